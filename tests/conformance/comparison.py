@@ -1,0 +1,73 @@
+"""Decides whether a runtime's results are those of eager PyTorch."""
+
+import numpy as np
+from recording import Array, Run, as_pairs
+
+# Largest error allowed, as a share of the largest finite expected magnitude in the output.
+TOLERANCE = {"float16": 2e-2, "bfloat16": 5e-2}
+DEFAULT_TOLERANCE = 1e-3
+DOUBLE_TOLERANCE = 1e-9
+# Lets an output that is zero in exact arithmetic differ by rounding.
+NOISE_FLOOR = 1e-6
+DOUBLE_NOISE_FLOOR = 1e-12
+
+
+def _is_floating(array: Array) -> bool:
+    return "float" in array.dtype.name
+
+
+def is_in_double(run: Run) -> bool:
+    """Whether float64 results come from float64 inputs, and not from a cast of narrower ones."""
+    floats = {a.dtype.name for a in map(as_pairs, run.inputs) if _is_floating(a)}
+    return floats == {"float64"} or not run.inputs
+
+
+def difference(got: Array, want: Array, slack: float = 0.0, double: bool = False) -> str | None:
+    """How the two differ, or None where they agree. `double` holds float64 to its precision."""
+    got, want = as_pairs(got), as_pairs(want)
+    if (got.dtype, got.shape) != (want.dtype, want.shape):
+        return f"{got.dtype}{list(got.shape)}, expected {want.dtype}{list(want.shape)}"
+    if not _is_floating(want):
+        wrong = got != want
+        return f"{wrong.sum()} values differ; {_first(wrong, got, want)}" if wrong.any() else None
+
+    share, floor = TOLERANCE.get(want.dtype.name, DEFAULT_TOLERANCE), NOISE_FLOOR
+    if double and want.dtype == np.float64:
+        share, floor = DOUBLE_TOLERANCE, DOUBLE_NOISE_FLOOR
+    with np.errstate(all="ignore"):
+        got, want = got.astype(np.float64), want.astype(np.float64)
+        scale = np.abs(want[np.isfinite(want)]).max(initial=0.0)
+        error = np.abs(got - want)
+    same = (got == want) | (np.isnan(got) & np.isnan(want))
+    wrong = ~(same | (error <= share * scale + floor + slack))
+    if not wrong.any():
+        return None
+    return (
+        f"{wrong.sum()} values differ, by up to {error[wrong].max():.3g} at scale {scale:.3g}; "
+        + _first(wrong, got, want)
+    )
+
+
+def _first(wrong: Array, got: Array, want: Array) -> str:
+    at = tuple(int(i) for i in np.unravel_index(np.argmax(wrong), wrong.shape))
+    return f"at {list(at)} got {got[at].item():.10g}, expected {want[at].item():.10g}"
+
+
+def first_difference(got: list[Array], run: Run, narrowed: bool = False) -> str | None:
+    """`narrowed` says that the converter warned of computing float64 in float32."""
+    count = len(run.outputs)
+    if len(got) < count:
+        return f"{len(got)} outputs, expected {count}"
+    double = is_in_double(run) and not narrowed
+
+    def compare(part: list[Array]) -> str | None:
+        for i, (a, b) in enumerate(zip(part, run.outputs, strict=True)):
+            if why := difference(a, b, run.slack, double):
+                return f"output {i}: {why}"
+        return None
+
+    why = compare(got[:count])
+    # Written-back state may stand before or after the module's own outputs.
+    if why and len(got) > count and not compare(got[len(got) - count :]):
+        return None
+    return why

@@ -1,0 +1,51 @@
+"""The two converters that can be judged: pt2c, and PyTorch's own tools (the peer)."""
+
+import contextlib
+import io
+import os
+import subprocess
+from pathlib import Path
+
+NARROWING_WARNING = "W0303"
+
+
+class Refused(Exception):
+    """The converter read the model and said no."""
+
+
+def pt2c_program() -> str:
+    """$PT2C, or else the release build. A path is made absolute, so callers may change folder."""
+    program = os.environ.get("PT2C") or str(Path(__file__).parents[2] / "build/release/pt2c")
+    return os.path.abspath(program) if os.sep in program else program
+
+
+def convert_with_pt2c(archive: Path, out: Path, opset: int | None = None) -> str:
+    """Returns the warnings."""
+    command = [pt2c_program(), "convert", str(archive), "-o", str(out)]
+    command += ["--opset", str(opset)] if opset else []
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
+    if done.returncode == 1:
+        raise Refused(done.stderr + done.stdout)
+    if done.returncode:
+        raise RuntimeError(f"pt2c exited with {done.returncode}: {done.stderr}")
+    return done.stderr
+
+
+def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str:
+    import torch
+    import torch.ao.quantization.fx._decomposed  # Lets quantised archives load.
+
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            program = torch.export.load(archive)
+            if out.suffix == ".onnx":
+                torch.onnx.export(program, (), out, opset_version=opset, verbose=False)
+            else:
+                from executorch.exir import to_edge
+
+                out.write_bytes(to_edge(program).to_executorch().buffer)
+    except ImportError:
+        raise
+    except Exception as error:
+        raise Refused(str(error.__cause__ or error)) from error
+    return ""

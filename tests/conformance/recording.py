@@ -1,0 +1,33 @@
+"""Calls of eager PyTorch, kept as NumPy arrays."""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cache import write_atomically
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass
+class Run:
+    inputs: list[Array]
+    # Complex outputs are real pairs here: NumPy has no complex type of half precision.
+    outputs: list[Array]
+    slack: float = 0.0
+
+
+def as_pairs(array: Array) -> Array:
+    """Complex tensors cross an ONNX boundary as a trailing axis of two."""
+    return np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array
+
+
+def save_runs(runs: list[Run], path: Path) -> None:
+    write_atomically(path, pickle.dumps([vars(run) for run in runs]))
+
+
+def load_runs(path: Path) -> list[Run]:
+    return [Run(**fields) for fields in pickle.loads(path.read_bytes())]

@@ -1,0 +1,95 @@
+"""Loads a converted model into its real runtime. Only ExecuTorch needs PyTorch for that."""
+
+import ctypes
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from recording import Array, as_pairs
+
+Model = Callable[[list[Array]], list[Array]]
+
+
+def onnx_session(path: Path, threads: int = 1) -> Any:
+    import onnxruntime as ort
+
+    options = ort.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+
+
+def _run_beyond_numpy(session: Any, feed: dict[str, Array]) -> list[Array]:
+    """Passes raw bytes, since `session.run` does not take bfloat16 or every float8."""
+    import onnxruntime as ort
+    from onnx.helper import np_dtype_to_tensor_dtype, tensor_dtype_to_np_dtype
+
+    bits = {name: a.view(f"u{a.itemsize}") for name, a in feed.items()}
+    values = {
+        name: ort.OrtValue.ortvalue_from_numpy_with_onnx_type(
+            bits[name], np_dtype_to_tensor_dtype(a.dtype)
+        )
+        for name, a in feed.items()
+    }
+    outputs = []
+    for value in session.run_with_ort_values(None, values):
+        out = np.empty(value.shape(), tensor_dtype_to_np_dtype(value.element_type()))
+        if out.size:
+            ctypes.memmove(out.ctypes.data, value.data_ptr(), out.nbytes)
+        outputs.append(out)
+    return outputs
+
+
+def _load_onnx(path: Path) -> Model:
+    import onnx
+
+    onnx.checker.check_model(str(path), full_check=True)
+    session = onnx_session(path)
+    names = [i.name for i in session.get_inputs()]
+    types = [value.type for value in session.get_inputs() + session.get_outputs()]
+    beyond_numpy = any("bfloat" in t or "float8" in t for t in types)
+
+    def run(inputs: list[Array]) -> list[Array]:
+        feed = {name: as_pairs(a) for name, a in zip(names, inputs, strict=False)}
+        if beyond_numpy:
+            return _run_beyond_numpy(session, feed)
+        return [np.asarray(out) for out in session.run(None, feed)]
+
+    return run
+
+
+def _load_pte(path: Path) -> Model:
+    # The quantised kernels link against the runtime, which must be loaded first.
+    # isort: off
+    import torch
+    import executorch.extension.pybindings.portable_lib
+    import executorch.kernels.quantized  # noqa: F401
+
+    # isort: on
+    from executorch.runtime import Runtime
+    from tensors import to_real_array, to_tensor
+
+    program = Runtime.get().load_program(path)
+
+    def run(inputs: list[Array]) -> list[Array]:
+        # The runtime keeps pointers into these until its outputs have been copied.
+        tensors = [to_tensor(a) for a in inputs]
+        outputs = program.load_method("forward").execute(tensors)
+        return [to_real_array(torch.as_tensor(out)) for out in outputs if out is not None]
+
+    return run
+
+
+def load_model(path: Path) -> Model:
+    """Checks and loads a .onnx or a .pte file."""
+    return _load_pte(path) if path.suffix == ".pte" else _load_onnx(path)
+
+
+def run_model(path: Path, calls: list[list[Array]]) -> list[list[Array]]:
+    """The outputs of each call, made from the model's saved state."""
+    if path.suffix == ".pte":  # A loaded program keeps its state from call to call.
+        return [load_model(path)(inputs) for inputs in calls]
+    model = load_model(path)
+    return [model(inputs) for inputs in calls]

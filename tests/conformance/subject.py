@@ -1,0 +1,53 @@
+"""What the judge converts: a module, its inputs, and how it is exported."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+from torch.export import ExportedProgram
+from torch.utils._pytree import tree_leaves
+
+Args = tuple[torch.Tensor, ...]
+
+
+@dataclass
+class Subject:
+    module: nn.Module
+    args: Args
+    dynamic_shapes: Any = None
+    # Inputs of other sizes, which a program with dynamic shapes must also get right.
+    other_args: Args | None = None
+    # Absolute error allowed on top of rounding: a step of the output's quantisation.
+    slack: float = 0.0
+    # Chooses other_args once the export has shown which sizes are free.
+    choose_other_args: Callable[[ExportedProgram], Args] | None = None
+
+
+Suite = dict[str, Callable[[], Subject]]
+
+
+class Fn(nn.Module):
+    """A function as a module, its results flattened: named tuples cannot be saved."""
+
+    def __init__(self, fn: Callable[..., Any]) -> None:
+        super().__init__()
+        self.fn = fn
+
+    def forward(self, *args: torch.Tensor) -> Any:
+        return tuple(tree_leaves(self.fn(*args)))
+
+
+def fn(f: Callable[..., Any], *args: torch.Tensor) -> Subject:
+    return Subject(Fn(f), args)
+
+
+def dynamic_fn(
+    f: Callable[..., Any],
+    args: Args,
+    axes: tuple[tuple[int, ...], ...],
+    other_args: Args,
+) -> Subject:
+    shapes = tuple({axis: torch.export.Dim.DYNAMIC(max=64) for axis in a} for a in axes)
+    return Subject(Fn(f), args, (shapes,), other_args)

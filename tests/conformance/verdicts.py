@@ -1,0 +1,65 @@
+"""Converts one subject, runs the result, and says how that went."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import catalog
+from cache import Entry
+from converters import NARROWING_WARNING, Refused, convert_with_peer, convert_with_pt2c
+from worker import Aborted, Worker
+
+_runtime = Worker(timeout=600)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str  # ok, narrowed, refused, broken, WRONG or skipped
+    detail: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.kind in ("ok", "narrowed")
+
+    @property
+    def cause(self) -> str:
+        """The first error line, without the count of nodes, which varies between subjects."""
+        lines = [line.strip() for line in self.detail.splitlines() if line.strip()]
+        first = next(
+            (line for line in lines if line.startswith("error")), lines[0] if lines else ""
+        )
+        return " ".join(re.sub(r" \(\d+ nodes?\)", "", first).split())
+
+
+def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> Verdict:
+    # Imported here so that only the worker pays for NumPy.
+    from comparison import first_difference
+    from recording import load_runs
+    from runtimes import run_model
+
+    runs = load_runs(entry.arrays)
+    try:
+        warnings = (convert_with_peer if peer else convert_with_pt2c)(entry.archive, out, opset)
+        results = run_model(out, [run.inputs for run in runs])
+    except Refused as error:
+        return Verdict("refused", str(error))
+    except ImportError:
+        raise
+    except Exception as error:
+        return Verdict("broken", str(error))
+    narrowed = NARROWING_WARNING in warnings
+    for i, (got, run) in enumerate(zip(results, runs, strict=True)):
+        if why := first_difference(got, run, narrowed):
+            return Verdict("WRONG", f"at the second size, {why}" if i else why)
+    return Verdict("narrowed" if narrowed else "ok")
+
+
+def judge(entry: Entry, to: str = "onnx", peer: bool = False, opset: int | None = None) -> Verdict:
+    if why := catalog.prepare(entry):
+        return Verdict("skipped", why)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return _runtime.call(_convert_and_run, entry, Path(folder) / f"model.{to}", peer, opset)
+        except Aborted as error:
+            return Verdict("broken", f"the runtime {error}")
