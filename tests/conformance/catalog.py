@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import json
 import re
+import signal
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from worker import Aborted, Worker
 
 SUITES = ("cases", "quantized", "models", "architectures", "opinfo")
 VARIANTS = ("plain", "dynamic", "edge")
+
+# These would happen again, unlike a kill for lack of memory or time.
+_CRASHES = (-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGFPE)
 
 _exporter = Worker(timeout=1800)
 
@@ -54,8 +58,9 @@ def prepare(entry: Entry) -> str | None:
         try:
             _exporter.call(_fill, entry)
         except Aborted as error:
-            # Not cached: running out of memory looks the same as a crash of PyTorch's.
-            return f"PyTorch {error}"
+            if error.status not in _CRASHES:
+                return f"PyTorch {error}"
+            write_atomically(entry.skipped, f"PyTorch {error}".encode())
     return None if entry.arrays.exists() else entry.skipped.read_text()
 
 
@@ -63,7 +68,8 @@ def _read_operators(archive: Path) -> list[str]:
     with zipfile.ZipFile(archive) as opened:
         graph = next(n for n in opened.namelist() if n.endswith("/models/model.json"))
         targets = set(re.findall(r'"target": ?"([^"]+)"', opened.read(graph).decode()))
-    return sorted(re.sub(r"^torch\.ops\.(\w+)\.", r"\1::", target) for target in targets)
+    names = (re.sub(r"^torch\.ops\.(\w+)\.", r"\1::", target) for target in targets)
+    return sorted(name.removesuffix(".default") for name in names)
 
 
 def using(pattern: re.Pattern[str], candidates: list[Entry]) -> list[Entry]:

@@ -34,6 +34,7 @@ def convert_with_pt2c(archive: Path, out: Path, opset: int | None = None) -> str
 def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str:
     import torch
     import torch.ao.quantization.fx._decomposed  # Lets quantised archives load.
+    from runtimes import load_executorch_kernels
 
     try:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -43,6 +44,7 @@ def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str
             else:
                 from executorch.exir import to_edge
 
+                load_executorch_kernels()
                 out.write_bytes(to_edge(program).to_executorch().buffer)
     except ImportError:
         raise

@@ -1,6 +1,7 @@
 """Loads a converted model into its real runtime. Only ExecuTorch needs PyTorch for that."""
 
 import ctypes
+import importlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -60,14 +61,19 @@ def _load_onnx(path: Path) -> Model:
     return run
 
 
-def _load_pte(path: Path) -> Model:
-    # The quantised kernels link against the runtime, which must be loaded first.
-    # isort: off
-    import torch
-    import executorch.extension.pybindings.portable_lib
-    import executorch.kernels.quantized  # noqa: F401
+def load_executorch_kernels() -> None:
+    # Each links against the one before it.
+    for module in (
+        "torch",
+        "executorch.extension.pybindings.portable_lib",
+        "executorch.kernels.quantized",
+    ):
+        importlib.import_module(module)
 
-    # isort: on
+
+def _load_pte(path: Path) -> Model:
+    load_executorch_kernels()
+    import torch
     from executorch.runtime import Runtime
     from tensors import to_real_array, to_tensor
 

@@ -14,7 +14,7 @@ from torch.export import Dim, ExportedProgram
 LARGEST = 64
 # The integer inputs of these are distinct, ordered or a permutation, which repeating them breaks.
 KEEPS_INTEGERS = re.compile(
-    r"^(scatter|put|index_put|index_copy|searchsorted)$|unpool|embedding_bag|segment_reduce"
+    r"^(scatter|put|index_put|index_copy|searchsorted)$|unpool|embedding_bag"
     r"|lu_|ldl_"
 )
 
@@ -79,6 +79,8 @@ def _second_size(plain: Subject, keep_integers: bool, program: ExportedProgram) 
 
 
 def with_dynamic_sizes(plain: Subject, operator: str) -> Subject:
+    if "segment_reduce" in operator:
+        raise ValueError("eager PyTorch reads out of bounds where the segments do not fit")
     # PyTorch freezes sizes 0 and 1 in any case.
     shapes = tuple(
         {

@@ -17,6 +17,10 @@ T = TypeVar("T")
 class Aborted(Exception):
     """The process died or hung. The next call starts a new one."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 def _serve(pipe: Connection) -> None:
     # Subjects are small: pools of threads only get in the way of other work.
@@ -53,7 +57,7 @@ class Worker:
             result, failure = pipe.recv()
         except (EOFError, ConnectionError):
             self._stop(process)
-            raise Aborted(f"aborted with status {process.exitcode}") from None
+            raise Aborted(f"aborted with status {process.exitcode}", process.exitcode) from None
         if failure:
             raise RuntimeError(f"in the worker process:\n{failure}")
         return result
