@@ -1,0 +1,158 @@
+"""What end-to-end tests are written with: real PyTorch, the real program, a real runtime.
+
+    assert_converts(lambda x: x.roll(2, 0), torch.randn(5, 3))
+    assert_converts(torch.flatten, torch.randn(5, 3), dynamic=True, other_args=(torch.randn(4, 6),))
+    assert_refused(torch.special.zeta, x, q, mentions="aten::special_zeta")
+
+A model is a function or a module. Its arguments are tensors: bind anything else with a lambda.
+"""
+
+import copy
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+import torch
+from comparison import difference, first_difference
+from converters import NARROWING_WARNING, pt2c_program
+from exporting import as_run, call
+from recording import Array
+from runtimes import run_model
+from subject import Args, Fn
+from tensors import to_real_array
+from torch import nn
+from torch.export import Dim
+from worker import Worker
+
+ARCHIVES = Path(__file__).parents[1] / "archives"
+SAMPLE = ARCHIVES / "torch-2.14.1.pt2"
+
+Model = Callable[..., Any]
+
+_runtime = Worker(timeout=120)
+
+
+def run_pt2c(*argv: object, **options: Any) -> subprocess.CompletedProcess[str]:
+    """Runs the program, whatever its exit code. Options go to `subprocess.run`."""
+    command = [pt2c_program(), *map(str, argv)]
+    return subprocess.run(
+        command, capture_output=True, text=True, errors="replace", timeout=120, **options
+    )
+
+
+def _as_module(model: Model) -> nn.Module:
+    return model if isinstance(model, nn.Module) else Fn(model)
+
+
+def _dynamic_shapes(args: Args, dynamic: Any) -> torch.export.ShapesCollection:
+    if dynamic is True:
+        dynamic = [{i: Dim.AUTO(max=64) for i, n in enumerate(a.shape) if n > 1} for a in args]
+    shapes = torch.export.ShapesCollection()
+    for tensor, axes in zip(args, dynamic, strict=True):
+        named = isinstance(axes, dict)
+        shapes[tensor] = axes if named else {axis: Dim.DYNAMIC(max=64) for axis in axes}
+    return shapes
+
+
+def save(model: Model, args: Sequence[torch.Tensor], dynamic: Any = None) -> Path:
+    """Exports to model.pt2, in a new folder below the test's own.
+
+    `dynamic` is True for every dimension that can be, up to 64. Or it has an item for each
+    argument: a tuple of the axes that must be dynamic, or a dict from axis to `Dim`.
+    """
+    args = tuple(a.clone() for a in args)
+    shapes = _dynamic_shapes(args, dynamic) if dynamic else None
+    program = torch.export.export(copy.deepcopy(_as_module(model)), args, dynamic_shapes=shapes)
+    path = Path(tempfile.mkdtemp(dir=Path.cwd())) / "model.pt2"
+    torch.export.save(program, path)
+    return path
+
+
+def _convert(archive: Path, out: Path, flags: Sequence[object], opset: int | None = None) -> Any:
+    return run_pt2c("convert", archive, "-o", out, *flags, *(("--opset", opset) if opset else ()))
+
+
+def convert(archive: Path, out: Path, *flags: object) -> Path:
+    """Converts, which must succeed, and returns `out`."""
+    done = _convert(archive, out, flags)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def run(converted: Path, *inputs: Array) -> list[Array]:
+    """Checks a converted model and calls it once, in a process that may abort."""
+    return _runtime.call(run_model, converted.absolute(), [list(inputs)])[0]
+
+
+def _written_state(module: nn.Module, args: Args) -> list[Array]:
+    """The new values of the buffers and inputs that one call changes."""
+    module, args = copy.deepcopy(module), tuple(a.clone() for a in args)
+    before = [to_real_array(t) for t in (*module.buffers(), *args)]
+    with torch.no_grad():
+        module(*args)
+    after = [to_real_array(t) for t in (*module.buffers(), *args)]
+    return [new for old, new in zip(before, after, strict=True) if old.tobytes() != new.tobytes()]
+
+
+def assert_computes(
+    converted: Path, model: Model, *calls: Args, slack: float = 0.0, narrowed: bool = False
+) -> None:
+    """Holds a converted model to eager PyTorch. Each call starts from the saved state."""
+    module = _as_module(model)
+    runs = [as_run(args, call(copy.deepcopy(module), args), slack) for args in calls]
+    results = _runtime.call(run_model, converted.absolute(), [r.inputs for r in runs])
+    for i, (args, expected, got) in enumerate(zip(calls, runs, results, strict=True)):
+        if converted.suffix == ".onnx":
+            got, extra = got[: len(expected.outputs)], got[len(expected.outputs) :]
+            for state in _written_state(module, args):
+                if all(difference(out, state, slack) for out in extra):
+                    pytest.fail(f"{converted}, call {i}: no output holds the new state {state}")
+        if why := first_difference(got, expected, narrowed):
+            pytest.fail(f"{converted}, call {i}: {why}")
+
+
+def assert_converts(
+    model: Model,
+    *args: torch.Tensor,
+    dynamic: Any = None,
+    other_args: Args | list[Args] | None = None,
+    opset: int | None = None,
+    to: str = "onnx",
+    flags: Sequence[object] = (),
+    slack: float = 0.0,
+) -> Path:
+    """Exports, converts, runs, and compares with eager PyTorch. Returns the converted file.
+
+    `other_args` is one more call, or a list of them. See `save` for `dynamic`. `flags` go to
+    pt2c, and `slack` is an absolute error allowed on top of rounding.
+    """
+    archive = save(model, args, dynamic)
+    out = archive.with_suffix(f".{to}")
+    done = _convert(archive, out, flags, opset)
+    assert done.returncode == 0, f"{archive}:\n{done.stderr}"
+    others = [other_args] if isinstance(other_args, tuple) else other_args or []
+    narrowed = NARROWING_WARNING in done.stderr
+    assert_computes(out, model, args, *others, slack=slack, narrowed=narrowed)
+    return out
+
+
+def assert_refused(
+    model: Model,
+    *args: torch.Tensor,
+    mentions: str | Sequence[str],
+    dynamic: Any = None,
+    opset: int | None = None,
+    to: str = "onnx",
+    flags: Sequence[object] = (),
+) -> str:
+    """Conversion must exit with 1, write nothing, and say each of `mentions`. Returns its text."""
+    archive = save(model, args, dynamic)
+    done = _convert(archive, archive.with_suffix(f".{to}"), flags, opset)
+    assert done.returncode == 1, f"{archive}:\n{done.stderr}"
+    assert list(archive.parent.iterdir()) == [archive]
+    for text in [mentions] if isinstance(mentions, str) else mentions:
+        assert text in done.stderr
+    return done.stderr
