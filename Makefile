@@ -1,0 +1,76 @@
+# make demo          install what is missing, build, and convert a small archive (no PyTorch)
+# make test          ctest, then pytest against real PyTorch and real runtimes
+# make lint          clang-format, clang-tidy, ruff and mypy; `make format` fixes what it can
+# make conformance   the whole suites, held to tests/conformance/expected_refusals
+# make bench         the benchmarks; choose some with ARGS="convert latency"
+#
+# PRESET is a CMake preset. VENV names a Python environment of your own, which is left as it is.
+
+PRESET ?= release
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+
+BIN := $(VENV)/bin
+PT2C := $(CURDIR)/build/$(PRESET)/pt2c
+export PT2C
+
+sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+CXX_FILES = $(call sources,'*.cpp' '*.cc' '*.h' '*.hpp')
+TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py')
+
+.PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
+
+build:
+	@scripts/install-packages build
+	cmake --preset $(PRESET)
+	cmake --build build/$(PRESET) --parallel $(JOBS)
+
+venv: $(if $(filter .venv,$(VENV)),.venv/installed)
+
+.venv/installed: requirements.txt
+	@scripts/install-packages test
+	@scripts/make-venv .venv
+	@touch $@
+
+demo: build
+	build/$(PRESET)/pt2c inspect tests/archives/torch-2.14.1.pt2
+	build/$(PRESET)/pt2c convert tests/archives/torch-2.14.1.pt2 -o build/demo.onnx
+	@ls -l build/demo.onnx
+
+test: test-unit test-e2e
+
+test-unit: build
+	ctest --preset $(PRESET) --parallel $(JOBS)
+
+test-e2e: build venv
+	$(BIN)/python -m pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: lint-python lint-cxx
+
+# clang-tidy needs the compile commands and the generated headers.
+lint-cxx: build
+	@scripts/install-packages lint
+	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES) </dev/null
+	@test -f build/$(PRESET)/compile_commands.json || \
+	  cmake --preset $(PRESET) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	@echo clang-tidy; echo $(filter %.cpp %.cc,$(CXX_FILES)) | \
+	  xargs -r -n 1 -P $(JOBS) clang-tidy --quiet --warnings-as-errors='*' -p build/$(PRESET) \
+	    --extra-arg=-Wno-unknown-warning-option
+
+lint-python: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(TYPED_PYTHON)
+
+format: venv
+	@scripts/install-packages lint
+	@echo clang-format; clang-format -i $(CXX_FILES) </dev/null
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+# ARGS=--update rewrites the expected refusals.
+conformance: build venv
+	@PYTHON=$(BIN)/python tests/conformance/run-all $(ARGS)
+
+bench: build venv
+	$(BIN)/python -m bench $(ARGS)
