@@ -1,0 +1,29 @@
+"""Conversion to ONNX: pt2c as a whole process, the exporter in a warm one, and a plain copy"""
+
+from converters import pt2c_program
+
+from bench.table import Table
+from bench.timing import process_seconds
+from bench.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    table = Table(
+        {
+            "Size (MB)": ".1f",
+            "pt2c (s)": ".3f",
+            "Exporter (s)": ".2f",
+            "Copy (s)": ".3f",
+            "Exporter / pt2c": ".0f",
+            "pt2c / copy": ".2f",
+        }
+    )
+    out, copy = workspace.scratch / "model.onnx", workspace.scratch / "copy.pt2"
+    for entry in workspace.models:
+        # The copy comes first, so that all three find the archive in the page cache.
+        copying = process_seconds(["cp", "--reflink=never", entry.archive, copy], copy)
+        ours = process_seconds([pt2c_program(), "convert", entry.archive, "-o", out], out)
+        theirs = workspace.by_peer(entry, ".onnx").seconds
+        size = entry.archive.stat().st_size / 1e6
+        table.add(entry.name, size, ours, theirs, copying, theirs / ours, ours / copying)
+    table.add_geometric_mean()
