@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(pt2c VERSION 0.1.0 LANGUAGES CXX)
+
+option(PT2C_BUILD_TESTS "Build the tests that ctest runs" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Contraction would let folded constants, and so the output's bytes, differ between processors.
+add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -ffp-contract=off)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|python)/[^/]*$")
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
+file(GLOB data_files CONFIGURE_DEPENDS data/*)
+pt2c_embed(embedded_source ${data_files})
+
+add_library(pt2c_library STATIC ${library_sources} ${embedded_source})
+add_library(pt2c::pt2c ALIAS pt2c_library)
+set_target_properties(pt2c_library PROPERTIES OUTPUT_NAME pt2c)
+target_compile_features(pt2c_library PUBLIC cxx_std_20)
+target_include_directories(pt2c_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
+target_link_libraries(pt2c_library PRIVATE
+  simdjson::simdjson fmt::fmt PkgConfig::minizip PkgConfig::libdeflate Threads::Threads)
+set_source_files_properties(src/base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS PT2C_VERSION="${PROJECT_VERSION}")
+
+add_library(pt2c_cli STATIC ${cli_sources})
+target_include_directories(pt2c_cli PUBLIC src)
+target_link_libraries(pt2c_cli PUBLIC pt2c::pt2c fmt::fmt PRIVATE CLI11::CLI11)
+
+add_executable(pt2c src/cli/main.cpp)
+target_link_libraries(pt2c PRIVATE pt2c_cli)
+
+if(PT2C_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+# Finds each library, or names the Debian package that holds it.
+
+function(pt2c_require found package)
+  if(NOT ${found})
+    message(FATAL_ERROR "pt2c needs ${package}. On Debian or Ubuntu: apt-get install ${package}")
+  endif()
+endfunction()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+pt2c_require(PKG_CONFIG_FOUND pkg-config)
+find_package(simdjson QUIET)
+pt2c_require(simdjson_FOUND libsimdjson-dev)
+find_package(fmt QUIET)
+pt2c_require(fmt_FOUND libfmt-dev)
+find_package(CLI11 QUIET)
+pt2c_require(CLI11_FOUND libcli11-dev)
+pkg_check_modules(minizip QUIET IMPORTED_TARGET minizip)
+pt2c_require(minizip_FOUND libminizip-dev)
+pkg_check_modules(libdeflate QUIET IMPORTED_TARGET libdeflate)
+pt2c_require(libdeflate_FOUND libdeflate-dev)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_builder.hpp)
+pt2c_require(PROTOZERO_INCLUDE_DIR libprotozero-dev)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()

@@ -1,0 +1,12 @@
+# Generates the source of base/embedded.h, which holds each text file as a string literal.
+function(pt2c_embed out_source)
+  set(cases "")
+  foreach(path IN LISTS ARGN)
+    cmake_path(GET path FILENAME name)
+    file(READ ${path} text)
+    string(APPEND cases "  if (name == \"${name}\") return R\"embedded(${text})embedded\"sv;\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in embedded.cpp @ONLY)
+  set(${out_source} ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp PARENT_SCOPE)
+endfunction()

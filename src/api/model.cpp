@@ -1,0 +1,86 @@
+#include "pt2c/model.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/text_form.h"
+#include "pt2/importer.h"
+
+namespace pt2c {
+namespace {
+
+Model import_model(const std::shared_ptr<const InputFile>& file, const std::string& program) {
+  return Model(std::make_shared<Program>(import_program(file, program)));
+}
+
+std::string type_text(const Arg& arg, const Graph& graph) {
+  return arg.value() ? to_string(graph.type_of(arg.value())) : to_string(arg);
+}
+
+void count_weights(const Program& program, Summary& summary) {
+  std::multimap<const Storage*, const Constant*> counted;
+  for (const Input& input : program.inputs) {
+    const Constant* weight = program.graph.constant_of(input.value.value());
+    if (weight == nullptr) continue;
+    const auto [first, last] = counted.equal_range(weight->storage.get());
+    if (std::any_of(first, last,
+                    [&](const auto& other) { return other.second->is_same_view(*weight); }))
+      continue;
+    counted.emplace(weight->storage.get(), weight);
+    Summary::Weights& total =
+        input.role == Input::Role::Parameter ? summary.parameters : summary.buffers;
+    ++total.tensors;
+    total.elements += static_cast<uint64_t>(weight->numel());
+    total.bytes += weight->byte_size();
+  }
+}
+
+std::vector<Summary::OperatorCount> count_operators(const Graph& graph) {
+  std::map<std::string_view, uint64_t> counts;
+  graph.for_each_node([&](const Node& node) { ++counts[node.op->name]; });
+  std::vector<Summary::OperatorCount> operators;
+  operators.reserve(counts.size());
+  for (const auto& [op, count] : counts) operators.push_back({std::string(op), count});
+  std::stable_sort(operators.begin(), operators.end(),
+                   [](const auto& a, const auto& b) { return a.count > b.count; });
+  return operators;
+}
+
+}  // namespace
+
+Model Model::open(const std::string& path, const std::string& program) {
+  return import_model(std::make_shared<InputFile>(path), program);
+}
+
+Model Model::from_bytes(std::string archive, const std::string& program) {
+  return import_model(std::make_shared<InputFile>("the archive", std::move(archive)), program);
+}
+
+Summary Model::summary() const {
+  const Graph& graph = program_->graph;
+  Summary summary;
+  summary.torch_version = program_->torch_version;
+  for (const Input& input : program_->inputs) {
+    if (!input.is_weight())
+      summary.inputs.push_back({std::string(input.name), type_text(input.value, graph), ""});
+  }
+  for (size_t i = 0; i < program_->outputs.size(); ++i) {
+    const Output& output = program_->outputs[i];
+    summary.outputs.push_back(
+        {std::string(output.name), type_text(graph.main().outputs[i], graph),
+         std::string(output.updates ? program_->inputs[*output.updates].name : "")});
+  }
+  for (const Atom* symbol : input_symbols(*program_)) {
+    const Interval range = symbol->range;
+    summary.dimensions.push_back(
+        {symbol->name, symbol->place, range.min,
+         range.max == Interval::kUnbounded ? std::nullopt : std::optional(range.max)});
+  }
+  count_weights(*program_, summary);
+  summary.operators = count_operators(graph);
+  return summary;
+}
+
+std::string Model::graph_text() const { return print_program(*program_, /*with_locations=*/true); }
+
+}  // namespace pt2c

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+
+namespace pt2c {
+
+/// A pickle as plain data. Nothing is imported or called: a call is recorded, as its callee and
+/// arguments, for the reader to recognise or to refuse.
+class Pickle {
+ public:
+  enum class Kind : uint8_t { None, Integer, Real, Text, Global, Sequence, Dict, Call, Persistent };
+
+  struct Object {
+    Kind kind = Kind::None;
+    int64_t integer = 0;
+    std::string_view text;    ///< A string, or a global's name.
+    std::string_view module;  ///< Of a global.
+    /// A sequence's items; a dict's keys and values in turn; a call's callee and argument tuple,
+    /// and then the keys and values set on its result; a persistent id.
+    std::vector<uint32_t> items;
+  };
+
+  /// `bytes` must outlive this. Throws an Error if they are no pickle of protocol 2 to 5.
+  explicit Pickle(Bytes bytes);
+
+  const Object& root() const { return objects_[root_]; }
+  /// Throws an Error if `parent` has no such item.
+  const Object& item(const Object& parent, size_t index) const;
+
+ private:
+  std::vector<Object> objects_;
+  uint32_t root_ = 0;
+};
+
+}  // namespace pt2c

@@ -1,0 +1,109 @@
+#include "base/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+
+#include "pt2c/error.h"
+
+namespace pt2c {
+namespace {
+
+constexpr mode_t kReadWrite = 0666;
+
+std::string folder_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+/// Calls `create` with fresh names beside `path` until it succeeds; returns that name.
+template <typename Create>
+std::string create_beside(const std::string& path, Create create) {
+  static std::atomic<unsigned> counter = 0;
+  while (true) {
+    std::string name = fmt::format("{}.pt2c-{}-{}.tmp", folder_of(path), getpid(), counter++);
+    if (create(name.c_str())) return name;
+    if (errno != EEXIST) throw_system_error("write", path);
+  }
+}
+
+std::string proc_path(const Descriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path, uint64_t size) : path_(std::move(path)) {
+  struct stat existing {};
+  if (stat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
+    throw Error(fmt::format("cannot write {}: it exists and is not a plain file", path_));
+  }
+  descriptor_ =
+      Descriptor(open(folder_of(path_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kReadWrite));
+  if (!descriptor_ || access(proc_path(descriptor_).c_str(), F_OK) != 0) {
+    temporary_path_ = create_beside(path_, [&](const char* name) {
+      descriptor_ = Descriptor(open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kReadWrite));
+      return static_cast<bool>(descriptor_);
+    });
+  }
+  // Reserving finds a full disk at once, and spares the file system work on every write.
+  const auto length = static_cast<off_t>(size);
+  if (size == 0 || fallocate(descriptor_.get(), 0, 0, length) == 0) return;
+  if (errno == EOPNOTSUPP && ftruncate(descriptor_.get(), length) == 0) return;
+  const int cause = errno;
+  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+  errno = cause;
+  throw_system_error("write", path_);
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+}
+
+void OutputFile::write(uint64_t offset, Bytes bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0 && errno == EFAULT) throw Error("the archive was cut short while it was read");
+    if (count < 0) throw_system_error("write", path_);
+    offset += static_cast<uint64_t>(count);
+    bytes = bytes.subspan(static_cast<size_t>(count));
+  }
+}
+
+void OutputFile::copy(uint64_t offset, const InputFile& input, Bytes part) const {
+  auto to = static_cast<off_t>(offset);
+  while (input.is_mapped() && !part.empty()) {
+    auto from = static_cast<off_t>(input.offset_of(part));
+    const ssize_t count =
+        copy_file_range(input.descriptor(), &from, descriptor_.get(), &to, part.size(), 0);
+    if (count <= 0) break;  // Across file systems, say. A plain write does it, or names the fault.
+    part = part.subspan(static_cast<size_t>(count));
+  }
+  write(static_cast<uint64_t>(to), part);
+}
+
+void OutputFile::commit() {
+  if (temporary_path_.empty()) {
+    temporary_path_ = create_beside(path_, [&](const char* name) {
+      return linkat(AT_FDCWD, proc_path(descriptor_).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) ==
+             0;
+    });
+  }
+  if (std::rename(temporary_path_.c_str(), path_.c_str()) != 0) throw_system_error("write", path_);
+  temporary_path_.clear();
+}
+
+void write_whole_file(const std::string& path, Bytes bytes) {
+  OutputFile file(path, bytes.size());
+  file.write(0, bytes);
+  file.commit();
+}
+
+}  // namespace pt2c

@@ -1,0 +1,41 @@
+#include "base/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace pt2c {
+
+void run_in_parallel(size_t count, const std::function<void(size_t)>& job) {
+  // Writes to one file take turns in the kernel, so more threads would only hold more memory.
+  constexpr size_t kMostThreads = 3;
+  std::atomic<size_t> next = 0;
+  std::exception_ptr failure;
+  std::once_flag failed;
+  const auto work = [&] {
+    try {
+      for (size_t i = next++; i < count; i = next++) job(i);
+    } catch (...) {
+      next = count;
+      std::call_once(failed, [&] { failure = std::current_exception(); });
+    }
+  };
+
+  std::vector<std::thread> threads;
+  const size_t wanted =
+      std::min({count, kMostThreads, size_t{std::thread::hardware_concurrency()}});
+  try {
+    while (threads.size() + 1 < wanted) threads.emplace_back(work);
+  } catch (const std::system_error&) {
+    // The threads that did start, and this one, do all the work.
+  }
+  work();
+  for (std::thread& thread : threads) thread.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace pt2c

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace pt2c {
+
+/// Runs `job(0)` to `job(count - 1)` on a few threads, starting them in order.
+/// After a job throws, no more are started, and its exception is thrown here.
+void run_in_parallel(size_t count, const std::function<void(size_t)>& job);
+
+}  // namespace pt2c

@@ -1,0 +1,116 @@
+#include "base/text.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+namespace pt2c {
+namespace {
+
+template <typename T>
+std::optional<T> parse_whole(std::string_view text) {
+  T value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+bool steers_terminal(std::string_view character) {
+  const auto first = static_cast<unsigned char>(character[0]);
+  const bool c1_control = character >= "\xc2\x80" && character <= "\xc2\x9f";
+  const bool reorders_text = (character > "\xe2\x80\xa9" && character < "\xe2\x80\xaf") ||
+                             (character > "\xe2\x81\xa5" && character < "\xe2\x81\xaa");
+  return first < 0x20 || first == 0x7f || c1_control || reorders_text;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
+    parts.push_back(text.substr(0, at));
+    text.remove_prefix(at + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string_view before(std::string_view text, std::string_view separator) {
+  return text.substr(0, text.find(separator));
+}
+
+std::string_view after(std::string_view text, std::string_view separator) {
+  const size_t at = text.find(separator);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + separator.size());
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool is_one_of(std::string_view word, std::string_view words) {
+  for (; !words.empty(); words = after(words, " ")) {
+    if (before(words, " ") == word) return true;
+  }
+  return false;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole<int64_t>(text); }
+
+std::optional<double> parse_real(std::string_view text) { return parse_whole<double>(text); }
+
+std::string format_real(double value) {
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+std::string format_bytes(uint64_t bytes) {
+  if (bytes < 1000) return counted(bytes, "byte");
+  double scaled = static_cast<double>(bytes) / 1000;
+  std::string_view prefixes = "kMGTPE";
+  for (; scaled >= 999.95; prefixes.remove_prefix(1)) scaled /= 1000;
+  return fmt::format("{:.1f} {}B", scaled, prefixes[0]);
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+size_t utf8_length(std::string_view text) {
+  const auto byte = [&](size_t i) { return i < text.size() ? text[i] & 0xff : 0; };
+  if (byte(0) < 0x80) return text.empty() ? 0 : 1;
+  if (byte(0) < 0xc2 || byte(0) > 0xf4) return 0;
+  const size_t length = byte(0) < 0xe0 ? 2 : (byte(0) < 0xf0 ? 3 : 4);
+  for (size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  }
+  const int lead = byte(0) << 8 | byte(1);
+  const bool overlong = (lead >= 0xe080 && lead < 0xe0a0) || (lead >= 0xf080 && lead < 0xf090);
+  const bool not_a_character = (lead >= 0xeda0 && lead < 0xee00) || lead >= 0xf490;
+  return overlong || not_a_character ? 0 : length;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const size_t length = utf8_length(text);
+    const std::string_view character = text.substr(0, length == 0 ? 1 : length);
+    if (length == 0 || steers_terminal(character)) {
+      for (const char c : character) shown += fmt::format("\\x{:02x}", c & 0xff);
+    } else {
+      shown += character;
+    }
+    text.remove_prefix(character.size());
+  }
+  return shown;
+}
+
+}  // namespace pt2c

@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "ir/text_form.h"
+#include "onnx/lower.h"
+
+namespace pt2c::cli {
+namespace {
+
+std::string ports_text(std::string_view title, const std::vector<Summary::Port>& ports) {
+  std::string text = fmt::format("{}\n", title);
+  for (const Summary::Port& port : ports) {
+    const std::string updates = port.updates.empty() ? "" : ", the new value of " + port.updates;
+    text += printable(fmt::format("  {}: {}{}", port.name, port.type, updates)) + "\n";
+  }
+  return text;
+}
+
+std::string weights_text(std::string_view title, const Summary::Weights& weights) {
+  return fmt::format("{}: {} in {}, {}\n", title, counted(weights.elements, "element"),
+                     counted(weights.tensors, "tensor"), format_bytes(weights.bytes));
+}
+
+std::string summary_text(const Summary& summary) {
+  std::string text;
+  if (!summary.torch_version.empty())
+    text += "exported by PyTorch " + printable(summary.torch_version) + "\n";
+  text += ports_text("inputs", summary.inputs) + ports_text("outputs", summary.outputs);
+  if (!summary.dimensions.empty()) text += "dimensions\n";
+  for (const Summary::Dimension& each : summary.dimensions) {
+    const std::string place = each.place.empty() ? "" : " (" + each.place + ")";
+    const std::string upper = each.max ? fmt::format("to {}", *each.max) : "up";
+    text +=
+        printable(fmt::format("  {}{}: from {} {}", each.symbol, place, each.min, upper)) + "\n";
+  }
+  text += weights_text("parameters", summary.parameters) +
+          weights_text("buffers and constants", summary.buffers);
+  text += "operators\n";
+  for (const auto& [op, count] : summary.operators)
+    text += fmt::format("{:7}  {}\n", count, printable(op));
+  return text;
+}
+
+void write_ports(JsonWriter& json, std::string_view key, const std::vector<Summary::Port>& ports) {
+  json.key(key).begin_array();
+  for (const Summary::Port& port : ports) {
+    json.begin_object().key("name").string(port.name).key("type").string(port.type);
+    if (!port.updates.empty()) json.key("updates").string(port.updates);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+void write_weights(JsonWriter& json, std::string_view key, const Summary::Weights& weights) {
+  json.key(key).begin_object();
+  json.key("count").integer(static_cast<int64_t>(weights.elements));
+  json.key("tensors").integer(static_cast<int64_t>(weights.tensors));
+  json.key("bytes").integer(static_cast<int64_t>(weights.bytes)).end_object();
+}
+
+std::string summary_json(const Summary& summary, const std::optional<std::string>& graph) {
+  JsonWriter json;
+  json.begin_object().key("torch_version").string(summary.torch_version);
+  write_ports(json, "inputs", summary.inputs);
+  write_ports(json, "outputs", summary.outputs);
+  json.key("dimensions").begin_array();
+  for (const Summary::Dimension& each : summary.dimensions) {
+    json.begin_object().key("symbol").string(each.symbol).key("place").string(each.place);
+    json.key("min").integer(each.min).key("max");
+    (each.max ? json.integer(*each.max) : json.null()).end_object();
+  }
+  json.end_array();
+  write_weights(json, "parameters", summary.parameters);
+  write_weights(json, "buffers", summary.buffers);
+  json.key("operators").begin_array();
+  for (const auto& [op, count] : summary.operators) {
+    json.begin_object()
+        .key("op")
+        .string(op)
+        .key("count")
+        .integer(static_cast<int64_t>(count))
+        .end_object();
+  }
+  json.end_array();
+  if (graph) json.key("graph").string(*graph);
+  return json.end_object().finish();
+}
+
+Lowered lowered_for(const Model& model, const Arguments& arguments) {
+  if (arguments.text("--target") == "primitives")
+    return legalise(model.program(), {.title = "primitives", .keeps_primitives = true});
+  return onnx::lower(model.program(), {.opset = arguments.integer("--opset")}).lowered;
+}
+
+Exit print_lowered_graph(const Model& model, const Arguments& arguments, Console& console) {
+  const Lowered lowered = lowered_for(model, arguments);
+  Diagnostics diagnostics(arguments.text("--target"));
+  diagnostics.add(lowered.findings);
+  console.err << to_text(diagnostics.all(), console.colour_err);
+  if (has_errors(diagnostics.all())) return Exit::DoesNotFit;
+  const std::string graph = print_program(lowered.program);
+  console.out << (arguments.text("--format") == "json" ? summary_json(model.summary(), graph)
+                                                       : graph);
+  return Exit::Done;
+}
+
+Exit run_inspect(const Arguments& arguments, Console& console) {
+  const bool wants_graph = arguments.has("--graph");
+  if (arguments.has("--target") && !wants_graph) throw Error("--target needs --graph");
+  const Model model = open_model(arguments, console);
+  if (arguments.has("--target")) return print_lowered_graph(model, arguments, console);
+  const auto graph = wants_graph ? std::optional(model.graph_text()) : std::nullopt;
+  if (arguments.text("--format") == "json") {
+    console.out << summary_json(model.summary(), graph);
+  } else {
+    console.out << summary_text(model.summary()) << (graph ? "\n" + *graph : "");
+  }
+  return Exit::Done;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect", "Show a model's inputs, outputs, weights and operators",
+          with_model_options({
+              {"--graph", "", "Print the graph too"},
+              {"--target",
+               "TARGET",
+               "With --graph: print only the graph, as lowered for this target",
+               Option::Use::Optional,
+               {"primitives", "onnx"}},
+              {"--opset", "N", "For --target onnx"},
+              {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
+          }),
+          "Examples:\n"
+          "  pt2c inspect model.pt2\n"
+          "  pt2c inspect model.pt2 --graph --target onnx",
+          run_inspect};
+}
+
+}  // namespace pt2c::cli

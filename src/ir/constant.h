@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "archive/storage.h"
+#include "base/element.h"
+#include "sym/dim.h"
+
+namespace pt2c {
+
+/// A tensor whose values are known: a strided view of a storage, perhaps scaled.
+/// Views and scales cost nothing until the bytes are written.
+struct Constant {
+  DType dtype = DType::Float32;
+  Ints sizes;
+  Ints strides;        ///< In elements.
+  int64_t offset = 0;  ///< In elements.
+  StoragePtr storage;
+  /// If set, slice `i` of the first axis is multiplied by element `i`. For float32 only.
+  std::shared_ptr<const std::vector<float>> channel_scales = {};
+
+  /// Throws an Error that names `what` unless every element lies inside the storage.
+  static Constant view_of(StoragePtr storage, DType dtype, Ints sizes, Ints strides, int64_t offset,
+                          std::string_view what);
+  static Constant from_bytes(DType dtype, Ints sizes, std::string bytes);
+  static Constant from_elements(DType dtype, Ints sizes, const std::vector<Element>& elements);
+
+  int64_t numel() const;
+  uint64_t byte_size() const;
+  bool is_contiguous() const;
+  /// The part of the storage between the first and the last element. It is not read.
+  Bytes extent() const;
+  /// Whether `extent()` is this tensor, byte for byte, in row-major order.
+  bool is_stored_as_is() const { return is_contiguous() && !channel_scales; }
+  /// Whether the two are the same view of the same bytes, as tied weights are.
+  bool is_same_view(const Constant& other) const;
+
+  /// Each of these is empty where it cannot be a view.
+  std::optional<Constant> permuted(const Ints& axes) const;
+  std::optional<Constant> reshaped(const Ints& new_sizes) const;
+  std::optional<Constant> sliced(size_t axis, int64_t start, int64_t length, int64_t step) const;
+  /// A complex tensor as a real one with a last axis of 2.
+  Constant as_pairs() const;
+
+  /// Hands over the bytes in row-major order, a bounded chunk at a time.
+  void stream(const std::function<void(Bytes)>& consume) const;
+  /// These two hold everything in memory.
+  std::string bytes() const;
+  std::vector<Element> elements() const;
+};
+
+}  // namespace pt2c

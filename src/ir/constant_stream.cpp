@@ -1,0 +1,185 @@
+// Turns a strided, scaled view into row-major bytes, in chunks that stay in the cache.
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "ir/constant.h"
+
+namespace pt2c {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{512} << 10;
+/// A view that spans more than this is dropped from memory after each chunk.
+constexpr size_t kResidentBytes = size_t{32} << 20;
+
+/// In bytes.
+struct Axis {
+  size_t size;
+  size_t stride;
+};
+
+/// The axes with those of size 1 dropped and adjacent ones merged; at least two.
+std::vector<Axis> merged_axes(const Constant& constant) {
+  const auto width = static_cast<size_t>(info(constant.dtype).bytes);
+  std::vector<Axis> axes;
+  for (size_t i = 0; i < constant.sizes.size(); ++i) {
+    const Axis axis{static_cast<size_t>(constant.sizes[i]),
+                    static_cast<size_t>(constant.strides[i]) * width};
+    if (axis.size == 1) continue;
+    if (!axes.empty() && axes.back().stride == axis.size * axis.stride) {
+      axes.back() = {axes.back().size * axis.size, axis.stride};
+    } else {
+      axes.push_back(axis);
+    }
+  }
+  while (axes.size() < 2) axes.insert(axes.begin(), {1, width});
+  return axes;
+}
+
+/// Transposes 4 by 4 elements of 4 bytes in vector registers.
+void transpose_tile(const std::byte* from, size_t from_pitch, std::byte* to, size_t to_pitch) {
+  using Four = uint32_t __attribute__((vector_size(16)));
+  Four in[4];
+  for (size_t i = 0; i < 4; ++i) std::memcpy(&in[i], from + i * from_pitch, sizeof(Four));
+  const Four low01 = __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5);
+  const Four low23 = __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5);
+  const Four high01 = __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7);
+  const Four high23 = __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7);
+  const Four out[4] = {__builtin_shufflevector(low01, low23, 0, 1, 4, 5),
+                       __builtin_shufflevector(low01, low23, 2, 3, 6, 7),
+                       __builtin_shufflevector(high01, high23, 0, 1, 4, 5),
+                       __builtin_shufflevector(high01, high23, 2, 3, 6, 7)};
+  for (size_t i = 0; i < 4; ++i) std::memcpy(to + i * to_pitch, &out[i], sizeof(Four));
+}
+
+template <size_t kWidth>
+void gather_strided(const std::byte* from, Axis rows, Axis columns, std::byte* to) {
+  // A strip of columns reads few enough cache lines that they stay cached from row to row.
+  constexpr size_t kStrip = 16;
+  const size_t pitch = columns.size * kWidth;
+  for (size_t first = 0; first < columns.size; first += kStrip) {
+    const size_t last = std::min(first + kStrip, columns.size);
+    size_t row = 0;
+    if (kWidth == 4 && rows.stride == kWidth && last - first == kStrip) {
+      for (; row + 4 <= rows.size; row += 4) {
+        for (size_t column = first; column < last; column += 4) {
+          transpose_tile(from + row * kWidth + column * columns.stride, columns.stride,
+                         to + row * pitch + column * kWidth, pitch);
+        }
+      }
+    }
+    for (; row < rows.size; ++row) {
+      for (size_t column = first; column < last; ++column) {
+        std::memcpy(to + row * pitch + column * kWidth,
+                    from + row * rows.stride + column * columns.stride, kWidth);
+      }
+    }
+  }
+}
+
+/// Copies a strided matrix into a dense one.
+void gather(const std::byte* from, Axis rows, Axis columns, size_t width, std::byte* to) {
+  if (columns.stride == width) {
+    const size_t pitch = columns.size * width;
+    for (size_t i = 0; i < rows.size; ++i)
+      std::memcpy(to + i * pitch, from + i * rows.stride, pitch);
+    return;
+  }
+  switch (width) {
+    case 1: return gather_strided<1>(from, rows, columns, to);
+    case 2: return gather_strided<2>(from, rows, columns, to);
+    case 4: return gather_strided<4>(from, rows, columns, to);
+    case 8: return gather_strided<8>(from, rows, columns, to);
+    default: return gather_strided<16>(from, rows, columns, to);
+  }
+}
+
+class Streamer {
+ public:
+  Streamer(const Constant& constant, const std::function<void(Bytes)>& consume)
+      : constant_(constant),
+        consume_(consume),
+        width_(static_cast<size_t>(info(constant.dtype).bytes)),
+        axes_(merged_axes(constant)) {
+    // With fewer rows, a transposition would use only part of each cache line that it loads.
+    constexpr size_t kFewestRows = 64;
+    constexpr size_t kLargestChunkBytes = size_t{8} << 20;
+    const size_t wanted = std::min(kFewestRows * axes_.back().size * width_, kLargestChunkBytes);
+    const size_t bytes =
+        axes_.back().stride == width_ ? kChunkBytes : std::max(wanted, kChunkBytes);
+    capacity_ = std::min<size_t>(bytes, constant.byte_size());
+    buffer_ = std::make_unique_for_overwrite<float[]>(capacity_ / sizeof(float) + 1);
+  }
+
+  void run() {
+    visit(constant_.extent().data(), 0);
+    flush();
+  }
+
+ private:
+  std::byte* buffer() { return reinterpret_cast<std::byte*>(buffer_.get()); }
+
+  void visit(const std::byte* from, size_t depth) {
+    if (depth + 2 == axes_.size()) return matrix(from, axes_[depth], axes_[depth + 1]);
+    for (size_t i = 0; i < axes_[depth].size; ++i) visit(from + i * axes_[depth].stride, depth + 1);
+  }
+
+  void matrix(const std::byte* from, Axis rows, Axis columns) {
+    const size_t columns_at_once = std::min(columns.size, capacity_ / width_);
+    size_t rows_at_once = capacity_ / width_ / columns_at_once;
+    if (rows_at_once > 16) rows_at_once -= rows_at_once % 16;
+    for (size_t row = 0; row < rows.size; row += rows_at_once) {
+      for (size_t column = 0; column < columns.size; column += columns_at_once) {
+        const Axis some_rows{std::min(rows_at_once, rows.size - row), rows.stride};
+        const Axis some_columns{std::min(columns_at_once, columns.size - column), columns.stride};
+        const size_t bytes = some_rows.size * some_columns.size * width_;
+        if (used_ + bytes > capacity_) flush();
+        gather(from + row * rows.stride + column * columns.stride, some_rows, some_columns, width_,
+               buffer() + used_);
+        used_ += bytes;
+      }
+    }
+  }
+
+  void scale(const std::vector<float>& scales) {
+    const size_t per_channel = static_cast<size_t>(constant_.numel()) / scales.size();
+    const size_t count = used_ / width_;
+    float* const values = buffer_.get();
+    for (size_t at = 0; at < count;) {
+      const size_t channel = (flushed_ + at) / per_channel;
+      const size_t end = std::min(count, (channel + 1) * per_channel - flushed_);
+      const float factor = scales[channel];
+      for (; at < end; ++at) values[at] *= factor;
+    }
+  }
+
+  void flush() {
+    if (constant_.channel_scales) scale(*constant_.channel_scales);
+    consume_({buffer(), used_});
+    flushed_ += used_ / width_;
+    used_ = 0;
+    const Bytes extent = constant_.extent();
+    if (extent.size() > kResidentBytes) constant_.storage->file().release(extent);
+  }
+
+  const Constant& constant_;
+  const std::function<void(Bytes)>& consume_;
+  size_t width_;
+  std::vector<Axis> axes_;
+  size_t capacity_;
+  std::unique_ptr<float[]> buffer_;
+  size_t used_ = 0;
+  size_t flushed_ = 0;  ///< In elements.
+};
+
+}  // namespace
+
+void Constant::stream(const std::function<void(Bytes)>& consume) const {
+  if (numel() == 0) return;
+  storage->checked_bytes();
+  if (is_stored_as_is() && byte_size() <= kChunkBytes) return consume(extent());
+  Streamer(*this, consume).run();
+}
+
+}  // namespace pt2c

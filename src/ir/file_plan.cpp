@@ -1,0 +1,97 @@
+#include "ir/file_plan.h"
+
+#include <algorithm>
+#include <functional>
+#include <unordered_set>
+
+#include "base/checked.h"
+#include "base/output_file.h"
+#include "base/parallel.h"
+
+namespace pt2c {
+namespace {
+
+/// Below this, a system call of its own costs more than passing the bytes through memory.
+constexpr uint64_t kSmallestStreamedBytes = 16 << 10;
+
+void stream_into(const OutputFile& file, uint64_t offset, const Constant& constant) {
+  constant.stream([&](Bytes chunk) {
+    file.write(offset, chunk);
+    offset += chunk.size();
+  });
+}
+
+void release(const Storage& storage) { storage.file().release(storage.unchecked_bytes()); }
+
+}  // namespace
+
+void FilePlan::append(std::string_view bytes) {
+  const bool continues =
+      !literals_.empty() && literals_.back().offset + literals_.back().bytes.size() == size_;
+  if (!continues) literals_.push_back({size_, ""});
+  literals_.back().bytes += bytes;
+  size_ += bytes.size();
+}
+
+uint64_t FilePlan::append(const Constant& constant) {
+  const uint64_t offset = size_;
+  if (constant.byte_size() < kSmallestStreamedBytes && !constant.storage->is_from_archive()) {
+    append(constant.bytes());
+  } else {
+    weights_.push_back({offset, constant});
+    size_ += constant.byte_size();
+  }
+  return offset;
+}
+
+void FilePlan::append(FilePlan other) {
+  for (Literal& literal : other.literals_)
+    literals_.push_back({size_ + literal.offset, std::move(literal.bytes)});
+  for (Weight& weight : other.weights_)
+    weights_.push_back({size_ + weight.offset, std::move(weight.constant)});
+  size_ += other.size_;
+}
+
+void FilePlan::align(uint64_t alignment) {
+  append(std::string(align_up(size_, alignment) - size_, '\0'));
+}
+
+void FilePlan::write(const std::string& path) const {
+  OutputFile file(path, size_);
+  std::vector<const Weight*> largest_first;
+  largest_first.reserve(weights_.size());
+  for (const Weight& weight : weights_) largest_first.push_back(&weight);
+  std::stable_sort(largest_first.begin(), largest_first.end(),
+                   [](const Weight* a, const Weight* b) {
+                     return a->constant.byte_size() > b->constant.byte_size();
+                   });
+
+  std::vector<std::function<void()>> jobs;
+  std::unordered_set<const Storage*> checked;
+  for (const Weight* weight : largest_first) {
+    const Constant& constant = weight->constant;
+    const Storage& storage = *constant.storage;
+    if (!constant.is_stored_as_is() || constant.byte_size() < kSmallestStreamedBytes) {
+      jobs.emplace_back([&, weight] {
+        stream_into(file, weight->offset, constant);
+        release(storage);
+      });
+      continue;
+    }
+    // The kernel copies while another thread checks; nothing is committed unless both succeed.
+    jobs.emplace_back(
+        [&, weight] { file.copy(weight->offset, storage.file(), constant.extent()); });
+    if (!checked.insert(&storage).second) continue;
+    jobs.emplace_back([&] {
+      storage.checked_bytes();
+      release(storage);
+    });
+  }
+  jobs.emplace_back([&] {
+    for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));
+  });
+  run_in_parallel(jobs.size(), [&](size_t i) { jobs[i](); });
+  file.commit();
+}
+
+}  // namespace pt2c

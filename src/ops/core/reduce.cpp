@@ -1,0 +1,138 @@
+#include <algorithm>
+
+#include "ops/ops.h"
+
+namespace pt2c {
+namespace {
+
+Shape reduced_shape(Tensor x, const Ints& axes, bool keep_axes) {
+  Shape shape;
+  for (const int64_t axis : axis_range(0, x.rank())) {
+    const bool is_reduced =
+        std::any_of(axes.begin(), axes.end(), [&](int64_t each) { return x.wrap(each) == axis; });
+    if (!is_reduced || keep_axes) shape.push_back(is_reduced ? 1 : x.size(axis));
+  }
+  return shape;
+}
+
+/// Sums of bool and integers are int64, unless a dtype is asked for.
+Tensor for_summing(Tensor x, MaybeDType dtype) {
+  return cast(x, dtype.value_or(is_integer_or_bool(x.dtype()) ? DType::Int64 : x.dtype()));
+}
+
+Tensor mean_by_summing(Tensor x, const std::optional<Ints>& dim, bool keep_axes) {
+  const Ints axes = reduced_axes(x, dim);
+  return sum(x, axes, keep_axes) / reduced_count(x, axes);
+}
+
+Tensor any_by_counting(Tensor x, const std::optional<Ints>& dim, bool keep_axes) {
+  return sum(cast(x, DType::Int64), reduced_axes(x, dim), keep_axes) > 0;
+}
+
+/// For historical reasons, `any` and `all` keep uint8.
+Tensor truth_reduction(Tensor (*reduce)(Tensor, const Ints&, bool), Tensor x,
+                       const std::optional<Ints>& dim, bool keep_axes) {
+  const Tensor y = reduce(x, dim.value_or(axis_range(0, x.rank())), keep_axes);
+  return x.dtype() == DType::UInt8 ? cast(y, DType::UInt8) : y;
+}
+
+}  // namespace
+
+Ints reduced_axes(Tensor x, const std::optional<Ints>& dim) {
+  if (!dim || dim->empty() || x.rank() == 0) return axis_range(0, x.rank());
+  Ints axes = *dim;
+  for (int64_t& axis : axes) axis = x.wrap(axis);
+  return axes;
+}
+
+Dim reduced_count(Tensor x, const Ints& axes) {
+  Dim count = 1;
+  for (const int64_t axis : axes) count = count * x.size(axis);
+  return count;
+}
+
+Tensor reduction(std::string_view op, Tensor x, Ints axes, bool keep_axes) {
+  const Shape shape = reduced_shape(x, axes, keep_axes);
+  if (reduced_count(x, axes).is(1)) return reshape(x, shape);
+  for (int64_t& axis : axes) axis = x.wrap(axis);
+  std::sort(axes.begin(), axes.end());
+  require(std::adjacent_find(axes.begin(), axes.end()) == axes.end(), "an axis is given twice");
+  return primitive(op, {x, axes, keep_axes}, {x.dtype(), shape});
+}
+
+Tensor sum(Tensor x, const Ints& axes, bool keep_axes) {
+  if (is_bool(x.dtype())) return any(x, axes, keep_axes);
+  if (x.numel().is(0)) return full(reduced_shape(x, axes, keep_axes), 0, x.dtype());
+  return reduction("aten::sum.dim_IntList", x, axes, keep_axes);
+}
+
+Tensor mean(Tensor x, const Ints& axes, bool keep_axes) {
+  require(!is_integer_or_bool(x.dtype()), "a mean needs floating-point numbers");
+  if (x.numel().is(0)) return full(reduced_shape(x, axes, keep_axes), NAN, x.dtype());
+  return reduction("aten::mean.dim", x, axes, keep_axes);
+}
+
+Tensor amax(Tensor x, const Ints& axes, bool keep_axes) {
+  return is_bool(x.dtype()) ? any(x, axes, keep_axes) : reduction("aten::amax", x, axes, keep_axes);
+}
+
+Tensor amin(Tensor x, const Ints& axes, bool keep_axes) {
+  return is_bool(x.dtype()) ? all(x, axes, keep_axes) : reduction("aten::amin", x, axes, keep_axes);
+}
+
+Tensor any(Tensor x, const Ints& axes, bool keep_axes) {
+  if (x.numel().is(0)) return full(reduced_shape(x, axes, keep_axes), false, DType::Bool);
+  return reduction("aten::any.dims", cast(x, DType::Bool), axes, keep_axes);
+}
+
+Tensor all(Tensor x, const Ints& axes, bool keep_axes) { return !any(!x, axes, keep_axes); }
+
+Tensor cumsum(Tensor x, int64_t axis) {
+  if (x.size(axis).is(1)) return x;
+  return primitive("aten::cumsum", {x, x.wrap(axis)}, {x.dtype(), x.shape()});
+}
+
+Tensor matmul(Tensor a, Tensor b) {
+  require(a.rank() > 0 && b.rank() > 0, "a matrix product needs at least vectors");
+  require(a.dtype() == b.dtype(), "the factors differ in dtype");
+  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, 0), b), b.rank() == 1 ? -1 : -2);
+  if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, 1)), -1);
+  require(possibly(a.size(-1) == b.size(-2)), "the factors' inner sizes differ");
+  Shape shape =
+      broadcast_shape(sizes_between(a, 0, a.rank() - 2), sizes_between(b, 0, b.rank() - 2));
+  shape.insert(shape.end(), {a.size(-2), b.size(-1)});
+  if (a.size(-1).is(0)) return full(shape, 0, a.dtype());
+  return primitive("aten::matmul", {a, b}, {a.dtype(), shape});
+}
+
+void add_core_reduce_rules(RuleSet& rules) {
+  using Dims = const std::optional<Ints>&;
+  rules.define("aten::sum.dim_IntList", [](Tensor x, Dims dim, bool keep, MaybeDType dtype) {
+    return sum(for_summing(x, dtype), reduced_axes(x, dim), keep);
+  });
+  rules.define("aten::sum", [](Tensor x, MaybeDType dtype) {
+    return sum(for_summing(x, dtype), reduced_axes(x, {}));
+  });
+  rules.define("aten::mean.dim", [](Tensor x, Dims dim, bool keep, MaybeDType dtype) {
+    return mean(cast(x, dtype), reduced_axes(x, dim), keep);
+  });
+  rules.define("aten::mean", [](Tensor x, MaybeDType dtype) {
+    return mean(cast(x, dtype), reduced_axes(x, {}));
+  });
+  rules.add("aten::mean.dim", mean_by_summing, Promote::Halves).also_complex();
+  rules.define("aten::amax",
+               [](Tensor x, Dims dim, bool keep) { return amax(x, reduced_axes(x, dim), keep); });
+  rules.define("aten::amin",
+               [](Tensor x, Dims dim, bool keep) { return amin(x, reduced_axes(x, dim), keep); });
+  rules.define("aten::any.dims",
+               [](Tensor x, Dims dim, bool keep) { return truth_reduction(any, x, dim, keep); });
+  rules.define("aten::all.dims",
+               [](Tensor x, Dims dim, bool keep) { return truth_reduction(all, x, dim, keep); });
+  rules.add("aten::any.dims", any_by_counting);
+  rules.define("aten::cumsum", [](Tensor x, int64_t axis, MaybeDType dtype) {
+    return cumsum(for_summing(x, dtype), axis);
+  });
+  rules.define("aten::matmul", matmul);
+}
+
+}  // namespace pt2c

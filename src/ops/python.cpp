@@ -1,0 +1,124 @@
+// Python's own arithmetic on sizes and other scalars, and the run-time assertions about them.
+
+#include "ir/builder.h"
+#include "ops/ops.h"
+
+namespace pt2c {
+namespace {
+
+Tensor compute(Dim size) { return cast(Tensor(size), DType::Int64); }
+
+Tensor compute_symbol(const Atom& symbol) {
+  const SymbolSource* source = Builder::current().source_of(symbol);
+  if (source == nullptr) refuse("the size " + symbol.name + " follows from no input and no result");
+  if (!source->value) return compute(source->expression);
+  const Tensor value(source->value);
+  if (!source->axis) return cast(value, DType::Int64);
+  return primitive("aten::sym_size.int", {value, *source->axis}, {DType::Int64});
+}
+
+/// Python's `%` on integers, from the remainder that has the dividend's sign.
+Tensor modulo(Tensor a, Tensor b) { return fmod(fmod(a, b) + b, b); }
+
+Tensor compute_atom(const Atom& atom) {
+  if (atom.kind == Atom::Kind::Symbol) return compute_symbol(atom);
+  const Tensor a = compute(atom.lhs);
+  const Tensor b = compute(atom.rhs);
+  const bool is_natural = surely(atom.lhs >= 0 && atom.rhs >= 0);
+  switch (atom.kind) {
+    case Atom::Kind::FloorDiv: return truncated_div(is_natural ? a : a - modulo(a, b), b);
+    case Atom::Kind::Mod: return is_natural ? fmod(a, b) : modulo(a, b);
+    case Atom::Kind::Min: return minimum(a, b);
+    default: return maximum(a, b);
+  }
+}
+
+/// A size as a zero-rank int64 tensor.
+Tensor compute_size(Dim size) {
+  MaybeTensor total;
+  for (const Term& term : terms_of(size)) {
+    Tensor part = compute(term.coefficient);
+    for (const Atom* factor : term.factors) part = part * compute_atom(*factor);
+    total = total ? *total + part : part;
+  }
+  return total.value_or(compute(0));
+}
+
+Scalar to_int(Scalar x) { return x.type().size ? x : item(cast(x, DType::Int64)); }
+
+Scalar to_real(Scalar x) { return item(cast(x, DType::Float64)); }
+
+/// Python counts with bools as with ints.
+Scalar operand(Scalar x) { return is_bool(x.dtype()) ? to_int(x) : x; }
+
+Scalar floor_divide(Scalar a, Scalar b) {
+  if (is_integer_or_bool(result_type({a, b}))) return to_size(a) / to_size(b);
+  return item(call("aten::floor_divide", {cast(a, DType::Float64), cast(b, DType::Float64)}));
+}
+
+Scalar remainder(Scalar a, Scalar b) {
+  if (is_integer_or_bool(result_type({a, b}))) return to_size(a) % to_size(b);
+  return item(call("aten::remainder.Tensor", {cast(a, DType::Float64), cast(b, DType::Float64)}));
+}
+
+Scalar python_round(Scalar x, std::optional<int64_t> digits) {
+  require(!digits, "Python rounds to digits in decimal, which no tensor operator does");
+  return to_int(round(x));
+}
+
+Scalar shift(Scalar count) { return to_int(pow(2.0, count)); }
+
+void add_builtins(RuleSet& rules) {
+  rules.add("operator.add", [](Scalar a, Scalar b) { return operand(a) + operand(b); });
+  rules.add("operator.sub", [](Scalar a, Scalar b) { return operand(a) - operand(b); });
+  rules.add("operator.mul", [](Scalar a, Scalar b) { return operand(a) * operand(b); });
+  rules.add("operator.truediv", [](Scalar a, Scalar b) { return a / b; });
+  rules.add("operator.floordiv", floor_divide);
+  rules.add("operator.mod", remainder);
+  rules.add("operator.pow", pow);
+  rules.add("operator.neg", [](Scalar x) { return -operand(x); });
+  rules.add("operator.pos", operand);
+  rules.add("operator.abs", abs);
+  rules.add("operator.lshift", [](Scalar a, Scalar b) { return a * shift(b); });
+  rules.add("operator.rshift", [](Scalar a, Scalar b) { return floor_divide(a, shift(b)); });
+  rules.add("operator.eq", [](Scalar a, Scalar b) { return a == b; });
+  rules.add("operator.ne", [](Scalar a, Scalar b) { return a != b; });
+  rules.add("operator.lt", [](Scalar a, Scalar b) { return a < b; });
+  rules.add("operator.le", [](Scalar a, Scalar b) { return a <= b; });
+  rules.add("operator.gt", [](Scalar a, Scalar b) { return a > b; });
+  rules.add("operator.ge", [](Scalar a, Scalar b) { return a >= b; });
+  rules.alias("operator.and_", "aten::bitwise_and.Tensor");
+  rules.alias("operator.or_", "aten::bitwise_or.Tensor");
+  rules.alias("operator.xor", "aten::bitwise_xor.Tensor");
+  rules.add("builtins.round", python_round);
+  rules.add("math.ceil", [](Scalar x) { return to_int(ceil(x)); });
+  rules.add("math.floor", [](Scalar x) { return to_int(floor(x)); });
+  rules.add("math.trunc", to_int);
+  rules.add("torch.sym_int", to_int);
+  rules.add("torch.sym_float", to_real);
+  rules.add("torch.sym_not", [](Scalar x) { return !x; });
+  rules.add("torch.sym_ite", where);
+  rules.add("torch.sym_max", maximum);
+  rules.add("torch.sym_min", minimum);
+  rules.add("torch._sym_sqrt", sqrt);
+  rules.add("torch.sym_sqrt", sqrt);
+}
+
+}  // namespace
+
+void add_python_rules(RuleSet& rules) {
+  rules.add("pt2c::size", compute_size);
+  rules.define("aten::sym_size.int", [](Tensor x, int64_t axis) { return x.size(axis); });
+  rules.define("aten::sym_numel", [](Tensor x) { return x.numel(); });
+  rules.define("aten::item", item);
+  add_builtins(rules);
+  // No target can raise an error, so assertions are dropped, whatever their arguments.
+  for (const std::string_view op :
+       {"aten::_assert_async", "aten::_assert_async.msg", "aten::_assert_scalar",
+        "aten::_assert_tensor_metadata", "aten::sym_constrain_range",
+        "aten::sym_constrain_range_for_size"}) {
+    rules.define(op, [] { return Tensors(); }).arity.reset();
+  }
+}
+
+}  // namespace pt2c

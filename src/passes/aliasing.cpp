@@ -1,0 +1,204 @@
+#include "passes/aliasing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pt2c {
+namespace {
+
+Aliasing view_if(Truth shares) {
+  if (shares == Truth::Unknown) return Aliasing::Unproved;
+  return surely(shares) ? Aliasing::View : Aliasing::None;
+}
+
+Truth has_same_strides(const Value& a, const Value& b) {
+  Truth same_strides = Truth::Yes;
+  for (size_t i = 0; i < a.type->shape.size(); ++i) {
+    if (a.type->shape[i].is(1)) continue;
+    same_strides = same_strides && a.layout->strides[i] == b.layout->strides[i];
+  }
+  return same_strides;
+}
+
+/// Whether `reshape` finds strides for `result` over the memory of `source`: each run of axes that
+/// is contiguous in the source must be a whole run of axes in the result.
+Truth is_viewable(const Value& source, const Shape& result) {
+  const Shape& sizes = source.type->shape;
+  Shape boundaries{1};
+  for (size_t i = result.size(); i-- > 0;) boundaries.push_back(boundaries.back() * result[i]);
+  Truth viewable = Truth::Yes;
+  std::optional<Dim> next_stride;
+  Dim inner = 1;
+  for (size_t i = sizes.size(); i-- > 0; inner = inner * sizes[i]) {
+    if (sizes[i].is(1)) continue;
+    const Dim stride = source.layout->strides[i];
+    Truth fits = next_stride ? stride == *next_stride : Truth::Yes;
+    for (const Dim boundary : boundaries) fits = fits || boundary == inner;
+    viewable = viewable && fits;
+    next_stride = stride * sizes[i];
+  }
+  return viewable;
+}
+
+/// The aliasing of operators that return their argument in some calls and a copy in others.
+std::optional<Aliasing> conditional_aliasing(const Node& node, const Value& source,
+                                             const Value& result) {
+  const std::string_view name = after(node.op->base_name(), "aten::");
+  const bool same_type = source.type->dtype == result.type->dtype &&
+                         source.type->shape.size() == result.type->shape.size();
+  if (is_one_of(name, "reshape reshape_as flatten"))
+    return view_if(is_viewable(source, result.type->shape));
+  if (name == "ravel") {
+    const Layout dense{contiguous_strides(source.type->shape), 0};
+    return view_if(has_same_strides(source, {.type = source.type, .layout = &dense}));
+  }
+  if (is_one_of(name, "contiguous to type_as")) {
+    if (!same_type || node.arg("copy").boolean()) return Aliasing::None;
+    // A move to another device copies too, and devices are not kept.
+    if (!node.arg("device").is_none() && node.arg("device").text() != "cpu")
+      return Aliasing::Unproved;
+    return view_if(has_same_strides(source, result));
+  }
+  if (is_one_of(name, "dropout feature_dropout alpha_dropout feature_alpha_dropout")) {
+    return node.arg("train").boolean() && node.arg("p").real() != 0 ? Aliasing::None
+                                                                    : Aliasing::View;
+  }
+  if (is_one_of(name, "conj_physical sum_to_size")) {
+    return *source.type == *result.type &&
+                   !(name == "conj_physical" && is_complex(source.type->dtype))
+               ? Aliasing::View
+               : Aliasing::None;
+  }
+  return std::nullopt;
+}
+
+/// Operators that are composed of views, and whose schemas do not say so.
+bool aliases_silently(const Node& node) {
+  const std::string_view name = after(node.op->base_name(), "aten::");
+  if (is_one_of(name, "einsum cartesian_prod")) return node.arg("tensors").items().size() == 1;
+  if (name == "diff") return node.arg("n").dim().is(0);
+  return is_one_of(name,
+                   "atleast_1d atleast_2d atleast_3d broadcast_tensors meshgrid unsafe_chunk "
+                   "unsafe_split unsafe_split_with_sizes _unsafe_view data to_dense resolve_conj "
+                   "resolve_neg cpu cuda pin_memory");
+}
+
+bool has_same_parameters(const std::vector<Parameter>& wanted, const Operator& candidate) {
+  const auto alike = [](const Parameter& a, const Parameter& b) {
+    return a.kind == b.kind && a.is_list == b.is_list;
+  };
+  const std::vector<Parameter>& found = candidate.signature.parameters;
+  const auto has_default = [](const Parameter& parameter) {
+    return parameter.default_value.has_value();
+  };
+  return !candidate.signature.mutates() && found.size() >= wanted.size() &&
+         std::equal(wanted.begin(), wanted.end(), found.begin(), alike) &&
+         std::all_of(found.begin() + static_cast<ptrdiff_t>(wanted.size()), found.end(),
+                     has_default);
+}
+
+const Operator* functional_variant(const Operator& op, const std::vector<Parameter>& parameters) {
+  std::string base(op.base_name());
+  if (const size_t at = base.find("::__i"); at != std::string::npos) {
+    base.erase(at + 4, 1);  // From __iand__ to __and__.
+  } else if (base.ends_with('_') && !base.ends_with("__")) {
+    base.pop_back();
+  }
+  const Operator* best = nullptr;
+  for (const std::string& name : {base + "_functional", base}) {
+    for (const Operator* candidate : torch_operators().overloads_of(name)) {
+      if (!has_same_parameters(parameters, *candidate)) continue;
+      const auto excess = [&](const Operator* each) {
+        return each->signature.parameters.size() - parameters.size();
+      };
+      const bool is_closer =
+          best == nullptr || excess(candidate) < excess(best) ||
+          (candidate->overload() == op.overload() && excess(candidate) == excess(best));
+      if (is_closer) best = candidate;
+    }
+    if (best != nullptr) return best;
+  }
+  return nullptr;
+}
+
+/// Norms update their running statistics while training, and their schemas do not say so.
+std::optional<Mutation> silent_mutation(const Node& node, const Graph& graph) {
+  const std::string_view name = after(node.op->name, "aten::");
+  if (!is_one_of(name, "batch_norm native_batch_norm _batch_norm_impl_index instance_norm"))
+    return {};
+  if (!node.arg("training").boolean() && !node.arg("use_input_stats").boolean()) return {};
+  Mutation mutation{
+      &graph.context().operator_named(fmt::format("pt2c::{}_functional", name)), node.args, {}};
+  for_each_value({node.arg("running_mean"), node.arg("running_var")},
+                 [&](ValueId id) { mutation.written.push_back(id); });
+  return mutation.written.empty() ? std::nullopt : std::optional(mutation);
+}
+
+}  // namespace
+
+Aliasing aliasing_of(const Node& node, const Graph& graph) {
+  const Signature& signature = node.op->signature;
+  if (node.results.empty() || !node.results[0] || signature.results.empty()) return Aliasing::None;
+  if (node.op->has_tag("inplace_view")) return Aliasing::View;
+  if (signature.mutates()) return Aliasing::None;
+  if (aliases_silently(node)) return Aliasing::Unproved;
+  const ValueId source = node.args.empty() ? ValueId() : node.args[0].value();
+  if (!source || graph[source].layout == nullptr || graph[node.results[0]].layout == nullptr) {
+    return Aliasing::None;
+  }
+  if (const auto decided = conditional_aliasing(node, graph[source], graph[node.results[0]]))
+    return *decided;
+  return signature.results[0].is_aliased ? Aliasing::View : Aliasing::None;
+}
+
+std::optional<Mutation> mutation_of(const Node& node, const Graph& graph) {
+  const Signature& signature = node.op->signature;
+  if (!signature.mutates()) return silent_mutation(node, graph);
+  Mutation mutation;
+  std::vector<Parameter> parameters;
+  for (size_t i = 0; i < node.args.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
+    if (parameter.is_mutated) {
+      for_each_value({node.args[i]}, [&](ValueId id) { mutation.written.push_back(id); });
+    }
+    if (parameter.is_mutated && parameter.is_keyword_only) continue;
+    parameters.push_back(parameter);
+    mutation.args.push_back(node.args[i]);
+  }
+  mutation.functional = functional_variant(*node.op, parameters);
+  mutation.returns_written = !signature.results.empty() && signature.results[0].is_mutated;
+  // Later nodes use the result of an operator that changes only sizes and strides: it is a view.
+  if (node.op->has_tag("inplace_view")) {
+    mutation.written.clear();
+    mutation.returns_written = false;
+  }
+  return mutation;
+}
+
+std::vector<bool> written_values(const Graph& graph) {
+  std::vector<bool> written(graph.value_count());
+  std::vector<const Node*> nodes;
+  bool any_write = false;
+  graph.for_each_node([&](const Node& node) {
+    nodes.push_back(&node);
+    const std::optional<Mutation> mutation = mutation_of(node, graph);
+    if (!mutation) return;
+    for (const ValueId id : mutation->written) any_write = written[id.index] = true;
+  });
+  if (!any_write) return written;
+  for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
+    const Node& node = **at;
+    const auto is_written = [&](ValueId id) { return id && written[id.index]; };
+    if (std::none_of(node.results.begin(), node.results.end(), is_written)) continue;
+    const Aliasing aliasing = aliasing_of(node, graph);
+    if (aliasing == Aliasing::None) continue;
+    for_each_value(aliasing == Aliasing::View ? Args{node.args[0]} : node.args,
+                   [&](ValueId id) { written[id.index] = true; });
+  }
+  return written;
+}
+
+}  // namespace pt2c

@@ -1,0 +1,38 @@
+#pragma once
+
+// What the archive's nodes do to memory: which results share it, and which arguments are written.
+
+#include <optional>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace pt2c {
+
+enum class Aliasing : uint8_t {
+  None,
+  /// Each result is a view of the first argument.
+  View,
+  /// The results may or may not share memory with any tensor argument.
+  Unproved,
+};
+
+Aliasing aliasing_of(const Node& node, const Graph& graph);
+
+/// A node that writes in place, as the functional operator that computes what it writes.
+struct Mutation {
+  /// Takes the node's arguments, but for `out` ones. Gives the node's results that are new tensors,
+  /// and then a value for each written one. Null if there is no such operator.
+  const Operator* functional = nullptr;
+  Args args;
+  std::vector<ValueId> written;
+  /// Whether the node's results are the written tensors themselves, rather than new ones.
+  bool returns_written = false;
+};
+
+std::optional<Mutation> mutation_of(const Node& node, const Graph& graph);
+
+/// For each value, whether some node may write to its memory.
+std::vector<bool> written_values(const Graph& graph);
+
+}  // namespace pt2c

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "diag/diagnostics.h"
+#include "ir/builder.h"
+#include "passes/target.h"
+
+namespace pt2c {
+
+/// A finding that counts only if one of `values` is needed for the program's outputs.
+struct Remark {
+  Finding finding;
+  std::vector<ValueId> values;
+  /// Whether all of the archive's node was refused, and not just a part of its decomposition.
+  bool is_whole_node = false;
+};
+
+/// A value that equals a view of a large weight, and so could be stored instead of computed.
+struct WeightView {
+  ValueId weight;
+  Constant view;
+};
+
+/// One rule that was tried for a node.
+struct Attempt {
+  const Origin* origin = nullptr;
+  size_t depth = 0;
+  std::string_view op;
+  /// Such as `ONNX rule` or `decomposition`.
+  std::string kind;
+  /// Empty if the rule was taken.
+  std::string refusal = {};
+};
+
+/// Lowers each call as it is made: by the target's own rules, else by a decomposition whose calls
+/// are lowered in turn. A primitive that nothing lowers becomes a poisoned value of its type, so
+/// that one run finds every problem.
+class Dispatcher final : public Builder {
+ public:
+  /// Appends to `attempts`, if given, each rule that it tries.
+  Dispatcher(Graph& graph, const Target& target, std::vector<Attempt>* attempts = nullptr);
+  static Dispatcher& current();
+
+  Tensors call(const Operator& op, Args args) override;
+  Tensors primitive(const Operator& op, Args args, Types results) override;
+  const Args* made_by(std::string_view op, Tensor x) const override;
+
+  /// Says that `x` has `type`, and refuses if it cannot have. Only a value from `first_new` on is
+  /// retyped, because what `type` says of its sizes may hold in this scope alone.
+  Tensor adopt_type(Tensor x, const Type& type, ValueId first_new);
+  /// Records the refusal, and stands in for the results that could not be computed.
+  Tensors poison(const Refusal& refusal, const Args& args, const Types& results,
+                 bool is_whole_node);
+  void remark(Remark remark) { remarks_.push_back(std::move(remark)); }
+  /// The call at the archive's node, for notes on what is refused below it.
+  void describe_step(const Args* args) { step_args_ = args; }
+
+  const Target& target() const { return target_; }
+  const std::vector<Remark>& remarks() const { return remarks_; }
+  const std::unordered_map<uint32_t, WeightView>& weight_views() const { return weight_views_; }
+
+  struct Call {
+    const Operator* op;
+    Args args;
+    std::optional<Types> results = {};
+    bool is_complex = false;
+  };
+  Call& current_call();
+  const Types& infer_results(Call& call);
+
+ private:
+  class Search;
+
+  Tensors lower(Call& call);
+  std::optional<Tensors> fall_back_to_default(const Call& call);
+  std::optional<Tensors> fold(const Call& call);
+  Tensors keep(const Call& call);
+  void remember(Call& call, Tensor result);
+  Tensor emit_poison(const Args& args, const Type& type);
+
+  const Target& target_;
+  std::vector<Attempt>* attempts_;
+  const Args* step_args_ = nullptr;
+  std::vector<Call*> calls_;
+  /// Within a target's rule, a refusal must reach that rule, so that the next one gets its turn.
+  int target_rule_depth_ = 0;
+  /// A decomposition is being run only for its types.
+  bool is_dry_run_ = false;
+  std::vector<Remark> remarks_;
+  std::unordered_map<uint32_t, Call> made_by_;
+  std::unordered_map<uint32_t, WeightView> weight_views_;
+};
+
+}  // namespace pt2c

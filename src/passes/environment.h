@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "ir/graph.h"
+#include "ir/tensor.h"
+
+namespace pt2c {
+
+/// The lowered value that each of the archive's values has right now. This is what makes a program
+/// functional: a write through a view is scattered back into its base, and other views of that base
+/// are taken again when they are next read.
+class Environment {
+ public:
+  /// Lowers a view node again, with `base` as its first argument, and gives its results.
+  using Replay = std::function<Tensors(const Node& view, Tensor base)>;
+
+  Environment(const Graph& source, Replay replay);
+
+  /// `value` is a tensor, or a literal for a Python scalar that is known.
+  void define(ValueId id, Arg value);
+  /// Says that the results of `view`, which are defined, share memory with its first argument.
+  void link_view(const Node& view);
+  /// Says that `a` and `b` may share memory. After a write to one, reading the other is refused.
+  void link_unproved(ValueId a, ValueId b);
+  /// Makes `id` another name for `same`.
+  void define_as(ValueId id, ValueId same);
+
+  Arg read(ValueId id);
+  /// `arg` with each value in it read.
+  Arg translate(Arg arg);
+  void write(ValueId id, Tensor value);
+  /// Whether the memory of `id` has been written to, or may have been.
+  bool was_written(ValueId id) const;
+
+ private:
+  struct Slot {
+    Arg value;
+    ValueId self;  ///< The slot that this name stands for.
+    ValueId root;  ///< The slot that owns the memory.
+    const Node* view = nullptr;
+    /// For a root, its writes so far; for a view, the root's count when `value` was taken.
+    uint32_t version = 0;
+    bool is_doubtful = false;
+    std::vector<ValueId> may_share = {};
+  };
+
+  Slot& slot(ValueId id) { return slots_[slots_[id.index].self.index]; }
+  const Slot& slot(ValueId id) const { return slots_[slots_[id.index].self.index]; }
+  void cast_doubt(const Slot& written);
+
+  const Graph& source_;
+  Replay replay_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace pt2c

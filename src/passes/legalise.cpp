@@ -1,0 +1,213 @@
+#include "passes/legalise.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ops/core/promotion.h"
+#include "passes/fold_batch_norm.h"
+#include "passes/inline_regions.h"
+#include "passes/node_lowering.h"
+#include "passes/sweep.h"
+
+namespace pt2c {
+namespace {
+
+bool overlap(const Constant& a, const Constant& b) {
+  return a.storage == b.storage && a.extent().data() < b.extent().data() + b.extent().size() &&
+         b.extent().data() < a.extent().data() + a.extent().size();
+}
+
+/// A Python float is computed with in float64, and crosses the boundary as float32.
+Type at_boundary(const Type& type) {
+  return type.is_number && is_floating(type.dtype) ? Type{DType::Float32} : type;
+}
+
+/// The archive's graph as the driver walks it, and which of its values may change.
+struct Prepared {
+  Graph graph;
+  std::vector<bool> is_state;
+};
+
+Prepared prepare(const Program& source, const Target& target) {
+  Prepared prepared{source.graph, {}};
+  inline_regions(prepared.graph);
+  prepared.is_state = written_values(prepared.graph);
+  for (const Output& output : source.outputs) {
+    if (output.updates)
+      prepared.is_state[source.inputs[*output.updates].value.value().index] = true;
+  }
+  if (target.folds_weights) fold_batch_norm(prepared.graph, prepared.is_state);
+  prepared.is_state.resize(prepared.graph.value_count());
+  return prepared;
+}
+
+class Legaliser {
+ public:
+  Legaliser(const Program& source, const Target& target, std::vector<Attempt>* attempts,
+            Lowered& result)
+      : source_(source),
+        prepared_(prepare(source, target)),
+        result_(result),
+        dispatcher_(result.program.graph, target, attempts),
+        nodes_(prepared_.graph, dispatcher_),
+        lowered_input_(source.inputs.size()) {}
+
+  void run() {
+    define_inputs();
+    nodes_.lower_nodes(Graph::kMain);
+    dispatcher_.begin_step(nullptr);
+    define_outputs();
+    report(sweep(graph(), dispatcher_.weight_views()));
+  }
+
+ private:
+  Graph& graph() { return result_.program.graph; }
+  bool is_state(const Input& input) const {
+    return input.is_weight() && prepared_.is_state[input.value.value().index];
+  }
+
+  void define_inputs() {
+    for (size_t i = 0; i < source_.inputs.size(); ++i) {
+      if (!source_.inputs[i].is_weight()) add_input(i);
+    }
+    for (size_t i = 0; i < source_.inputs.size(); ++i) {
+      if (is_state(source_.inputs[i])) add_input(i);
+    }
+    solve_derived_sizes();
+    for (size_t i = 0; i < prepared_.graph.value_count(); ++i) {
+      const Constant* weight = prepared_.graph.constant_of(ValueId(i));
+      if (weight == nullptr || prepared_.is_state[i]) continue;
+      nodes_.environment().define(ValueId(i),
+                                  dispatcher_.constant(*weight, prepared_.graph[ValueId(i)].name));
+    }
+  }
+
+  void add_input(size_t index) {
+    Input input = source_.inputs[index];
+    if (const ValueId id = input.value.value()) {
+      if (const Constant* saved = prepared_.graph.constant_of(id)) {
+        refuse_shared_state(input, *saved);
+        input.role = Input::Role::State;
+        input.initial = is_complex(saved->dtype) ? saved->as_pairs() : *saved;
+      }
+      const Type& type = prepared_.graph.type_of(id);
+      const Tensor value = dispatcher_.input(at_boundary(type), input.name);
+      nodes_.environment().define(
+          id, type.is_number ? dispatcher_.as_number(cast(value, type.dtype), type.size) : value);
+      input.value = graph().main().inputs.back();
+    }
+    lowered_input_[index] = result_.program.inputs.size();
+    result_.program.inputs.push_back(std::move(input));
+  }
+
+  void refuse_shared_state(const Input& state, const Constant& saved) {
+    if (uses_.empty()) uses_ = prepared_.graph.use_counts();
+    for (const Input& other : source_.inputs) {
+      const Constant* weight = prepared_.graph.constant_of(other.value.value());
+      if (other.name == state.name || weight == nullptr || uses_[other.value.value().index] == 0 ||
+          !overlap(saved, *weight)) {
+        continue;
+      }
+      result_.findings.push_back(
+          {kUnprovedAliasing,
+           fmt::format("{} is written in place, and shares memory with {}", state.name, other.name),
+           nullptr,
+           {},
+           "give each of them its own storage with .clone()"});
+    }
+  }
+
+  /// An input's size may be an expression, such as 2*s0, of a symbol that no axis has on its own.
+  void solve_derived_sizes() {
+    for (const ValueId input : graph().main().inputs) {
+      const Shape& shape = graph().type_of(input).shape;
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if (!dispatcher_.is_computable(shape[axis])) {
+          dispatcher_.solve(shape[axis], dispatcher_.measure(Tensor(input), axis));
+        }
+      }
+    }
+  }
+
+  void define_outputs() {
+    std::vector<std::optional<Arg>> updates(source_.inputs.size());
+    for (size_t i = 0; i < source_.outputs.size(); ++i) {
+      const Output& output = source_.outputs[i];
+      const Arg& value = prepared_.graph.main().outputs[i];
+      if (output.updates) {
+        updates[*output.updates] = value;
+      } else {
+        add_output({output.name}, value);
+      }
+    }
+    for (size_t i = 0; i < source_.inputs.size(); ++i) {
+      const Input& input = source_.inputs[i];
+      if (!updates[i] && input.value.value() &&
+          nodes_.environment().was_written(input.value.value())) {
+        updates[i] = input.value;
+      }
+      if (!updates[i]) continue;
+      add_output({graph().context().keep(std::string(input.name) + "_updated"), lowered_input_[i]},
+                 *updates[i]);
+    }
+  }
+
+  void add_output(Output output, const Arg& source_value) {
+    Arg value;
+    try {
+      value = nodes_.environment().translate(source_value);
+      if (value.is_number()) value = number(value);
+      if (value.value()) {
+        const Tensor x(value.value());
+        value = dispatcher_.as_pairs(cast(x, at_boundary(x.type()).dtype));
+      } else {
+        require(value.is_none(), "an output is neither a tensor nor a number");
+      }
+    } catch (const Refusal& refusal) {
+      value = dispatcher_.poison(refusal, {}, {Type{}}, true)[0];
+    }
+    graph().main().outputs.push_back(std::move(value));
+    result_.program.outputs.push_back(output);
+  }
+
+  void report(const std::vector<bool>& is_needed) {
+    const auto matters = [&](const Remark& remark) {
+      return std::any_of(remark.values.begin(), remark.values.end(),
+                         [&](ValueId id) { return is_needed[id.index]; });
+    };
+    const auto is_fatal = [&](const Remark& remark) {
+      return remark.finding.code.text[0] == 'E' && matters(remark);
+    };
+    const std::vector<Remark>& remarks = dispatcher_.remarks();
+    // A refused node may be dead only because its user was refused too.
+    const bool fails =
+        nodes_.refused_side_effect() || std::any_of(remarks.begin(), remarks.end(), is_fatal);
+    for (const Remark& remark : remarks) {
+      if (matters(remark) || (fails && remark.is_whole_node))
+        result_.findings.push_back(remark.finding);
+    }
+  }
+
+  const Program& source_;
+  Prepared prepared_;
+  Lowered& result_;
+  Dispatcher dispatcher_;
+  NodeLowering nodes_;
+  std::vector<size_t> lowered_input_;
+  std::vector<uint32_t> uses_;
+};
+
+}  // namespace
+
+Lowered legalise(const Program& source, const Target& target, std::vector<Attempt>* attempts) {
+  Lowered result{Program{Graph(source.graph.shared_context())}, source.defects};
+  result.program.torch_version = source.torch_version;
+  result.program.input_structure = source.input_structure;
+  result.program.output_structure = source.output_structure;
+  result.program.archive = source.archive;
+  if (source.defects.empty()) Legaliser(source, target, attempts, result).run();
+  return result;
+}
+
+}  // namespace pt2c

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ir/program.h"
+#include "passes/dispatcher.h"
+
+namespace pt2c {
+
+struct Lowered {
+  /// Functional, and made of the target's own operators, unless some finding is an error.
+  /// Its inputs are the user's and then the mutated weights. Its outputs are the model's own and
+  /// then the new values of what it mutates. A complex tensor is a real one with a last axis of 2.
+  Program program;
+  std::vector<Finding> findings;
+};
+
+/// The one driver behind `convert` and `check`. Appends to `attempts`, if given, each rule it
+/// tries.
+Lowered legalise(const Program& source, const Target& target,
+                 std::vector<Attempt>* attempts = nullptr);
+
+}  // namespace pt2c

@@ -1,0 +1,181 @@
+#include "passes/node_lowering.h"
+
+#include <algorithm>
+
+#include "base/checked.h"
+#include "ops/ops.h"
+#include "passes/control_flow.h"
+
+namespace pt2c {
+namespace {
+
+/// `as_strided` addresses memory, so its rule gets the operand's elements in memory order, and an
+/// offset from the first of them.
+void address_by_memory(const Node& node, const Value& operand, Args& args) {
+  const Shape& strides = operand.layout->strides;
+  const Tensor x(args[0].value());
+  Ints order = axis_range(0, x.rank());
+  const auto stride = [&](int64_t axis) { return strides[static_cast<size_t>(axis)]; };
+  const bool is_scatter = node.op->base_name() == "aten::as_strided_scatter";
+  if (static_sizes(strides) && !is_scatter) {
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int64_t a, int64_t b) { return surely(stride(a) > stride(b)); });
+  }
+  Dim dense = 1;
+  for (auto axis = order.rbegin(); axis != order.rend(); dense = dense * x.size(*axis++)) {
+    require(x.size(*axis).is(1) || stride(*axis).is(dense) || x.numel().is(0),
+            "its operand does not fill a block of memory in order");
+  }
+  args[0] = permute(x, order);
+  if (!args.back().is_none()) args.back() = args.back().dim() - operand.layout->offset;
+}
+
+}  // namespace
+
+NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher)
+    : source_(source),
+      dispatcher_(dispatcher),
+      environment_(source, [this](const Node& view, Tensor base) { return replay(view, base); }) {}
+
+void NodeLowering::lower_nodes(BlockId block) {
+  for (const NodeId id : source_[block].nodes) lower_node(source_[id]);
+}
+
+Tensors NodeLowering::lower_block(BlockId id, const Args& inputs) {
+  const Block& block = source_[id];
+  require(inputs.size() == block.inputs.size(), "a subgraph takes another number of operands");
+  const ValueId first_new(dispatcher_.graph().value_count());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!block.inputs[i]) continue;
+    const Tensor input = inputs[i].value() ? Tensor(inputs[i].value()) : number(inputs[i]);
+    environment_.define(block.inputs[i],
+                        dispatcher_.adopt_type(input, source_.type_of(block.inputs[i]), first_new));
+  }
+  const Origin* const parent = dispatcher_.origin();
+  lower_nodes(id);
+  dispatcher_.begin_step(parent);
+  for (const ValueId input : block.inputs) {
+    require(!input || !environment_.was_written(input), "a subgraph writes to its operand");
+  }
+  Tensors outputs;
+  for (const Arg& output : block.outputs) {
+    const Arg value = environment_.translate(output);
+    outputs.push_back(value.value() ? Tensor(value.value()) : number(value));
+  }
+  return outputs;
+}
+
+void NodeLowering::lower_node(const Node& node) {
+  dispatcher_.begin_step(node.origin);
+  if (define_without_computing(node)) return;
+  const std::optional<Mutation> mutation = mutation_of(node, source_);
+  const ValueId first_new(dispatcher_.graph().value_count());
+  Args args;
+  try {
+    args = environment_.translate(mutation ? mutation->args : node.args).items();
+    dispatcher_.describe_step(&args);
+    if (mutation) {
+      lower_mutation(node, *mutation, args);
+    } else {
+      define_results(node, compute(node, *node.op, args), first_new);
+    }
+  } catch (const Refusal& refusal) {
+    refuse_node(node, refusal, args);
+  } catch (const SizeError& error) {
+    refuse_node(node, {error.what()}, args);
+  }
+  dispatcher_.describe_step(nullptr);
+  link_aliases(node);
+}
+
+/// An int whose recorded expression can be computed needs no node: its users compute that.
+bool NodeLowering::define_without_computing(const Node& node) {
+  if (node.results.size() != 1 || !node.results[0]) return false;
+  const std::optional<Dim> size = source_.type_of(node.results[0]).size;
+  const bool is_arithmetic = node.op->is_builtin() || node.op->name.starts_with("aten::sym_");
+  if (!size || !is_arithmetic || !dispatcher_.is_computable(*size)) return false;
+  environment_.define(node.results[0], *size);
+  return true;
+}
+
+Tensors NodeLowering::compute(const Node& node, const Operator& op, Args args) {
+  if (op.domain() == "higher_order") {
+    return lower_control_flow(
+        op, args, [&](BlockId block, const Args& inputs) { return lower_block(block, inputs); });
+  }
+  if (op.name.starts_with("aten::as_strided"))
+    address_by_memory(node, source_[node.args[0].value()], args);
+  for (size_t i = args.size(); i < op.signature.parameters.size(); ++i) {
+    args.push_back(op.signature.parameters[i].default_value.value_or(Arg()));
+  }
+  return dispatcher_.call(op, std::move(args));
+}
+
+void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, const Args& args) {
+  if (mutation.functional == nullptr) throw Refusal{"it has no functional variant", kNoRule};
+  const ValueId first_new(dispatcher_.graph().value_count());
+  Tensors results = compute(node, *mutation.functional, args);
+  require(results.size() >= mutation.written.size(), "its rule gives too few results");
+  const size_t fresh = results.size() - mutation.written.size();
+  for (size_t i = 0; i < mutation.written.size(); ++i) {
+    const Type& type = source_.type_of(mutation.written[i]);
+    const Tensor value =
+        dispatcher_.adopt_type(cast(results[fresh + i], type.dtype), type, first_new);
+    environment_.write(mutation.written[i], value);
+    if (!mutation.returns_written || i >= node.results.size() || !node.results[i]) continue;
+    environment_.define_as(node.results[i], mutation.written[i]);
+    if (value.id() >= first_new)
+      dispatcher_.graph()[value.id()].name = source_[node.results[i]].name;
+  }
+  results.resize(fresh);
+  if (!mutation.returns_written) define_results(node, results, first_new);
+}
+
+void NodeLowering::define_results(const Node& node, const Tensors& results, ValueId first_new) {
+  for (size_t i = 0; i < node.results.size(); ++i) {
+    if (!node.results[i]) continue;
+    require(i < results.size() && results[i].id(), "its rule gives too few results");
+    const Value& recorded = source_[node.results[i]];
+    const Tensor value = dispatcher_.adopt_type(results[i], *recorded.type, first_new);
+    const std::optional<Dim> size = value.type().size;
+    environment_.define(node.results[i], size ? Arg(*size) : Arg(value));
+    Value& lowered = dispatcher_.graph()[value.id()];
+    if (lowered.name.empty() && lowered.producer) lowered.name = recorded.name;
+  }
+}
+
+void NodeLowering::link_aliases(const Node& node) {
+  const Aliasing aliasing = aliasing_of(node, source_);
+  if (aliasing == Aliasing::View) environment_.link_view(node);
+  if (aliasing != Aliasing::Unproved) return;
+  for_each_value(node.args, [&](ValueId operand) {
+    for (const ValueId result : node.results) {
+      if (result) environment_.link_unproved(result, operand);
+    }
+  });
+}
+
+void NodeLowering::refuse_node(const Node& node, const Refusal& refusal, const Args& args) {
+  std::vector<ValueId> results = node.results;
+  std::erase(results, ValueId());
+  Types types;
+  for (const ValueId result : results) types.push_back(source_.type_of(result));
+  dispatcher_.describe_step(nullptr);
+  const Tensors standins = dispatcher_.poison(refusal, args, types, true);
+  for (size_t i = 0; i < results.size(); ++i) environment_.define(results[i], standins[i]);
+  const bool may_write =
+      mutation_of(node, source_) || (!node.op->has_schema() && !node.op->is_builtin());
+  refused_side_effect_ = refused_side_effect_ || may_write || results.empty();
+}
+
+Tensors NodeLowering::replay(const Node& view, Tensor base) {
+  const std::optional<Mutation> in_place = mutation_of(view, source_);
+  const Operator* op = in_place ? in_place->functional : view.op;
+  require(op != nullptr, "it reads a view that cannot be taken again");
+  Args args{base};
+  for (size_t i = 1; i < view.args.size(); ++i)
+    args.push_back(environment_.translate(view.args[i]));
+  return compute(view, *op, std::move(args));
+}
+
+}  // namespace pt2c

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "passes/aliasing.h"
+#include "passes/dispatcher.h"
+#include "passes/environment.h"
+
+namespace pt2c {
+
+/// Walks the archive's nodes in order, has the dispatcher lower each, and holds every result to the
+/// type that the archive records for it.
+class NodeLowering {
+ public:
+  NodeLowering(const Graph& source, Dispatcher& dispatcher);
+
+  Environment& environment() { return environment_; }
+  void lower_nodes(BlockId block);
+  /// Lowers a subgraph as a function of `inputs`.
+  Tensors lower_block(BlockId block, const Args& inputs);
+  /// Whether a node that may write somewhere was refused. That stands even if its results are dead.
+  bool refused_side_effect() const { return refused_side_effect_; }
+
+ private:
+  void lower_node(const Node& node);
+  bool define_without_computing(const Node& node);
+  Tensors compute(const Node& node, const Operator& op, Args args);
+  void lower_mutation(const Node& node, const Mutation& mutation, const Args& args);
+  void define_results(const Node& node, const Tensors& results, ValueId first_new);
+  void link_aliases(const Node& node);
+  void refuse_node(const Node& node, const Refusal& refusal, const Args& args);
+  Tensors replay(const Node& view, Tensor base);
+
+  const Graph& source_;
+  Dispatcher& dispatcher_;
+  Environment environment_;
+  bool refused_side_effect_ = false;
+};
+
+}  // namespace pt2c

@@ -1,0 +1,102 @@
+#include "passes/sweep.h"
+
+#include <algorithm>
+
+namespace pt2c {
+namespace {
+
+using WeightViews = std::unordered_map<uint32_t, WeightView>;
+
+/// Transposing more than this would have to hold too much of the archive in memory at once.
+constexpr uint64_t kLargestTransposedBytes = uint64_t{32} << 20;
+
+struct Reach {
+  std::vector<bool> values;
+  /// Each needed node's place, from 1, in a walk that visits operands first and from left to right.
+  std::vector<uint32_t> node_order;
+};
+
+/// What the outputs need, if the values in `stored` need nothing.
+Reach reach(const Graph& graph, const WeightViews& stored) {
+  Reach reached{std::vector<bool>(graph.value_count()), std::vector<uint32_t>(graph.node_count())};
+  struct Step {
+    ValueId visit;
+    NodeId finish;
+  };
+  std::vector<Step> steps;
+  const auto plan = [&](const Args& args) {
+    const auto first = static_cast<ptrdiff_t>(steps.size());
+    for (const Arg& arg : args) {
+      const auto add = [&](const Arg& leaf) {
+        if (leaf.value()) steps.push_back({leaf.value(), {}});
+      };
+      arg.for_each_leaf(add);
+      if (arg.block())
+        std::for_each(graph[arg.block()].outputs.begin(), graph[arg.block()].outputs.end(), add);
+    }
+    std::reverse(steps.begin() + first, steps.end());
+  };
+  std::vector<bool> entered(graph.node_count());
+  uint32_t count = 0;
+  for (plan(graph.main().outputs); !steps.empty();) {
+    const Step step = steps.back();
+    steps.pop_back();
+    if (step.finish) {
+      reached.node_order[step.finish.index] = ++count;
+      continue;
+    }
+    reached.values[step.visit.index] = true;
+    const NodeId producer = graph[step.visit].producer;
+    if (!producer || entered[producer.index] || stored.contains(step.visit.index)) continue;
+    entered[producer.index] = true;
+    steps.push_back({{}, producer});
+    plan(graph[producer].args);
+  }
+  return reached;
+}
+
+void erase_number_marks(Graph& graph) {
+  const Operator* mark = &graph.context().operator_named(Builder::kNumber);
+  graph.replace_uses([&](Arg& leaf) {
+    const Node* producer = graph.producer_of(leaf.value());
+    if (producer != nullptr && producer->op == mark) leaf = Arg(producer->args[0].value());
+  });
+}
+
+void store_weight_views(Graph& graph, WeightViews views) {
+  std::erase_if(views, [](const auto& entry) {
+    const Constant& view = entry.second.view;
+    return !view.is_contiguous() && view.extent().size() > kLargestTransposedBytes;
+  });
+  if (views.empty()) return;
+  const std::vector<bool> needed = reach(graph, views).values;
+  std::unordered_map<uint32_t, uint64_t> view_bytes;
+  for (const auto& [value, each] : views) {
+    if (needed[value]) view_bytes[each.weight.index] += each.view.byte_size();
+  }
+  for (const auto& [value, each] : views) {
+    if (!needed[value] || needed[each.weight.index]) continue;
+    if (view_bytes[each.weight.index] > graph.constant_of(each.weight)->byte_size()) continue;
+    graph.set_constant(ValueId(value), each.view);
+    graph[ValueId(value)].name = graph[each.weight].name;
+  }
+}
+
+}  // namespace
+
+std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views) {
+  erase_number_marks(graph);
+  store_weight_views(graph, weight_views);
+  Reach reached = reach(graph, {});
+  const auto place = [&](NodeId id) {
+    return std::pair(graph[id].step, reached.node_order[id.index]);
+  };
+  for (size_t block = 0; block < graph.block_count(); ++block) {
+    std::vector<NodeId>& nodes = graph[BlockId(block)].nodes;
+    std::erase_if(nodes, [&](NodeId id) { return reached.node_order[id.index] == 0; });
+    std::sort(nodes.begin(), nodes.end(), [&](NodeId a, NodeId b) { return place(a) < place(b); });
+  }
+  return std::move(reached.values);
+}
+
+}  // namespace pt2c

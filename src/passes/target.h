@@ -1,0 +1,33 @@
+#pragma once
+
+// What a target is to the driver, and what its rules may ask about the call that they lower.
+
+#include <string>
+
+#include "ir/rules.h"
+
+namespace pt2c {
+
+struct Target {
+  /// As in messages, such as `ONNX`.
+  std::string_view title;
+  /// Tried in order, before any decomposition.
+  std::vector<const RuleSet*> rules = {};
+  int opset = 0;
+  /// Whether constants may be computed from the archive's weights.
+  bool folds_weights = true;
+  /// Whether a primitive that no rule takes stays as it is, rather than being refused.
+  bool keeps_primitives = false;
+};
+
+int target_opset();
+const Operator& current_operator();
+/// In the schema's order, after promotion.
+const Args& current_arguments();
+/// The types of the call's results: a primitive's own, or else those of its decomposition.
+const Types& result_types();
+
+/// Warns at the current node, unless `value` turns out to be dead.
+void warn_about(Tensor value, Code code, std::string message, std::string help);
+
+}  // namespace pt2c

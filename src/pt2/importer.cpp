@@ -1,0 +1,189 @@
+#include "pt2/importer.h"
+
+#include <fmt/core.h>
+
+#include "pt2/graph_importer.h"
+#include "pt2/package.h"
+#include "pt2c/error.h"
+
+namespace pt2c {
+namespace {
+
+constexpr int64_t kSchemaMajor = 8;
+/// ExecuTorch saves Edge programs with its own fork of the schema.
+constexpr int64_t kEdgeSchemaMajor = 5;
+
+void check_version(const Json& version) {
+  const int64_t major = version["major"].integer();
+  if (major == kSchemaMajor || major == kEdgeSchemaMajor) return;
+  throw Error(fmt::format("the archive has export schema {}.{}, and pt2c reads schema {}", major,
+                          version["minor"].integer(), kSchemaMajor),
+              major > kSchemaMajor ? "use a newer pt2c" : "export it with PyTorch 2.6 or later");
+}
+
+void declare_symbols(const Json& constraints, DimPool& pool) {
+  constraints.for_each_member([&](std::string_view name, const Json& range) {
+    const auto bound = [&](std::string_view key, int64_t otherwise) {
+      const std::optional<Json> value = range.find(key);
+      return value && value->is_integer() ? std::max(value->integer(), -INT64_MAX) : otherwise;
+    };
+    Interval interval{bound("min_val", -Interval::kUnbounded),
+                      bound("max_val", Interval::kUnbounded)};
+    // Export traces every size as 2 or more, and then lets the program run with less.
+    if (interval.min == 2 && name.starts_with('s')) interval.min = 1;
+    if (interval.min > interval.max) {
+      throw Error(fmt::format("the archive is malformed: the range of {} is empty", name));
+    }
+    // A derived dimension, such as 2*s0, has an entry too.
+    if (name.find_first_of(" +*(/") == std::string_view::npos) pool.symbol(name, interval);
+  });
+}
+
+/// Reads how the graph's inputs and outputs meet the user and the weights.
+class SignatureImporter {
+ public:
+  SignatureImporter(Program& program, const Weights& weights)
+      : program_(program), weights_(weights) {}
+
+  void read_inputs(const Json& specs, const Args& inputs) {
+    size_t count = 0;
+    specs.for_each([&](const Json& spec) {
+      if (count < inputs.size()) program_.inputs.push_back(input(spec, inputs[count]));
+      ++count;
+    });
+    check_count("inputs", count, inputs.size());
+  }
+
+  void read_outputs(const Json& specs) {
+    const Args& outputs = program_.graph.main().outputs;
+    size_t count = 0;
+    specs.for_each([&](const Json& spec) {
+      if (count < outputs.size()) program_.outputs.push_back(output(spec, outputs[count]));
+      ++count;
+    });
+    check_count("outputs", count, outputs.size());
+    program_.outputs.resize(outputs.size());
+  }
+
+ private:
+  void report(std::string message, Code code = kBadSignature) {
+    program_.defects.push_back({code, std::move(message)});
+  }
+
+  std::string_view keep(const Json& text) { return program_.graph.context().keep(text.string()); }
+
+  std::string_view name_of(const Arg& arg) const {
+    return arg.value() ? program_.graph[arg.value()].name : "";
+  }
+
+  void check_count(std::string_view what, size_t declared, size_t actual) {
+    if (declared == actual) return;
+    report(fmt::format("the signature lists {} {}, but the graph has {}", declared, what, actual));
+  }
+
+  void check_name(const Json& spec, const Arg& actual) {
+    std::optional<Json> tensor = spec.find("arg");
+    if (tensor && !tensor->find("name")) tensor = tensor->find("as_tensor");
+    if (!tensor || (*tensor)["name"].string() == name_of(actual)) return;
+    report(fmt::format("the signature names `{}` where the graph has `{}`",
+                       (*tensor)["name"].string(), name_of(actual)));
+  }
+
+  Input input(const Json& json, const Arg& arg) {
+    const auto [kind, spec] = json.alternative();
+    if (kind == "constant_input") return {Input::Role::Frozen, keep(spec["name"]), arg};
+    if (kind == "custom_obj" || kind == "token") return {Input::Role::Frozen, "", arg};
+    check_name(spec, arg);
+    if (kind == "parameter") return weight(Input::Role::Parameter, spec["parameter_name"], arg);
+    if (kind == "buffer") return weight(Input::Role::Buffer, spec["buffer_name"], arg);
+    if (kind == "tensor_constant")
+      return weight(Input::Role::Constant, spec["tensor_constant_name"], arg);
+    if (kind != "user_input")
+      report(fmt::format("inputs of kind `{}` are not supported", kind), kUnsupportedValue);
+    if (!arg.value()) return {Input::Role::Frozen, "", arg};
+    program_.graph.main().inputs.push_back(arg.value());
+    return {Input::Role::User, name_of(arg), arg};
+  }
+
+  Input weight(Input::Role role, const Json& json, const Arg& arg) {
+    const std::string_view name = keep(json);
+    const auto stored = weights_.find(name);
+    if (stored == weights_.end() || !arg.value()) {
+      report(fmt::format("the weight {} is in the signature, but not in the archive", name));
+      return {role, name, arg};
+    }
+    const Type& recorded = program_.graph.type_of(arg.value());
+    if (const Type actual{stored->second.dtype, to_shape(stored->second.sizes)};
+        actual != recorded) {
+      report(fmt::format("the weight {} is stored as {}, but the graph takes {}", name,
+                         to_string(actual), to_string(recorded)));
+    } else {
+      program_.graph.set_constant(arg.value(), stored->second);
+    }
+    return {role, name, arg};
+  }
+
+  Output output(const Json& json, const Arg& arg) {
+    const auto [kind, spec] = json.alternative();
+    check_name(spec, arg);
+    Output read{arg.value() ? name_of(arg) : "output"};
+    if (kind == "buffer_mutation") read.updates = input_named(spec["buffer_name"], true);
+    if (kind == "parameter_mutation") read.updates = input_named(spec["parameter_name"], true);
+    if (kind == "user_input_mutation") read.updates = input_named(spec["user_input_name"], false);
+    if (kind == "token") report("operators with side effects are not supported", kUnsupportedValue);
+    return read;
+  }
+
+  std::optional<size_t> input_named(const Json& name, bool is_weight) {
+    for (size_t i = 0; i < program_.inputs.size(); ++i) {
+      const Input& input = program_.inputs[i];
+      if (input.name == name.string() && input.is_weight() == is_weight && input.value.value())
+        return i;
+    }
+    report(fmt::format("the signature mutates `{}`, which is no input", name.string()));
+    return std::nullopt;
+  }
+
+  Program& program_;
+  const Weights& weights_;
+};
+
+void read_description(const Json& root, Program& program) {
+  program.torch_version = root.string_or_empty("torch_version");
+  program.dialect = root.string_or_empty("dialect");
+  if (const std::optional<Json> verifiers = root.find("verifiers")) {
+    verifiers->for_each([&](const Json& verifier) { program.dialect = verifier.string(); });
+  }
+  root["graph_module"]["module_call_graph"].for_each([&](const Json& entry) {
+    const std::optional<Json> signature = entry.find("signature");
+    if (!signature || !entry["fqn"].string().empty()) return;
+    program.input_structure = signature->string_or_empty("in_spec");
+    program.output_structure = signature->string_or_empty("out_spec");
+  });
+}
+
+}  // namespace
+
+Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name) {
+  const Package package = open_package(file, name);
+  const JsonDocument document(*package.graph_json);
+  const Json root = document.root();
+  check_version(root["schema_version"]);
+
+  Program program{Graph(std::make_shared<Context>())};
+  program.archive = file;
+  read_description(root, program);
+  declare_symbols(root["range_constraints"], program.graph.context().dims);
+
+  const Json module = root["graph_module"];
+  ParsedSizes sizes;
+  GraphImporter graph(program, sizes, module["graph"], Graph::kMain, 0);
+  SignatureImporter signature(program, package.weights);
+  signature.read_inputs(module["signature"]["input_specs"], graph.read_inputs());
+  graph.read_nodes_and_outputs();
+  signature.read_outputs(module["signature"]["output_specs"]);
+  place_symbols(program);
+  return program;
+}
+
+}  // namespace pt2c

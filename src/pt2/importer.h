@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/program.h"
+
+namespace pt2c {
+
+/// Reads the exported program in `file` exactly as it was saved, and none of its weights' bytes.
+/// `name` picks among several. Throws an Error if the archive cannot be read.
+Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name = {});
+
+}  // namespace pt2c

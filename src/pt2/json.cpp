@@ -1,0 +1,88 @@
+#include "pt2/json.h"
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "pt2c/error.h"
+
+namespace pt2c {
+namespace {
+
+/// PyTorch 2.6 writes these words bare, which is not JSON. Later versions quote them.
+std::string quote_non_finite(std::string_view text) {
+  std::string quoted;
+  bool in_string = false;
+  while (!text.empty()) {
+    size_t length = in_string && text[0] == '\\' ? 2 : 1;
+    if (text[0] == '"') in_string = !in_string;
+    std::string_view quote;
+    for (const std::string_view word : {"Infinity", "-Infinity", "NaN"}) {
+      if (in_string || !text.starts_with(word)) continue;
+      length = word.size();
+      quote = "\"";
+    }
+    const std::string_view piece = text.substr(0, length);
+    quoted.append(quote).append(piece).append(quote);
+    text.remove_prefix(piece.size());
+  }
+  return quoted;
+}
+
+}  // namespace
+
+void Json::unexpected(std::string_view expected) const {
+  throw Error(fmt::format("the archive is malformed: `{}` should be {}", key_, expected));
+}
+
+std::optional<Json> Json::find(std::string_view key) const {
+  simdjson::dom::element member;
+  const bool found = as<simdjson::dom::object>("an object").at_key(key).get(member) == 0;
+  return found && !member.is_null() ? std::optional(Json(member, key)) : std::nullopt;
+}
+
+Json Json::operator[](std::string_view key) const {
+  if (std::optional<Json> member = find(key)) return *member;
+  unexpected(fmt::format("an object with `{}`", key));
+}
+
+std::string_view Json::string_or_empty(std::string_view key) const {
+  const std::optional<Json> member = find(key);
+  return member ? member->string() : "";
+}
+
+std::pair<std::string_view, Json> Json::alternative() const {
+  // ExecuTorch's fork of the schema spells a union as {"$type": ..., "$value": ...}.
+  for (const auto member : as<simdjson::dom::object>("an object")) {
+    if (member.key == "$type") return {(*this)["$type"].string(), (*this)["$value"]};
+    if (!member.value.is_null()) return {member.key, Json(member.value, member.key)};
+  }
+  unexpected("an object with one member");
+}
+
+double Json::real() const {
+  if (!element_.is_string()) return as<double>("a number");
+  if (const std::optional<double> value = parse_real(string())) return *value;
+  unexpected("a number");
+}
+
+JsonDocument::JsonDocument(const Storage& entry) {
+  kJsonBytesLimit.enforce(entry.size());
+  const std::string_view text = as_text(entry.checked_bytes());
+  // The parser reads a little past the end, so it copies the text unless more of the file follows.
+  const std::string_view file = as_text(entry.file().bytes());
+  const bool is_padded = file.data() + file.size() - (text.data() + text.size()) >=
+                         static_cast<ptrdiff_t>(simdjson::SIMDJSON_PADDING);
+  simdjson::error_code error = parser_.parse(text.data(), text.size(), !is_padded).get(root_);
+  if (error != simdjson::SUCCESS && error != simdjson::DEPTH_ERROR) {
+    error = parser_.parse(quote_non_finite(text)).get(root_);
+  }
+  if (error == simdjson::DEPTH_ERROR) Limit{"levels of JSON", parser_.max_depth()}.exceeded();
+  if (error != simdjson::SUCCESS) {
+    throw Error(fmt::format("the archive's entry {} is not valid JSON: {}", entry.name(),
+                            simdjson::error_message(error)));
+  }
+  entry.file().release(entry.unchecked_bytes());
+}
+
+}  // namespace pt2c

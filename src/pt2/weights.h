@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "archive/zip.h"
+#include "ir/constant.h"
+
+namespace pt2c {
+
+/// By their names in the model, such as `conv.weight`. None of their bytes has been read.
+using Weights = std::map<std::string, Constant, std::less<>>;
+
+/// Adds the tensors of a dict that `torch.save` wrote into `entry`.
+void read_pickled_weights(const Storage& entry, Weights& weights);
+
+/// Adds the raw storages in `folder` that its entry `config` describes.
+void read_raw_weights(Zip& zip, const std::string& folder, const std::string& config,
+                      Weights& weights);
+
+/// From the export schema's numbering. Throws an Error for a dtype that pt2c does not know.
+DType exported_dtype(int64_t number);
+
+}  // namespace pt2c

@@ -1,0 +1,17 @@
+find_package(GTest QUIET)
+pt2c_require(GTest_FOUND libgtest-dev)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE pt2c_cli GTest::gtest_main)
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_executable(file_test file_test.cpp)
+target_link_libraries(file_test PRIVATE pt2c_cli)
+file(GLOB_RECURSE file_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ir/*.ir)
+foreach(path IN LISTS file_tests)
+  add_test(NAME ${path} COMMAND file_test ${path} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/src
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)

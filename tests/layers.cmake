@@ -1,0 +1,38 @@
+# Fails if a folder of src/ includes from one that is not in a row above its own.
+cmake_minimum_required(VERSION 3.25)
+set(rows
+  "base"
+  "diag sym archive"
+  "schema"
+  "ir"
+  "pt2 eval verify ops quant"
+  "passes"
+  "onnx edge"
+  "pte partition"
+  "api"
+  "report"
+  "cli python")
+
+set(above "")
+foreach(row IN LISTS rows)
+  separate_arguments(folders UNIX_COMMAND "${row}")
+  foreach(folder IN LISTS folders)
+    set(allowed_in_${folder} ${above} ${folder} pt2c)
+  endforeach()
+  list(APPEND above ${folders})
+endforeach()
+
+file(GLOB_RECURSE files RELATIVE ${SOURCE} ${SOURCE}/*.h ${SOURCE}/*.cpp)
+if(NOT files)
+  message(FATAL_ERROR "no sources in ${SOURCE}")
+endif()
+foreach(file IN LISTS files)
+  string(REGEX MATCH "^[^/]+" folder ${file})
+  file(STRINGS ${SOURCE}/${file} includes REGEX "^#include \"[^/]+/")
+  foreach(include IN LISTS includes)
+    string(REGEX REPLACE "^#include \"([^/]+)/.*" "\\1" used "${include}")
+    if(NOT used IN_LIST allowed_in_${folder})
+      message(SEND_ERROR "${file} may not include from ${used}/")
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,106 @@
+"""Writes data/onnx_operators.txt: each ONNX operator's signature at each opset that changes it.
+
+A type variable lists the dtypes that the standard allows and ONNX Runtime's CPU provider computes.
+"""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import onnx
+import onnxruntime
+from onnxruntime.capi import _pybind_state
+
+OPSETS = range(13, 24)
+RENAMED = {
+    "float": "float32",
+    "double": "float64",
+    "float8e4m3fn": "float8_e4m3fn",
+    "float8e4m3fnuz": "float8_e4m3fnuz",
+    "float8e5m2": "float8_e5m2",
+    "float8e5m2fnuz": "float8_e5m2fnuz",
+}
+KEPT = "bool uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 bfloat16".split()
+DTYPES = {f"tensor({name})": RENAMED.get(name, name) for name in [*KEPT, *RENAMED]}
+ATTRIBUTE_KINDS = {
+    "INT": "int",
+    "INTS": "int[]",
+    "FLOAT": "float",
+    "FLOATS": "float[]",
+    "STRING": "str",
+    "STRINGS": "str[]",
+    "TENSOR": "Tensor",
+    "GRAPH": "Graph",
+}
+
+
+def cpu_kernels() -> dict[str, list[Any]]:
+    kernels = defaultdict(list)
+    for kernel in _pybind_state.get_all_opkernel_def():
+        if kernel.provider == "CPUExecutionProvider" and kernel.domain == "":
+            kernels[kernel.op_name].append(kernel)
+    return kernels
+
+
+def variables(schema: Any, kernels: list[Any]) -> dict[str, list[str]]:
+    found = {}
+    allowed = {c.type_param_str: set(c.allowed_type_strs) for c in schema.type_constraints}
+    for formal in [*schema.inputs, *schema.outputs]:
+        types = allowed.get(formal.type_str, {formal.type_str})
+        keys = [(k, key) for k in kernels for key in (formal.type_str, formal.name)]
+        computed = {t for k, key in keys for t in k.type_constraints.get(key, [])}
+        if not kernels:  # The runtime expands a function into operators that have these kernels.
+            computed = {"tensor(float)", "tensor(int64)", "tensor(bool)"}
+        if "tensor(float)" in computed:  # The runtime widens float16 by itself.
+            computed.add("tensor(float16)")
+        types = types & computed or types
+        found[variable_name(formal)] = [name for key, name in DTYPES.items() if key in types]
+    return found
+
+
+def variable_name(formal: Any) -> str:
+    return "$" + DTYPES.get(formal.type_str, formal.type_str)
+
+
+def parameter(formal: Any) -> str:
+    suffix = {"Single": "", "Optional": "?", "Variadic": "[]"}[formal.option.name]
+    return f"{variable_name(formal)}{suffix} {formal.name}"
+
+
+def signature(schema: Any, kernels: list[Any]) -> str | None:
+    found = variables(schema, kernels)
+    if not all(found.values()) or not (kernels or schema.has_function or schema.has_context_dependent_function):
+        return None
+    attributes = [
+        f"{ATTRIBUTE_KINDS[a.type.name]}{'' if a.required else '?'} {name}"
+        for name, a in sorted(schema.attributes.items())
+        if a.type.name in ATTRIBUTE_KINDS
+    ]
+    inputs = ", ".join([*map(parameter, schema.inputs), "*", *attributes])
+    outputs = ", ".join(map(parameter, schema.outputs))
+    where = " ".join(f"{name}={'|'.join(dtypes)}" for name, dtypes in found.items())
+    return f"({inputs}) -> ({outputs}) {where}"
+
+
+def main() -> None:
+    kernels, rows = cpu_kernels(), []
+    for name in sorted({s.name for s in onnx.defs.get_all_schemas() if s.domain == ""}):
+        previous = None
+        for opset in OPSETS:
+            if not onnx.defs.has(name, opset):
+                continue
+            schema = onnx.defs.get_schema(name, opset)
+            since = schema.since_version
+            serving = [k for k in kernels[name] if k.version_range[0] <= since <= k.version_range[1]]
+            current = None if schema.deprecated else signature(schema, serving)
+            if current and current != previous:
+                rows.append(f"onnx::{name}.{opset}{current}")
+            previous = current
+    versions = f"onnx {onnx.__version__}, onnxruntime {onnxruntime.__version__}"
+    header = f"# {versions}; written by tools/{Path(__file__).name}"
+    table = Path(__file__).parent.parent / "data/onnx_operators.txt"
+    table.write_text("\n".join([header, *sorted(rows)]) + "\n")
+
+
+if __name__ == "__main__":
+    main()
