@@ -1,23 +1,13 @@
 #include <algorithm>
 
 #include "ops/ops.h"
+#include "ops/reduce/axes.h"
 
 namespace pt2c {
 namespace {
 
-Shape reduced_shape(Tensor x, const Ints& axes, bool keep_axes) {
-  Shape shape;
-  for (const int64_t axis : axis_range(0, x.rank())) {
-    const bool is_reduced =
-        std::any_of(axes.begin(), axes.end(), [&](int64_t each) { return x.wrap(each) == axis; });
-    if (!is_reduced || keep_axes) shape.push_back(is_reduced ? 1 : x.size(axis));
-  }
-  return shape;
-}
-
-/// Sums of bool and integers are int64, unless a dtype is asked for.
-Tensor for_summing(Tensor x, MaybeDType dtype) {
-  return cast(x, dtype.value_or(is_integer_or_bool(x.dtype()) ? DType::Int64 : x.dtype()));
+bool is_among(Tensor x, int64_t axis, const Ints& axes) {
+  return std::any_of(axes.begin(), axes.end(), [&](int64_t each) { return x.wrap(each) == axis; });
 }
 
 Tensor mean_by_summing(Tensor x, const std::optional<Ints>& dim, bool keep_axes) {
@@ -26,7 +16,7 @@ Tensor mean_by_summing(Tensor x, const std::optional<Ints>& dim, bool keep_axes)
 }
 
 Tensor any_by_counting(Tensor x, const std::optional<Ints>& dim, bool keep_axes) {
-  return sum(cast(x, DType::Int64), reduced_axes(x, dim), keep_axes) > 0;
+  return count_true(x, reduced_axes(x, dim), keep_axes) > 0;
 }
 
 /// For historical reasons, `any` and `all` keep uint8.
@@ -37,6 +27,37 @@ Tensor truth_reduction(Tensor (*reduce)(Tensor, const Ints&, bool), Tensor x,
 }
 
 }  // namespace
+
+Shape reduced_shape(Tensor x, const Ints& axes, bool keep_axes) {
+  Shape shape;
+  for (const int64_t axis : axis_range(0, x.rank())) {
+    const bool is_reduced = is_among(x, axis, axes);
+    if (!is_reduced || keep_axes) shape.push_back(is_reduced ? 1 : x.size(axis));
+  }
+  return shape;
+}
+
+Ints other_axes(Tensor x, const Ints& axes) {
+  Ints others = axis_range(0, x.rank());
+  std::erase_if(others, [&](int64_t axis) { return is_among(x, axis, axes); });
+  return others;
+}
+
+Tensor as_rows(Tensor x, const Ints& axes) {
+  Ints order = other_axes(x, axes);
+  if (x.rank() > 0) order.insert(order.end(), axes.begin(), axes.end());
+  Shape shape = reduced_shape(x, axes, false);
+  shape.push_back(reduced_count(x, axes));
+  return reshape(permute(x, order), shape);
+}
+
+Tensor for_summing(Tensor x, MaybeDType dtype) {
+  return cast(x, dtype.value_or(is_integer_or_bool(x.dtype()) ? DType::Int64 : x.dtype()));
+}
+
+Tensor count_true(Tensor mask, const Ints& axes, bool keep_axes) {
+  return sum(cast(mask, DType::Int64), axes, keep_axes);
+}
 
 Ints reduced_axes(Tensor x, const std::optional<Ints>& dim) {
   if (!dim || dim->empty() || x.rank() == 0) return axis_range(0, x.rank());
@@ -89,6 +110,7 @@ Tensor all(Tensor x, const Ints& axes, bool keep_axes) { return !any(!x, axes, k
 
 Tensor cumsum(Tensor x, int64_t axis) {
   if (x.size(axis).is(1)) return x;
+  if (is_bool(x.dtype())) return cumsum(cast(x, DType::Int64), axis) > 0;
   return primitive("aten::cumsum", {x, x.wrap(axis)}, {x.dtype(), x.shape()});
 }
 
@@ -106,7 +128,7 @@ Tensor matmul(Tensor a, Tensor b) {
 }
 
 void add_core_reduce_rules(RuleSet& rules) {
-  using Dims = const std::optional<Ints>&;
+  using Dims = const MaybeAxes&;
   rules.define("aten::sum.dim_IntList", [](Tensor x, Dims dim, bool keep, MaybeDType dtype) {
     return sum(for_summing(x, dtype), reduced_axes(x, dim), keep);
   });
@@ -128,6 +150,16 @@ void add_core_reduce_rules(RuleSet& rules) {
                [](Tensor x, Dims dim, bool keep) { return truth_reduction(any, x, dim, keep); });
   rules.define("aten::all.dims",
                [](Tensor x, Dims dim, bool keep) { return truth_reduction(all, x, dim, keep); });
+  rules.alias("aten::_is_any_true", "aten::any");
+  rules.alias("aten::_is_all_true", "aten::all");
+  rules.define("aten::any", [](Tensor x) { return truth_reduction(any, x, {}, false); });
+  rules.define("aten::all", [](Tensor x) { return truth_reduction(all, x, {}, false); });
+  rules.define("aten::any.dim", [](Tensor x, int64_t axis, bool keep) {
+    return truth_reduction(any, x, Ints{axis}, keep);
+  });
+  rules.define("aten::all.dim", [](Tensor x, int64_t axis, bool keep) {
+    return truth_reduction(all, x, Ints{axis}, keep);
+  });
   rules.add("aten::any.dims", any_by_counting);
   rules.define("aten::cumsum", [](Tensor x, int64_t axis, MaybeDType dtype) {
     return cumsum(for_summing(x, dtype), axis);
