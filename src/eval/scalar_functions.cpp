@@ -50,7 +50,14 @@ Result magnitude(Element a, Element b, Element c) {
 }
 
 Result power(Element a, Element b, Element /*unused*/) {
-  return a.is_real ? Result(Element::of_real(std::pow(a.real, b.real))) : std::nullopt;
+  if (a.is_real) return Element::of_real(std::pow(a.real, b.real));
+  if (b.integer < 0 && a.integer != 1 && a.integer != -1) return Element::of_integer(0);
+  uint64_t product = 1;
+  auto square = static_cast<uint64_t>(a.integer);
+  for (auto bits = static_cast<uint64_t>(b.integer); bits != 0; bits /= 2, square *= square) {
+    if (bits % 2 != 0) product *= square;
+  }
+  return Element::of_integer(static_cast<int64_t>(product));
 }
 
 Result truncated_quotient(Element a, Element b, Element /*unused*/) {
@@ -94,6 +101,21 @@ ScalarFunction scalar_function(std::string_view op) {
       {"aten::logical_and", on_bits<std::bit_and<>>},
       {"aten::logical_or", on_bits<std::bit_or<>>},
       {"aten::logical_xor", on_bits<std::bit_xor<>>},
+      {"aten::bitwise_and.Tensor", on_bits<std::bit_and<>>},
+      {"aten::bitwise_or.Tensor", on_bits<std::bit_or<>>},
+      {"aten::bitwise_xor.Tensor", on_bits<std::bit_xor<>>},
+      {"aten::bitwise_not", [](E a, E, E) -> Result { return E::of_integer(~a.integer); }},
+      {"aten::sigmoid",
+       [](E a, E, E) -> Result { return E::of_real(1 / (1 + std::exp(-a.real))); }},
+      {"aten::tan", real_function<std::tan>},
+      {"aten::asin", real_function<std::asin>},
+      {"aten::acos", real_function<std::acos>},
+      {"aten::atan", real_function<std::atan>},
+      {"aten::sinh", real_function<std::sinh>},
+      {"aten::cosh", real_function<std::cosh>},
+      {"aten::asinh", real_function<std::asinh>},
+      {"aten::acosh", real_function<std::acosh>},
+      {"aten::atanh", real_function<std::atanh>},
       {"aten::ceil", real_function<std::ceil>},
       {"aten::floor", real_function<std::floor>},
       {"aten::round", real_function<std::nearbyint>},

@@ -6,30 +6,111 @@ namespace {
 struct Row {
   std::string_view op;
   std::string_view type;
+  DTypeSet dtypes = kAllDTypes;
 };
 
+/// For operators whose float64 is built from others, rather than narrowed.
+constexpr DTypeSet kNotFloat64 = kAllDTypes - DTypeSet{DType::Float64};
+
 constexpr Row kUnary[] = {
-    {"aten::abs", "Abs"},     {"aten::acos", "Acos"},       {"aten::acosh", "Acosh"},
-    {"aten::asin", "Asin"},   {"aten::asinh", "Asinh"},     {"aten::atan", "Atan"},
-    {"aten::atanh", "Atanh"}, {"aten::ceil", "Ceil"},       {"aten::cos", "Cos"},
-    {"aten::cosh", "Cosh"},   {"aten::erf", "Erf"},         {"aten::exp", "Exp"},
-    {"aten::floor", "Floor"}, {"aten::isinf", "IsInf"},     {"aten::isnan", "IsNaN"},
-    {"aten::log", "Log"},     {"aten::logical_not", "Not"}, {"aten::neg", "Neg"},
-    {"aten::round", "Round"}, {"aten::sigmoid", "Sigmoid"}, {"aten::reciprocal", "Reciprocal"},
-    {"aten::sin", "Sin"},     {"aten::sinh", "Sinh"},       {"aten::sqrt", "Sqrt"},
-    {"aten::tan", "Tan"},     {"aten::tanh", "Tanh"},
+    {"aten::abs", "Abs"},
+    {"aten::acos", "Acos", kNotFloat64},
+    {"aten::acosh", "Acosh", kNotFloat64},
+    {"aten::asin", "Asin", kNotFloat64},
+    {"aten::asinh", "Asinh", kNotFloat64},
+    {"aten::atan", "Atan", kNotFloat64},
+    {"aten::atanh", "Atanh", kNotFloat64},
+    {"aten::bitwise_not", "BitwiseNot"},
+    {"aten::ceil", "Ceil"},
+    {"aten::cos", "Cos"},
+    {"aten::cosh", "Cosh", kNotFloat64},
+    {"aten::erf", "Erf"},
+    {"aten::exp", "Exp"},
+    {"aten::floor", "Floor"},
+    {"aten::isinf", "IsInf"},
+    {"aten::isnan", "IsNaN"},
+    {"aten::logical_not", "Not"},
+    {"aten::neg", "Neg"},
+    {"aten::reciprocal", "Reciprocal"},
+    {"aten::round", "Round"},
+    {"aten::sin", "Sin"},
+    {"aten::sinh", "Sinh", kNotFloat64},
+    {"aten::sqrt", "Sqrt"},
+    {"aten::tan", "Tan", kNotFloat64},
+    {"aten::tanh", "Tanh"},
 };
 
 constexpr Row kBinary[] = {
-    {"aten::add.Tensor", "Add"}, {"aten::sub.Tensor", "Sub"},        {"aten::mul.Tensor", "Mul"},
-    {"aten::div.Tensor", "Div"}, {"aten::pow.Tensor_Tensor", "Pow"}, {"aten::eq.Tensor", "Equal"},
-    {"aten::lt.Tensor", "Less"}, {"aten::le.Tensor", "LessOrEqual"}, {"aten::logical_and", "And"},
-    {"aten::logical_or", "Or"},  {"aten::logical_xor", "Xor"},
+    {"aten::add.Tensor", "Add"},
+    {"aten::bitwise_and.Tensor", "BitwiseAnd"},
+    {"aten::bitwise_or.Tensor", "BitwiseOr"},
+    {"aten::bitwise_xor.Tensor", "BitwiseXor"},
+    {"aten::div.Tensor", "Div"},
+    {"aten::eq.Tensor", "Equal"},
+    {"aten::le.Tensor", "LessOrEqual"},
+    {"aten::logical_and", "And"},
+    {"aten::logical_or", "Or"},
+    {"aten::logical_xor", "Xor"},
+    {"aten::lt.Tensor", "Less"},
+    {"aten::mul.Tensor", "Mul"},
+    // ONNX Runtime takes integer powers in float64, which loses their last digits.
+    {"aten::pow.Tensor_Tensor", "Pow", kFloats},
+    {"aten::sub.Tensor", "Sub"},
 };
 
 Tensor divide(Tensor a, Tensor b, std::optional<std::string_view> rounding) {
   require(rounding == "trunc", "Div rounds integers toward zero");
   return Op("Div", {a, b}).result();
+}
+
+Tensor float_fmod(Tensor a, Tensor b) { return Op("Mod", {a, b}).with("fmod", 1).result(); }
+
+Tensor integer_fmod(Tensor a, Tensor b) { return a - truncated_div(a, b) * b; }
+
+MaybeTensor integer_remainder(Tensor a, Tensor b) {
+  if (is_constant(a) && is_constant(b)) return std::nullopt;  // The decomposition folds.
+  return Op("Mod", {a, b}).shaped(broadcast_shape({a, b}));
+}
+
+/// ONNX Runtime's Sigmoid has a small absolute error, which is all there is to its lower tail.
+Tensor sigmoid_with_tail(Tensor x) { return reciprocal(exp(-x) + 1); }
+
+Tensor logistic(Tensor x) {
+  return x.dtype() == DType::Float64 ? sigmoid_with_tail(x) : Op("Sigmoid", {x}).result();
+}
+
+Tensor logarithm(Tensor x) {
+  const Args* logit = x.dtype() == DType::Float32 ? made_by("aten::sigmoid", x) : nullptr;
+  return Op("Log", {logit != nullptr ? sigmoid_with_tail(Tensor((*logit)[0].value())) : x})
+      .result();
+}
+
+/// Clip ignores a bound that is NaN, and takes the largest finite float for one that is missing.
+MaybeTensor clip(Tensor x, std::optional<Scalar> low, std::optional<Scalar> high) {
+  const DType dtype = x.dtype();
+  const auto is_usable = [dtype](std::optional<Scalar> bound) {
+    if (!bound) return true;
+    const std::optional<double> value = known_value(*bound);
+    if (!value) return is_integer(bound->dtype());
+    if (is_floating(dtype)) return !std::isnan(*value);
+    return *value >= static_cast<double>(integer_min(dtype)) &&
+           *value <= static_cast<double>(integer_max(dtype));
+  };
+  if (is_constant(x) || !is_usable(low) || !is_usable(high)) return std::nullopt;
+  const auto operand = [dtype](std::optional<Scalar> bound, double unbounded) -> MaybeTensor {
+    if (!bound && !is_floating(dtype)) return std::nullopt;
+    return cast(bound.value_or(unbounded), dtype);
+  };
+  return Op("Clip", {x, operand(low, -INFINITY), operand(high, INFINITY)}).like(x);
+}
+
+/// ONNX Runtime's Where turns -0 from its first branch into +0. Making up for that would slow down
+/// every model, so it is done only where the branch is known to be -0.
+Tensor choose(Tensor test, Tensor a, Tensor b) {
+  if (is_exactly(a, 0) && std::signbit(known_value(a).value_or(0))) return -where(test, -a, -b);
+  if (a.dtype() == DType::UInt64)
+    return cast(where(test, cast(a, DType::Int64), cast(b, DType::Int64)), DType::UInt64);
+  return Op("Where", {test, a, b}).result();
 }
 
 Tensor convert(Tensor x, DType dtype) { return Op("Cast", {x}).with("to", dtype).result(); }
@@ -38,9 +119,10 @@ Tensor convert(Tensor x, DType dtype) { return Op("Cast", {x}).with("to", dtype)
 
 void add_pointwise_rules(RuleSet& rules) {
   for (const Row& row : kUnary)
-    rules.add(row.op, [&row](Tensor x) { return Op(row.type, {x}).result(); });
+    rules.add(row.op, [&row](Tensor x) { return Op(row.type, {x}).result(); }).only(row.dtypes);
   for (const Row& row : kBinary) {
-    rules.add(row.op, [&row](Tensor a, Tensor b) { return Op(row.type, {a, b}).result(); });
+    const auto lower = [&row](Tensor a, Tensor b) { return Op(row.type, {a, b}).result(); };
+    rules.add(row.op, lower).only(row.dtypes);
   }
   rules.add("aten::maximum", [](Tensor a, Tensor b) {
     return Op("Max", {Tensors{a, b}}).result();
@@ -49,17 +131,13 @@ void add_pointwise_rules(RuleSet& rules) {
     return Op("Min", {Tensors{a, b}}).result();
   });
   rules.add("aten::div.Tensor_mode", divide).only(kIntegers, "self other");
-  rules.add("aten::fmod.Tensor", [](Tensor a, Tensor b) { return a - truncated_div(a, b) * b; })
-      .only(kIntegers);
-  rules
-      .add("aten::fmod.Tensor",
-           [](Tensor a, Tensor b) {
-             return Op("Mod", {a, b}).with("fmod", 1).result();
-           })
-      .only(kFloats);
-  rules.add("aten::where.self", [](Tensor test, Tensor a, Tensor b) {
-    return Op("Where", {test, a, b}).result();
-  });
+  rules.add("aten::fmod.Tensor", integer_fmod).only(kIntegers);
+  rules.add("aten::fmod.Tensor", float_fmod).only(kFloats);
+  rules.add("aten::remainder.Tensor", integer_remainder).only(kIntegers);
+  rules.add("aten::sigmoid", logistic);
+  rules.add("aten::log", logarithm);
+  rules.add("aten::clamp", clip);
+  rules.add("aten::where.self", choose);
   rules.add("aten::_to_copy", convert);
 }
 

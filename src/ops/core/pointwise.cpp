@@ -157,9 +157,12 @@ Tensor operator^(Tensor a, Tensor b) { return logical("aten::logical_xor", a, b)
 Tensor where(Tensor condition, Tensor a, Tensor b) {
   const bool all_numbers = condition.is_number() && a.is_number() && b.is_number();
   const DType dtype = all_numbers ? promoted_type({a, b}, Promote::Common) : result_type({a, b});
-  const Tensor y =
-      primitive("aten::where.self", {cast(condition, DType::Bool), cast(a, dtype), cast(b, dtype)},
-                {dtype, broadcast_shape({condition, a, b})});
+  const Shape shape = broadcast_shape({condition, a, b});
+  const std::optional<double> known = known_value(condition);
+  const Tensor y = known ? expand(cast(*known != 0 ? a : b, dtype), shape)
+                         : primitive("aten::where.self",
+                                     {cast(condition, DType::Bool), cast(a, dtype), cast(b, dtype)},
+                                     {dtype, shape});
   return all_numbers ? item(y) : y;
 }
 
