@@ -199,7 +199,8 @@ Tensor slice(Tensor x, int64_t axis, std::optional<Dim> start, std::optional<Dim
 Tensor narrow(Tensor x, int64_t axis, Dim start, Dim length, Dim step) {
   axis = wrap_axis(axis, x.rank());
   const Dim size = x.size(axis);
-  const Dim end = length.is(0) ? start : start + (length - 1) * step + 1;
+  // Without elements, the end must not fall below the start, where it might count backwards.
+  const Dim end = start + (step.is(1) ? length : max((length - 1) * step + 1, 0));
   require(possibly(start >= 0 && length >= 0 && end <= size), "the range lies outside the axis");
   // A bound that is a fixed distance from a dynamic end counts from that end.
   const auto spelled = [&](Dim bound) {
