@@ -1,4 +1,5 @@
 // One line for each `add_NAME_rules` under src/onnx/rules.
+PT2C_FAMILY(float8)  // Before pointwise, whose Cast would take its calls.
 PT2C_FAMILY(pointwise)
 PT2C_FAMILY(shape)
 PT2C_FAMILY(reduce)
@@ -12,3 +13,5 @@ PT2C_FAMILY(float64)
 PT2C_FAMILY(random)
 PT2C_FAMILY(indexing)
 PT2C_FAMILY(rearrange)
+PT2C_FAMILY(signal)
+PT2C_FAMILY(quantized)
