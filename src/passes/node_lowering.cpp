@@ -1,5 +1,7 @@
 #include "passes/node_lowering.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/checked.h"
@@ -134,8 +136,14 @@ void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, co
 void NodeLowering::define_results(const Node& node, const Tensors& results, ValueId first_new) {
   for (size_t i = 0; i < node.results.size(); ++i) {
     if (!node.results[i]) continue;
-    require(i < results.size() && results[i].id(), "its rule gives too few results");
     const Value& recorded = source_[node.results[i]];
+    if (i >= results.size() || !results[i].id()) {
+      // This is an error only if something uses the result.
+      const Refusal missing{fmt::format("its rule does not give result {}", i)};
+      environment_.define(node.results[i],
+                          dispatcher_.poison(missing, {}, {*recorded.type}, false)[0]);
+      continue;
+    }
     const Tensor value = dispatcher_.adopt_type(results[i], *recorded.type, first_new);
     const std::optional<Dim> size = value.type().size;
     environment_.define(node.results[i], size ? Arg(*size) : Arg(value));
