@@ -21,6 +21,14 @@ MaybeTensor per_channel(MaybeTensor vector, Tensor x) {
 
 Tensor nothing(DType dtype) { return full({0}, 0, dtype); }
 
+Tensors present(MaybeTensor first, MaybeTensor second) {
+  Tensors given;
+  for (const MaybeTensor& each : {first, second}) {
+    if (each) given.push_back(*each);
+  }
+  return given;
+}
+
 Tensors by_running_statistics(Tensor x, MaybeTensor weight, MaybeTensor bias, Tensor running_mean,
                               Tensor running_variance, double /*momentum*/, double eps) {
   const Moments moments{*per_channel(running_mean, x), *per_channel(running_variance, x)};
@@ -57,6 +65,8 @@ Normalised by_own_statistics(Tensor x, const Ints& axes, MaybeTensor weight, May
 
 Normalised batch_norm(Tensor x, MaybeTensor weight, MaybeTensor bias, MaybeTensor mean,
                       MaybeTensor variance, bool training, double momentum, double eps) {
+  // PyTorch lets an empty input have any shape.
+  if (x.numel().is(0)) return {x, nothing(x.dtype()), nothing(x.dtype()), present(mean, variance)};
   if (training) {
     Ints axes = axis_range(0, x.rank());
     std::erase(axes, 1);

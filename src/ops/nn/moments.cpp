@@ -29,7 +29,9 @@ Tensor rescale(Tensor x, Tensor mean, Tensor inverse_deviation, MaybeTensor weig
 }
 
 Tensors with_statistics(Tensor y, const Moments& moments, double eps, const Shape& shape) {
-  return {y, reshape(cast(moments.mean, y.dtype()), shape),
+  // PyTorch updates a mean element by element, which turns an infinity into NaN.
+  const Tensor centre = where(isinf(moments.mean), NAN, moments.mean);
+  return {y, reshape(cast(centre, y.dtype()), shape),
           reshape(cast(moments.inverse_deviation(eps), y.dtype()), shape)};
 }
 
