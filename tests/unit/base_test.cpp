@@ -13,8 +13,8 @@ namespace {
 double rounded(DType dtype, double value) { return round_to(dtype, Element::of_real(value)).real; }
 
 TEST(Element, EverySmallFloatSurvivesARoundTrip) {
-  for (const DType dtype : {DType::Float16, DType::BFloat16, DType::Float8E4M3FN, DType::Float8E4M3FNUZ,
-                            DType::Float8E5M2, DType::Float8E5M2FNUZ}) {
+  for (const DType dtype : {DType::Float16, DType::BFloat16, DType::Float8E4M3FN,
+                            DType::Float8E4M3FNUZ, DType::Float8E5M2, DType::Float8E5M2FNUZ}) {
     for (uint32_t bits = 0; bits < 1U << (8 * info(dtype).bytes); ++bits) {
       const Element value = load_element(dtype, reinterpret_cast<const std::byte*>(&bits));
       uint32_t again = 0;

@@ -47,9 +47,11 @@ TEST_F(DimTest, OverflowIsAnError) {
 
 TEST_F(DimTest, ReadsSympy) {
   const std::string symbol = "Symbol('s', positive=True, integer=True)";
-  EXPECT_TRUE(parse_sympy("Add(FloorDiv(" + symbol + ", Integer(2)), Integer(-2))", pool).is(s / 2 - 2));
+  EXPECT_TRUE(
+      parse_sympy("Add(FloorDiv(" + symbol + ", Integer(2)), Integer(-2))", pool).is(s / 2 - 2));
   EXPECT_TRUE(parse_sympy("Pow(" + symbol + ", Integer(2))", pool).is(s * s));
-  const std::string truncated = "TruncToInt(Mul(Float('1.5', precision=53), ToFloat(" + symbol + ")))";
+  const std::string truncated =
+      "TruncToInt(Mul(Float('1.5', precision=53), ToFloat(" + symbol + ")))";
   const Dim opaque = parse_sympy(truncated, pool);
   EXPECT_NE(opaque.as_symbol(), nullptr);
   EXPECT_TRUE(parse_sympy("Mul(Integer(3), " + truncated + ")", pool).is(opaque * 3));
@@ -78,7 +80,8 @@ int64_t value_of(Dim dim, int64_t s_value, int64_t t_value) {
 
 TEST_F(DimTest, RandomExpressionsKeepTheirValueRangeAndText) {
   using Operation = Dim (*)(Dim, Dim);
-  const std::vector<Operation> operations{operator+, operator-, operator*, min, max, operator/, operator%, ceil_div};
+  const std::vector<Operation> operations{operator+, operator-, operator*, min,
+                                          max,       operator/, operator%, ceil_div};
   std::mt19937 random(1);
   const auto below = [&](size_t count) { return static_cast<int64_t>(random() % count); };
   for (int trial = 0; trial < 1500; ++trial) {
@@ -91,7 +94,8 @@ TEST_F(DimTest, RandomExpressionsKeepTheirValueRangeAndText) {
       const int64_t b = below(symbolic.size());
       const Operation operation = operations[below(concrete[b].is(0) ? 5 : operations.size())];
       const Dim dim = symbolic.emplace_back(operation(symbolic[a], symbolic[b]));
-      const int64_t value = concrete.emplace_back(operation(concrete[a], concrete[b])).constant_term();
+      const int64_t value =
+          concrete.emplace_back(operation(concrete[a], concrete[b])).constant_term();
       const std::string text = to_string(dim);
       ASSERT_EQ(value_of(dim, s_value, t_value), value) << text;
       ASSERT_TRUE(dim.range().min <= value && value <= dim.range().max) << text;
