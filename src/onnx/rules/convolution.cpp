@@ -8,6 +8,10 @@ MaybeTensor convolution(Tensor x, Tensor weight, MaybeTensor bias, const Shape& 
                         const Shape& padding, const Shape& dilation, bool transposed,
                         const Shape& output_padding, Dim groups) {
   if (weight.numel().is(0)) return {};
+  for (size_t i = 0; i < stride.size(); ++i) {
+    // PyTorch allows more where the dilation is larger than the stride; ONNX Runtime does not.
+    if (possibly(output_padding[i] >= stride[i])) return {};
+  }
   Shape pads = padding;
   pads.insert(pads.end(), padding.begin(), padding.end());
   Op op(transposed ? "ConvTranspose" : "Conv", {x, weight, bias});
