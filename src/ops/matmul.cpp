@@ -83,18 +83,24 @@ Tensor multi_dot(Tensors factors) {
   return factors[0];
 }
 
-Tensor matrix_power(Tensor x, int64_t exponent) {
-  if (exponent == 0) {
-    const Tensor position = iota(x.size(-1));
-    return expand(cast(unsqueeze(position, 1) == position, x.dtype()), x.shape());
+/// A product for each group. `ends` cuts into groups whichever axis stands in for a missing batch.
+Tensor grouped_mm(Tensor a, Tensor b, MaybeTensor ends) {
+  if (!ends) return matmul(a, b);
+  if (a.rank() == 3)
+    return transpose(grouped_mm(transpose(b, 0, 1), transpose(a, 1, 2), ends), 0, 1);
+  Tensors products;
+  Dim start = 0;
+  for (const int64_t group : axis_range(0, fixed(ends->size(0), "the number of groups"))) {
+    const Dim end = to_size(select(*ends, 0, group));
+    products.push_back(
+        b.rank() == 3 ? matmul(narrow(a, 0, start, end - start), select(b, 0, group))
+                      : matmul(narrow(a, 1, start, end - start), narrow(b, 0, start, end - start)));
+    start = end;
   }
-  if (exponent < 0) x = call("aten::linalg_inv", {x});
-  MaybeTensor result;
-  for (; exponent != 0; exponent /= 2) {
-    if (exponent % 2 != 0) result = result ? matmul(*result, x) : x;
-    x = matmul(x, x);
-  }
-  return result.value_or(x);
+  if (b.rank() == 2) return stack(products, 0);
+  // PyTorch leaves the rows after the last group uninitialised.
+  products.push_back(full({a.size(0) - start, b.size(2)}, 0, a.dtype()));
+  return cat(products, 0);
 }
 
 }  // namespace
@@ -128,8 +134,7 @@ void add_matmul_rules(RuleSet& rules) {
     rules.add(op, cross).also_complex();
   for (const std::string_view op : {"aten::linalg_multi_dot", "aten::chain_matmul"})
     rules.add(op, multi_dot).also_complex();
-  for (const std::string_view op : {"aten::linalg_matrix_power", "aten::matrix_power"})
-    rules.add(op, matrix_power).also_complex();
+  rules.add("aten::_grouped_mm", grouped_mm);
 }
 
 }  // namespace pt2c

@@ -20,12 +20,18 @@ MaybeTensor addmm(Tensor self, Tensor a, Tensor b, double beta, double alpha) {
       .shaped({a.size(0), b.size(1)});
 }
 
+MaybeTensor determinant(Tensor a) {
+  if (possibly(a.numel() == 0)) return {};
+  return Op("Det", {a}).shaped(sizes_between(a, 0, a.rank() - 2));
+}
+
 }  // namespace
 
 void add_matmul_rules(RuleSet& rules) {
   rules.add("aten::matmul", [](Tensor a, Tensor b) { return Op("MatMul", {a, b}).result(); });
   rules.add("aten::linear", linear).only(kFloats, "input weight bias");
   rules.add("aten::addmm", addmm).only(kFloats, "self mat1 mat2");
+  rules.add("aten::linalg_det", determinant).only({DType::Float32});
 }
 
 }  // namespace pt2c::onnx

@@ -1,6 +1,6 @@
 #pragma once
 
-// Primitives that rank elements along an axis. NaN ranks above everything, except in `argmin`.
+// Ranking of elements along an axis. NaN ranks above everything, except in `argmin`.
 
 #include "ir/rules.h"
 
@@ -15,5 +15,8 @@ Tensors sort(Tensor x, int64_t axis, bool descending = false);
 Tensors topk(Tensor x, Dim count, int64_t axis, bool largest = true);
 /// A mask, true at the start of `axis` and wherever an element differs from the one before.
 Tensor run_starts(Tensor x, int64_t axis, bool nans_are_equal = false);
+/// Where each of `values` would go in its own one of the sorted `rows`: before its equals, or
+/// `after` them. A single row serves values of any shape.
+Tensor insertion_points(Tensor rows, Tensor values, bool after);
 
 }  // namespace pt2c

@@ -2,6 +2,7 @@
 
 #include "ops/ops.h"
 #include "ops/reduce/axes.h"
+#include "ops/reduce/steps.h"
 
 namespace pt2c {
 namespace {
@@ -55,6 +56,20 @@ Tensor sum_to_size(Tensor x, const Shape& shape) {
 
 Tensor trace(Tensor x) { return sum(for_summing(call("aten::diagonal", {x})), {0}); }
 
+/// The exclusive or of the elements' bits, as int64 or float64.
+Tensor hash_tensor(Tensor x, const Ints& dim, bool keep_axes) {
+  const Ints axes = reduced_axes(x, dim);
+  const Tensor bits = is_floating(x.dtype())
+                          ? call("aten::view.dtype", {cast(x, DType::Float64), DType::Int64})
+                          : cast(x, DType::Int64);
+  const Tensor rows = as_rows(bits, axes);
+  const Tensors running = prefix_scan({rows}, -1, [](const Tensors& earlier, const Tensors& later) {
+    return Tensors{call("aten::bitwise_xor.Tensor", {earlier[0], later[0]})};
+  });
+  const Tensor last = sum(slice(running[0], -1, -1, {}), {-1});
+  return cast(reshape(last, reduced_shape(x, axes, keep_axes)), DType::UInt64);
+}
+
 }  // namespace
 
 void add_totals_rules(RuleSet& rules) {
@@ -75,6 +90,7 @@ void add_totals_rules(RuleSet& rules) {
   rules.alias("aten::special_logsumexp", "aten::logsumexp");
   rules.add("aten::sum_to_size", sum_to_size).also_complex();
   rules.add("aten::trace", trace).also_complex();
+  rules.add("aten::hash_tensor", hash_tensor);
 }
 
 }  // namespace pt2c

@@ -1,0 +1,59 @@
+// Triangular systems and the Cholesky factorisation.
+
+#include "ops/linalg/matrix.h"
+#include "ops/ops.h"
+#include "ops/reduce/steps.h"
+
+namespace pt2c {
+namespace {
+
+using namespace linalg;
+
+Tensor substitute(Tensor a, Tensor b, bool upper, bool left, bool has_unit_diagonal) {
+  if (!left)
+    return transposed(substitute(transposed(a), transposed(b), !upper, true, has_unit_diagonal));
+  return solve_triangular(a, b, upper ? Triangle::Upper : Triangle::Lower, has_unit_diagonal);
+}
+
+Tensors triangular_solve(Tensor b, Tensor a, bool upper, bool transposes, bool has_unit_diagonal) {
+  return {
+      substitute(transposes ? transposed(a) : a, b, upper != transposes, true, has_unit_diagonal),
+      broadcast_batch(a, b)};
+}
+
+Tensor cholesky(Tensor a, bool upper) {
+  if (upper) return transposed(cholesky(transposed(a), false));
+  const Tensor across = column_numbers(a);
+  return lower_triangle(iterate(a.size(-1), {a}, [&](Dim k, const Tensors& state) {
+    const Tensor x = state[0];
+    const Tensor done = column(x, k) / sqrt(entry(x, k, k));
+    return Tensors{where(across > k, x - done * transposed(done), where(across == k, done, x))};
+  })[0]);
+}
+
+Tensors cholesky_with_info(Tensor a, bool upper, bool /*check_errors*/) {
+  const Tensor root = cholesky(a, upper);
+  return {root, first_failure(!(diagonal_of(root) > 0))};
+}
+
+Tensor cholesky_solve(Tensor b, Tensor root, bool upper) {
+  const Tensor lower = upper ? transposed(root) : root;
+  return solve_triangular(transposed(lower), solve_triangular(lower, b, Triangle::Lower),
+                          Triangle::Upper);
+}
+
+}  // namespace
+
+void add_triangular_rules(RuleSet& rules) {
+  rules.add("aten::linalg_solve_triangular", substitute).also_complex();
+  rules.add("aten::triangular_solve", triangular_solve).also_complex();
+  rules.add("aten::linalg_cholesky", cholesky);
+  rules.add("aten::linalg_cholesky_ex", cholesky_with_info);
+  rules.add("aten::cholesky_solve", cholesky_solve);
+  rules.alias("aten::_cholesky_solve_helper", "aten::cholesky_solve");
+  rules.add("aten::cholesky_inverse", [](Tensor root, bool upper) {
+    return cholesky_solve(identity(root, root.size(-1)), root, upper);
+  });
+}
+
+}  // namespace pt2c
