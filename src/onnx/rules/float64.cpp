@@ -2,7 +2,7 @@
 // in float64.
 
 #include "onnx/op.h"
-#include "ops/pointwise/functions.h"
+#include "ops/special/numerics.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -48,6 +48,7 @@ Tensor atanh(Tensor x) { return (log1p(x) - log1p(-x)) * 0.5; }
 
 void add_float64_rules(RuleSet& rules) {
   constexpr DTypeSet kFloat64 = {DType::Float64};
+  rules.add("aten::erf", erf_by_series).only(kFloat64);
   rules.add("aten::tan", tan).only(kFloat64);
   rules.add("aten::atan", arctangent).only(kFloat64);
   rules.add("aten::asin", asin).only(kFloat64);

@@ -24,7 +24,7 @@ constexpr Row kUnary[] = {
     {"aten::ceil", "Ceil"},
     {"aten::cos", "Cos"},
     {"aten::cosh", "Cosh", kNotFloat64},
-    {"aten::erf", "Erf"},
+    {"aten::erf", "Erf", kNotFloat64},
     {"aten::exp", "Exp"},
     {"aten::floor", "Floor"},
     {"aten::isinf", "IsInf"},
