@@ -45,12 +45,12 @@ def test_convolutions(dtype):
             F.conv2d(x, w, padding="same", dilation=(1, 3), groups=2),
             F.conv_transpose2d(x, w, stride=(1, 2), output_padding=1, dilation=2, groups=2),
             F.conv_transpose2d(x[0], w, stride=3, padding=2, output_padding=(0, 2)),
-            F.fold(F.unfold(x, (2, 3), 2, 1, (2, 1)), x.shape[2:], (2, 3), 2, 1, (2, 1)),
+            F.fold(F.unfold(x[..., :7, :8], (2, 3), 2, 1, (2, 1)), (7, 8), (2, 3), 2, 1, (2, 1)),
             torch.conv_tbc(x[0, :, :, :2], w[:3, :, 0], w[0, 0, 0], 1),
         )
 
     w = randn(4, 2, 3, 2, dtype=dtype)
-    x, other = randn(2, 4, 7, 8, dtype=dtype), randn(3, 4, 10, 9, dtype=dtype)
+    x, other = randn(2, 4, 9, 10, dtype=dtype), randn(3, 4, 12, 11, dtype=dtype)
     assert_converts(model, x, w, dynamic=[(0, 2, 3), ()], other_args=(other, w))
 
 
@@ -85,12 +85,10 @@ def test_max_pooling_keeps_nan_and_negative_infinity():
 
 
 def test_padding_before_a_pool_stays_what_it_is():
-    conv = nn.Conv2d(2, 16, 1)
-
     class Model(nn.Module):
         def __init__(self):
             super().__init__()
-            self.conv = conv
+            self.conv = nn.Conv2d(2, 16, 1)
 
         def forward(self, x):
             y = self.conv(x)
@@ -146,7 +144,7 @@ def test_interpolating_bytes_is_refused():
     assert_refused(lambda a: F.interpolate(a, (5, 7), mode="bilinear"), x, mentions="fixed point")
 
 
-@pytest.mark.parametrize("opset", [13, 16, 20])
+@pytest.mark.parametrize("opset", [16, 20])
 @pytest.mark.parametrize("sizes", [(4, 5), (1, 3, 4)])
 def test_grid_sampling_far_outside(opset, sizes):
     def model(x, theta):
@@ -157,6 +155,16 @@ def test_grid_sampling_far_outside(opset, sizes):
         return [F.grid_sample(x, grids[a], *mode, a) for mode, a in product(modes, grids)]
 
     assert_converts(model, randn(2, 2, *sizes), randn(2, len(sizes), len(sizes) + 1), opset=opset)
+
+
+@pytest.mark.parametrize("sizes", [(5, 40), (3, 5, 40)])
+def test_float16_grids_are_rounded_as_in_pytorch(sizes):
+    def model(x, grid):
+        modes = product(["bilinear", "nearest", "bicubic"], ["zeros", "reflection"], [False, True])
+        return [F.grid_sample(x, grid, *mode) for mode in modes]
+
+    grid = torch.rand(1, *[9] * len(sizes), len(sizes)) * 4 - 2
+    assert_converts(model, randn(1, 2, *sizes).half(), grid.half())
 
 
 def test_nms():

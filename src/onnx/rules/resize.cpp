@@ -92,7 +92,7 @@ MaybeTensor grid_sample(Tensor x, Tensor grid, int64_t interpolation, int64_t bo
   for (const Dim size : sizes_between(x, 2, x.rank())) {
     if (sampling.border == Border::Reflect && align_corners && possibly(size == 1)) return {};
   }
-  if (x.dtype() == DType::Float64 || x.numel().is(0)) return {};
+  if (x.numel().is(0)) return {};
   return Op("GridSample", {x, grid})
       .with("mode", (target_opset() < 20 ? kModesBefore20 : kModes)[interpolation])
       .with("padding_mode", kBorders[border])
@@ -104,8 +104,8 @@ MaybeTensor grid_sample(Tensor x, Tensor grid, int64_t interpolation, int64_t bo
 
 void add_resize_rules(RuleSet& rules) {
   add_for_every_resizing(rules, resize);
-  rules.add("aten::grid_sampler_2d", grid_sample).since(16);
-  rules.add("aten::grid_sampler_3d", grid_sample).since(20);
+  rules.add("aten::grid_sampler_2d", grid_sample).only({DType::Float32}).since(16);
+  rules.add("aten::grid_sampler_3d", grid_sample).only({DType::Float32}).since(20);
 }
 
 }  // namespace pt2c::onnx

@@ -13,13 +13,17 @@ struct Neighbours {
   Tensor inside;
 };
 
+Tensor rounded(Tensor x, const Sampling& sampling) {
+  return cast(cast(x, sampling.precision), x.dtype());
+}
+
 Tensor within_border(Tensor coordinate, Dim size, const Sampling& sampling) {
   if (sampling.border == Border::Zeros) return coordinate;
   if (sampling.border == Border::Reflect) {
     const double margin = sampling.align_corners ? 0 : 0.5;
     const Dim period = 2 * (sampling.align_corners ? max(size - 1, 1) : size);
-    const Tensor phase = fmod(abs(coordinate + margin), period);
-    coordinate = minimum(phase, Tensor(period) - phase) - margin;
+    const Tensor phase = fmod(abs(rounded(coordinate + margin, sampling)), period);
+    coordinate = rounded(minimum(phase, Tensor(period) - phase) - margin, sampling);
   }
   return clamp_between(coordinate, 0, size - 1);
 }
@@ -53,19 +57,30 @@ Shape sampled_shape(Tensor x, Tensor grid) {
   return with_last_sizes(x, sizes_between(grid, 1, grid.rank() - 1));
 }
 
+/// A grid's coordinate, which runs from -1 to 1, counted in elements.
+Tensor in_elements(Tensor coordinate, Dim size, const Sampling& sampling) {
+  const Scalar half_span = Tensor(sampling.align_corners ? size - 1 : size) / 2;
+  const Tensor scaled = rounded(rounded(coordinate + 1, sampling) * half_span, sampling);
+  return sampling.align_corners ? scaled : rounded(scaled - 0.5, sampling);
+}
+
 Tensor grid_sample_by_gathering(Tensor x, Tensor grid, int64_t interpolation, int64_t border,
                                 bool align_corners) {
   const Shape shape = sampled_shape(x, grid);
-  const Tensor points = flatten(grid, 1, -2);
+  Sampling sampling = sampling_of(interpolation, border, align_corners);
+  // PyTorch computes the coordinates of the narrower floats in that dtype, which moves samples.
+  // Only its cubic sampling of volumes does not.
+  if (x.rank() == 4 || sampling.interpolation != Interpolation::Cubic)
+    sampling.precision = x.dtype();
+  const DType wide = compute_type(x.dtype());
+  const Tensor points = flatten(cast(grid, wide), 1, -2);
   Tensors coordinates;
   for (const int64_t axis : axis_range(2, x.rank())) {
-    // The grid names the last axis first, and runs from -1 to 1.
-    const Tensor shifted = select(points, 2, x.rank() - 1 - axis) + 1;
-    coordinates.push_back(align_corners ? shifted * (Tensor(x.size(axis) - 1) / 2)
-                                        : shifted * (Tensor(x.size(axis)) / 2) - 0.5);
+    // The grid names the last axis first.
+    coordinates.push_back(
+        in_elements(select(points, 2, x.rank() - 1 - axis), x.size(axis), sampling));
   }
-  return reshape(sample_at(x, coordinates, sampling_of(interpolation, border, align_corners)),
-                 shape);
+  return cast(reshape(sample_at(cast(x, wide), coordinates, sampling), shape), x.dtype());
 }
 
 Tensor grid_sampler_2d(Tensor x, Tensor grid, int64_t interpolation, int64_t border,
@@ -123,8 +138,8 @@ Tensor sample_at(Tensor x, const Tensors& coordinates, const Sampling& sampling)
 
 void add_grid_sample_rules(RuleSet& rules) {
   rules.define("aten::grid_sampler_2d", grid_sampler_2d);
-  rules.add("aten::grid_sampler_2d", grid_sample_by_gathering, Promote::Halves);
-  rules.add("aten::grid_sampler_3d", grid_sample_by_gathering, Promote::Halves);
+  rules.add("aten::grid_sampler_2d", grid_sample_by_gathering);
+  rules.add("aten::grid_sampler_3d", grid_sample_by_gathering);
   rules.add("aten::grid_sampler", grid_sampler);
   rules.alias("aten::_grid_sampler_2d_cpu_fallback", "aten::grid_sampler_2d");
   rules.add("aten::affine_grid_generator", affine_grid, Promote::Halves);

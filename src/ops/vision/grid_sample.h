@@ -12,6 +12,8 @@ struct Sampling {
   Interpolation interpolation = Interpolation::Linear;
   Border border = Border::Zeros;
   bool align_corners = false;
+  /// What each step of the arithmetic on coordinates is rounded to, if they are held wider.
+  MaybeDType precision = {};
 };
 
 Sampling sampling_of(int64_t interpolation, int64_t border, bool align_corners);
