@@ -8,25 +8,13 @@
 #include "base/text.h"
 #include "pt2/weights.h"
 #include "pt2c/error.h"
+#include "schema/spelling.h"
 #include "sym/sympy.h"
 
 namespace pt2c {
 namespace {
 
 constexpr int64_t kStridedLayout = 7;
-
-/// Turns `torch.ops.aten.relu.default` into `aten::relu`, and `_operator.add` into `operator.add`.
-std::string operator_name(std::string_view target) {
-  for (const std::string_view prefix :
-       {"torch.ops.", "executorch.exir.dialects.edge.ops.", "executorch.exir.dialects.edge._ops.",
-        "executorch.exir.dialects.backend.ops.", "executorch.exir.dialects.backend._ops."}) {
-    if (!target.starts_with(prefix)) continue;
-    target.remove_prefix(prefix.size());
-    if (target.ends_with(".default")) target = target.substr(0, target.rfind('.'));
-    return std::string(before(target, ".")).append("::").append(after(target, "."));
-  }
-  return std::string(target.starts_with("_operator.") ? target.substr(1) : target);
-}
 
 template <size_t kCount>
 std::string_view enumerator(const std::array<std::string_view, kCount>& names, const Json& number) {
@@ -59,23 +47,30 @@ std::string_view node_name(const Json& node) {
 
 }  // namespace
 
-GraphImporter::GraphImporter(Program& program, ParsedSizes& sizes, const Json& graph, BlockId block,
-                             size_t depth)
-    : program_(program), sizes_(sizes), json_(graph), block_(block), depth_(depth) {
+std::string help_for_defect(Code code) {
+  if (code == kUnsupportedValue)
+    return "let the model take and pass only dense tensors and numbers";
+  return "export the model again; if a pass edits the graph, call program.validate() after it";
+}
+
+GraphImporter::GraphImporter(Program& program, SharedByGraphs& shared, const Json& graph,
+                             BlockId block, size_t depth)
+    : program_(program), shared_(shared), json_(graph), block_(block), depth_(depth) {
   kNestingLimit.enforce(depth);
   record_types();
 }
 
 void GraphImporter::report(Code code, std::string message) {
-  program_.defects.push_back({code, std::move(message), origin_});
+  program_.defects.push_back({code, std::move(message), origin_, {}, help_for_defect(code)});
 }
 
 Dim GraphImporter::size(const Json& sym_int) {
   const auto [kind, value] = sym_int.alternative();
   if (kind == "as_int") return value.integer();
   const std::string_view text = value["expr_str"].string();
-  const auto known = sizes_.find(text);
-  return known != sizes_.end() ? known->second : sizes_[text] = parse_sympy(text, context().dims);
+  if (const auto known = shared_.sizes.find(text); known != shared_.sizes.end())
+    return known->second;
+  return shared_.sizes[text] = parse_sympy(text, context().dims);
 }
 
 Shape GraphImporter::sizes(const Json& list) {
@@ -112,24 +107,24 @@ void GraphImporter::record_types() {
   record_numbers("sym_float_values", DType::Float64);
 }
 
-ValueId GraphImporter::define(std::string_view name) {
+ValueId GraphImporter::define(std::string_view name, const Type& unrecorded) {
   Recorded& recorded = values_[name];
   if (recorded.value) report(kRedefinedValue, fmt::format("`{}` is defined twice", name));
   if (recorded.type == nullptr)
     report(kMissingType, fmt::format("`{}` has no recorded type", name));
   if (!recorded.is_strided)
     report(kUnsupportedValue, "sparse and other non-strided tensors are not supported");
-  recorded.value =
-      graph().add_value(recorded.type != nullptr ? *recorded.type : Type{}, context().keep(name));
+  recorded.value = graph().add_value(recorded.type != nullptr ? *recorded.type : unrecorded,
+                                     context().keep(name));
   graph()[recorded.value].layout = recorded.layout;
   return recorded.value;
 }
 
-ValueId GraphImporter::use(std::string_view name) {
+ValueId GraphImporter::use(std::string_view name, const Type& unrecorded) {
   const Recorded& recorded = values_[name];
   if (recorded.value) return recorded.value;
   report(kUndefinedValue, fmt::format("`{}` is used before it is defined", name));
-  return graph().add_value(recorded.type != nullptr ? *recorded.type : Type{},
+  return graph().add_value(recorded.type != nullptr ? *recorded.type : unrecorded,
                            context().keep(name));
 }
 
@@ -144,14 +139,17 @@ Arg GraphImporter::single_argument(std::string_view kind, const Json& json, bool
   static constexpr std::array<std::string_view, 8> kLayouts{
       "unknown",    "sparse_coo", "sparse_csr", "sparse_csc",
       "sparse_bsr", "sparse_bsc", "mkldnn",     "strided"};
-  const auto value = [&](std::string_view name) { return defines ? define(name) : use(name); };
+  const auto value = [&](std::string_view name, const Type& unrecorded) {
+    return defines ? define(name, unrecorded) : use(name, unrecorded);
+  };
 
-  if (kind == "as_tensor") return value(json["name"].string());
+  if (kind == "as_tensor") return value(json["name"].string(), {});
   if (kind == "as_int") return json.integer();
   if (kind == "as_none") return {};
   if (kind == "as_float") return json.real();
   if (kind == "as_bool") return json.boolean();
-  if (kind == "as_name") return value(json.string());
+  // An int fits wherever a Python scalar of any type does.
+  if (kind == "as_name") return value(json.string(), Type::number(DType::Int64));
   if (kind == "as_string" || kind == "as_operator") return context().intern(json.string());
   if (kind == "as_scalar_type") return exported_dtype(json.integer());
   if (kind == "as_complex") return Arg::complex(json["real"].real(), json["imag"].real());
@@ -177,7 +175,7 @@ Arg GraphImporter::single_argument(std::string_view kind, const Json& json, bool
 
 BlockId GraphImporter::subgraph(const Json& json) {
   const BlockId block = graph().add_block();
-  GraphImporter nested(program_, sizes_, json, block, depth_ + 1);
+  GraphImporter nested(program_, shared_, json, block, depth_ + 1);
   nested.origin_ = origin_;
   for (const Arg& input : nested.read_inputs()) graph()[block].inputs.push_back(input.value());
   nested.read_nodes_and_outputs();
@@ -198,15 +196,27 @@ void GraphImporter::read_nodes_and_outputs() {
       [&](const Json& output) { graph()[block_].outputs.push_back(argument(output, false)); });
 }
 
+void GraphImporter::note_overload(const Operator& op, std::string_view target) {
+  // Operators that give no tensor, and `scalar_tensor`, stay ATen's in an Edge program.
+  const std::vector<Parameter>& results = op.signature.results;
+  if (results.empty() || results[0].kind != Parameter::Kind::Tensor ||
+      op.name == "aten::scalar_tensor") {
+    return;
+  }
+  ++(is_edge_target(target) ? shared_.edge_overloads : shared_.aten_overloads);
+}
+
 void GraphImporter::node(const Json& json) {
   Node read;
-  read.op = &context().operator_named(operator_name(json["target"].string()));
+  const std::string_view target = json["target"].string();
+  read.op = &context().operator_named(operator_of_target(target));
   const Json metadata = json["metadata"];
   const std::string_view name = node_name(json);
   read.origin = origin_ = context().keep(
       Origin{name.empty() ? after(read.op->base_name(), "::") : context().keep(name), read.op->name,
              context().intern(metadata.string_or_empty("stack_trace")),
              context().intern(metadata.string_or_empty("nn_module_stack"))});
+  const size_t earlier_defects = program_.defects.size();
   json["inputs"].for_each([&](const Json& input) {
     read.names.push_back(context().intern(input["name"].string()));
     read.args.push_back(argument(input["arg"], false));
@@ -216,7 +226,9 @@ void GraphImporter::node(const Json& json) {
       read.results.push_back(leaf.value());
     });
   });
-  bind_to_schema(read, program_);
+  // An argument that could not be read would only be reported again.
+  if (program_.defects.size() == earlier_defects) bind_to_schema(read, program_);
+  note_overload(*read.op, target);
   graph().add_node(block_, std::move(read));
 }
 

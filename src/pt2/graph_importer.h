@@ -8,14 +8,22 @@
 
 namespace pt2c {
 
-/// Sizes repeat throughout a graph, so each expression is parsed once.
-using ParsedSizes = std::unordered_map<std::string_view, Dim>;
+/// What the importers of a graph and of its subgraphs gather together.
+struct SharedByGraphs {
+  /// Sizes repeat throughout a graph, so each expression is parsed once.
+  std::unordered_map<std::string_view, Dim> sizes;
+  /// How many calls are spelled as each dialect's.
+  size_t aten_overloads = 0;
+  size_t edge_overloads = 0;
+};
+
+std::string help_for_defect(Code code);
 
 /// Reads one graph of the export schema into a block. What is wrong with the graph itself becomes a
 /// defect of the program, and reading goes on; malformed JSON throws an Error.
 class GraphImporter {
  public:
-  GraphImporter(Program& program, ParsedSizes& sizes, const Json& graph, BlockId block,
+  GraphImporter(Program& program, SharedByGraphs& shared, const Json& graph, BlockId block,
                 size_t depth);
 
   /// Returns an Arg for each input: a new value, or a literal.
@@ -30,12 +38,14 @@ class GraphImporter {
   Dim size(const Json& sym_int);
   Shape sizes(const Json& list);
   void record_types();
-  ValueId define(std::string_view name);
-  ValueId use(std::string_view name);
+  /// `unrecorded` stands in for a type that the archive lacks.
+  ValueId define(std::string_view name, const Type& unrecorded);
+  ValueId use(std::string_view name, const Type& unrecorded);
   /// Reads the export schema's Argument. If `defines`, the names in it are new.
   Arg argument(const Json& json, bool defines);
   Arg single_argument(std::string_view kind, const Json& json, bool defines);
   BlockId subgraph(const Json& json);
+  void note_overload(const Operator& op, std::string_view target);
   void node(const Json& json);
 
   struct Recorded {
@@ -46,7 +56,7 @@ class GraphImporter {
   };
 
   Program& program_;
-  ParsedSizes& sizes_;
+  SharedByGraphs& shared_;
   Json json_;
   BlockId block_;
   size_t depth_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "pt2/graph_importer.h"
-#include "pt2/package.h"
 #include "pt2c/error.h"
 
 namespace pt2c {
@@ -46,28 +45,27 @@ class SignatureImporter {
       : program_(program), weights_(weights) {}
 
   void read_inputs(const Json& specs, const Args& inputs) {
-    size_t count = 0;
+    check_count("inputs", specs, inputs.size());
     specs.for_each([&](const Json& spec) {
-      if (count < inputs.size()) program_.inputs.push_back(input(spec, inputs[count]));
-      ++count;
+      const size_t at = program_.inputs.size();
+      if (at < inputs.size()) program_.inputs.push_back(input(spec, inputs[at]));
     });
-    check_count("inputs", count, inputs.size());
   }
 
   void read_outputs(const Json& specs) {
     const Args& outputs = program_.graph.main().outputs;
-    size_t count = 0;
+    check_count("outputs", specs, outputs.size());
     specs.for_each([&](const Json& spec) {
-      if (count < outputs.size()) program_.outputs.push_back(output(spec, outputs[count]));
-      ++count;
+      const size_t at = program_.outputs.size();
+      if (at < outputs.size()) program_.outputs.push_back(output(spec, outputs[at]));
     });
-    check_count("outputs", count, outputs.size());
     program_.outputs.resize(outputs.size());
   }
 
  private:
   void report(std::string message, Code code = kBadSignature) {
-    program_.defects.push_back({code, std::move(message)});
+    if (is_out_of_step_) return;
+    program_.defects.push_back({code, std::move(message), nullptr, {}, help_for_defect(code)});
   }
 
   std::string_view keep(const Json& text) { return program_.graph.context().keep(text.string()); }
@@ -76,9 +74,12 @@ class SignatureImporter {
     return arg.value() ? program_.graph[arg.value()].name : "";
   }
 
-  void check_count(std::string_view what, size_t declared, size_t actual) {
+  void check_count(std::string_view what, const Json& specs, size_t actual) {
+    size_t declared = 0;
+    specs.for_each([&](const Json&) { ++declared; });
     if (declared == actual) return;
     report(fmt::format("the signature lists {} {}, but the graph has {}", declared, what, actual));
+    is_out_of_step_ = true;
   }
 
   void check_name(const Json& spec, const Arg& actual) {
@@ -110,6 +111,10 @@ class SignatureImporter {
     const auto stored = weights_.find(name);
     if (stored == weights_.end() || !arg.value()) {
       report(fmt::format("the weight {} is in the signature, but not in the archive", name));
+      return {role, name, arg};
+    }
+    // The graph's importer has reported a missing type.
+    if (program_.graph[arg.value()].layout == nullptr && !program_.defects.empty()) {
       return {role, name, arg};
     }
     const Type& recorded = program_.graph.type_of(arg.value());
@@ -146,6 +151,8 @@ class SignatureImporter {
 
   Program& program_;
   const Weights& weights_;
+  /// Once the signature and the graph differ in length, every other difference follows from that.
+  bool is_out_of_step_ = false;
 };
 
 void read_description(const Json& root, Program& program) {
@@ -165,24 +172,31 @@ void read_description(const Json& root, Program& program) {
 }  // namespace
 
 Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name) {
-  const Package package = open_package(file, name);
+  Program program = import_package(open_package(file, name));
+  program.archive = file;
+  return program;
+}
+
+Program import_package(const Package& package) {
   const JsonDocument document(*package.graph_json);
   const Json root = document.root();
   check_version(root["schema_version"]);
 
   Program program{Graph(std::make_shared<Context>())};
-  program.archive = file;
   read_description(root, program);
   declare_symbols(root["range_constraints"], program.graph.context().dims);
 
   const Json module = root["graph_module"];
-  ParsedSizes sizes;
-  GraphImporter graph(program, sizes, module["graph"], Graph::kMain, 0);
+  SharedByGraphs shared;
+  GraphImporter graph(program, shared, module["graph"], Graph::kMain, 0);
   SignatureImporter signature(program, package.weights);
   signature.read_inputs(module["signature"]["input_specs"], graph.read_inputs());
   graph.read_nodes_and_outputs();
   signature.read_outputs(module["signature"]["output_specs"]);
   place_symbols(program);
+  // The recorded name is only that of the program's verifier, which may have been switched off.
+  if (shared.aten_overloads > 0 && program.dialect == "EDGE") program.dialect = "ATEN";
+  if (shared.aten_overloads == 0 && shared.edge_overloads > 0) program.dialect = "EDGE";
   return program;
 }
 

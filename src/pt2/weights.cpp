@@ -101,6 +101,10 @@ Ints static_integers(const Json& list) {
 
 DType exported_dtype(int64_t number) {
   if (const auto dtype = dtype_numbered(&DTypeInfo::export_number, number)) return *dtype;
+  // ExecuTorch's fork of the schema numbers these itself, with numbers that PyTorch leaves free.
+  if (number == 14) return DType::UInt16;
+  if (number == 15) return DType::Float8E5M2;
+  if (number == 16) return DType::Float8E4M3FN;
   throw Error(fmt::format("the archive uses dtype number {}, which pt2c does not know", number));
 }
 
