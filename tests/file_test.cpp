@@ -1,6 +1,8 @@
 // Runs a file test: a program in the IR's text form, in which each line `# run: ARGUMENTS` is a
 // pt2c command with MODEL standing for that program. The lines `#> ...` after it hold what it
 // prints. With PT2C_UPDATE=1 in the environment, those lines are rewritten instead of compared.
+//
+// What the text form cannot hold, such as an undefined value, is written as an archive's own JSON.
 
 #include <cstdlib>
 #include <iostream>
@@ -10,6 +12,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "ir/text_form.h"
+#include "pt2/importer.h"
 
 namespace {
 
@@ -18,11 +21,20 @@ using namespace pt2c;
 constexpr std::string_view kRun = "# run: ";
 constexpr std::string_view kExpected = "#>";
 
+Program read_program(std::string_view text) {
+  if (!contains(text, "\n{")) return parse_program(text);
+  const auto unless_comment = [](std::string_view line) {
+    return line.starts_with('#') ? "" : line;
+  };
+  return import_package(
+      {std::make_shared<Storage>(join(split(text, '\n'), "\n", unless_comment)), {}});
+}
+
 std::string transcript(std::string_view command, std::string_view program) {
   std::ostringstream printed;
   cli::Console console{printed, printed};
   console.open = [&](const std::string&, const std::string&) {
-    return Model(std::make_shared<Program>(parse_program(program)));
+    return Model(std::make_shared<Program>(read_program(program)));
   };
   const std::vector<std::string_view> words = split(command, ' ');
   const cli::Exit exit = cli::run({words.begin(), words.end()}, console);

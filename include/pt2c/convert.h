@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pt2c/diagnostic.h"
+#include "pt2c/levels.h"
 #include "pt2c/model.h"
 
 namespace pt2c {
@@ -24,6 +25,7 @@ struct ConvertOptions {
   /// From 13 to 23. If empty: 20, or the lowest higher one that the model needs.
   std::optional<int> opset;
   WeightStorage weights = WeightStorage::Auto;
+  Levels levels = {};
 };
 
 struct WrittenFile {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "api/conversion_diagnostics.h"
 #include "onnx/lower.h"
 #include "onnx/writer.h"
 
@@ -21,9 +22,8 @@ void protect_input(const Program& program, const std::string& output) {
 ConvertResult convert_to_onnx(const Program& source, const std::string& output,
                               const ConvertOptions& options) {
   const auto [lowered, opset] = onnx::lower(source, options);
-  Diagnostics diagnostics("onnx");
-  diagnostics.add(lowered.findings);
-  ConvertResult result{diagnostics.all(), {}, opset};
+  ConvertResult result{
+      conversion_diagnostics("onnx", source, lowered.findings, options), {}, opset};
   if (has_errors(result.diagnostics)) return result;
   lowered.program.graph.for_each_node([&](const Node&) { ++result.node_count; });
   result.files = onnx::write_model(lowered.program, opset, output, options.weights);

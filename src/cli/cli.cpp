@@ -12,7 +12,9 @@
 namespace pt2c::cli {
 namespace {
 
-std::vector<Command> commands() { return {inspect_command(), convert_command()}; }
+std::vector<Command> commands() {
+  return {inspect_command(), check_command(), convert_command(), explain_command(), ops_command()};
+}
 
 void declare(CLI::App& app, const Option& option, Arguments& arguments) {
   std::vector<std::string>& values = arguments.slot(split(option.names, ',').back());

@@ -52,7 +52,10 @@ struct Command {
 std::vector<Option> with_model_options(std::vector<Option> others);
 Model open_model(const Arguments& arguments, const Console& console);
 
+Command check_command();
 Command convert_command();
+Command explain_command();
 Command inspect_command();
+Command ops_command();
 
 }  // namespace pt2c::cli

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "cli/command.h"
-#include "pt2c/convert.h"
+#include "cli/conversion_options.h"
 
 namespace pt2c::cli {
 namespace {
@@ -22,8 +21,7 @@ std::string summary_of(const ConvertResult& result) {
 }
 
 Exit run_convert(const Arguments& arguments, Console& console) {
-  ConvertOptions options;
-  options.opset = arguments.integer("--opset");
+  ConvertOptions options = conversion_options(arguments);
   options.weights = storage_named(arguments.text("--weights"));
   const ConvertResult result =
       convert(open_model(arguments, console), arguments.text("--output"), options);
@@ -37,17 +35,15 @@ Exit run_convert(const Arguments& arguments, Console& console) {
 
 Command convert_command() {
   return {"convert", "Write a model as ONNX",
-          with_model_options({
+          with_model_options(with_conversion_options({
               {"-o,--output", "FILE", "OUT.onnx", Option::Use::Required},
-              {"--opset", "N",
-               "From 13 to 23 (default: 20, or the lowest higher one that the model needs)"},
               {"--weights",
                "WHERE",
                "auto: in the model's file if they fit in 2 GB; external: in a file beside it; "
                "link: left in the archive, unread and so with their checksums unchecked",
                Option::Use::Optional,
                {"auto", "embed", "external", "link"}},
-          }),
+          })),
           "Examples:\n"
           "  pt2c convert model.pt2 -o model.onnx\n"
           "  pt2c convert llama.pt2 -o llama.onnx --weights link --opset 23",

@@ -18,7 +18,7 @@ inline constexpr Code kNotCore{"E0204"};
 inline constexpr Code kNotContiguous{"W0205"};
 inline constexpr Code kBadDimOrder{"E0206"};
 inline constexpr Code kNoEdgeRow{"E0207"};
-inline constexpr Code kNotEdgeOverloads{"W0208"};
+inline constexpr Code kOtherOverloads{"W0208"};
 
 // The model is valid, and probably not what its author meant.
 inline constexpr Code kTrainingDropout{"W0401"};

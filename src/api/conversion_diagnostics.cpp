@@ -1,0 +1,18 @@
+#include "api/conversion_diagnostics.h"
+
+#include "diag/levels.h"
+#include "verify/mistakes.h"
+
+namespace pt2c {
+
+std::vector<Diagnostic> conversion_diagnostics(const std::string& target, const Program& source,
+                                               const std::vector<Finding>& findings,
+                                               const ConvertOptions& options) {
+  validate_levels(options.levels);
+  Diagnostics gathered(target);
+  gathered.add(findings);
+  gathered.add(conversion_mistakes(source.graph));
+  return with_warnings_at_levels(gathered.all(), options.levels);
+}
+
+}  // namespace pt2c

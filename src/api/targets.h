@@ -1,0 +1,33 @@
+#pragma once
+
+// The targets of `check`, `ops` and `explain`. A new one is a row in targets.cpp.
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ir/program.h"
+#include "passes/dispatcher.h"
+#include "pt2c/check.h"
+
+namespace pt2c {
+
+struct CheckTarget {
+  std::string_view name;
+  /// Completes "the model is" and "the model is not".
+  std::string_view verdict;
+  /// Whether `convert` writes it, and so drops assertions.
+  bool is_converted;
+  /// What stands between the program and the target. Appends to `attempts`, if given, each rule
+  /// that it tries.
+  std::vector<Finding> (*findings)(const Program&, const CheckOptions&, std::vector<Attempt>*);
+  /// How the target takes the operator, such as `decomposition`. Empty if it never does.
+  std::string_view (*support)(const Operator&);
+};
+
+/// All but `kWellFormed`.
+std::span<const CheckTarget> all_targets();
+/// Throws an Error that lists the targets if there is none.
+const CheckTarget& target_named(std::string_view name);
+
+}  // namespace pt2c
