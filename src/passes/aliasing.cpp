@@ -47,6 +47,10 @@ Truth is_viewable(const Value& source, const Shape& result) {
 std::optional<Aliasing> conditional_aliasing(const Node& node, const Value& source,
                                              const Value& result) {
   const std::string_view name = after(node.op->base_name(), "aten::");
+  const bool needs_strides =
+      is_one_of(name, "reshape reshape_as flatten ravel contiguous to type_as");
+  if (needs_strides && (source.layout == nullptr || result.layout == nullptr))
+    return Aliasing::Unproved;
   const bool same_type = source.type->dtype == result.type->dtype &&
                          source.type->shape.size() == result.type->shape.size();
   if (is_one_of(name, "reshape reshape_as flatten"))
@@ -75,15 +79,24 @@ std::optional<Aliasing> conditional_aliasing(const Node& node, const Value& sour
   return std::nullopt;
 }
 
-/// Operators that are composed of views, and whose schemas do not say so.
-bool aliases_silently(const Node& node) {
+/// Views of the first argument whose schemas do not say so.
+bool is_silent_view(const Node& node) {
+  return is_one_of(after(node.op->name, "aten::"),
+                   "atleast_1d atleast_2d atleast_3d unsafe_chunk unsafe_split.Tensor "
+                   "unsafe_split_with_sizes _unsafe_view data");
+}
+
+/// Operators that may share memory in a way that taking the view again would not repeat.
+bool aliases_unpredictably(const Node& node) {
   const std::string_view name = after(node.op->base_name(), "aten::");
   if (is_one_of(name, "einsum cartesian_prod")) return node.arg("tensors").items().size() == 1;
   if (name == "diff") return node.arg("n").dim().is(0);
+  // Their bounds are tensors, which may themselves be written later.
+  if (is_one_of(node.op->name, "aten::narrow.Tensor aten::tensor_split.tensor_indices_or_sections"))
+    return true;
   return is_one_of(name,
-                   "atleast_1d atleast_2d atleast_3d broadcast_tensors meshgrid unsafe_chunk "
-                   "unsafe_split unsafe_split_with_sizes _unsafe_view data to_dense resolve_conj "
-                   "resolve_neg cpu cuda pin_memory");
+                   "atleast_1d atleast_2d atleast_3d broadcast_tensors meshgrid to_dense "
+                   "resolve_conj resolve_neg cpu cuda pin_memory lift");
 }
 
 bool has_same_parameters(const std::vector<Parameter>& wanted, const Operator& candidate) {
@@ -141,15 +154,16 @@ std::optional<Mutation> silent_mutation(const Node& node, const Graph& graph) {
 
 Aliasing aliasing_of(const Node& node, const Graph& graph) {
   const Signature& signature = node.op->signature;
-  if (node.results.empty() || !node.results[0] || signature.results.empty()) return Aliasing::None;
+  const auto result = std::find_if(node.results.begin(), node.results.end(),
+                                   [](ValueId id) { return static_cast<bool>(id); });
+  if (result == node.results.end() || signature.results.empty()) return Aliasing::None;
   if (node.op->has_tag("inplace_view")) return Aliasing::View;
   if (signature.mutates()) return Aliasing::None;
-  if (aliases_silently(node)) return Aliasing::Unproved;
+  if (is_silent_view(node)) return Aliasing::View;
+  if (aliases_unpredictably(node)) return Aliasing::Unproved;
   const ValueId source = node.args.empty() ? ValueId() : node.args[0].value();
-  if (!source || graph[source].layout == nullptr || graph[node.results[0]].layout == nullptr) {
-    return Aliasing::None;
-  }
-  if (const auto decided = conditional_aliasing(node, graph[source], graph[node.results[0]]))
+  if (!source) return Aliasing::None;
+  if (const auto decided = conditional_aliasing(node, graph[source], graph[*result]))
     return *decided;
   return signature.results[0].is_aliased ? Aliasing::View : Aliasing::None;
 }
@@ -168,7 +182,9 @@ std::optional<Mutation> mutation_of(const Node& node, const Graph& graph) {
     parameters.push_back(parameter);
     mutation.args.push_back(node.args[i]);
   }
-  mutation.functional = functional_variant(*node.op, parameters);
+  mutation.functional = node.op->name == "aten::fill_diagonal_"
+                            ? &graph.context().operator_named("pt2c::fill_diagonal_functional")
+                            : functional_variant(*node.op, parameters);
   mutation.returns_written = !signature.results.empty() && signature.results[0].is_mutated;
   // Later nodes use the result of an operator that changes only sizes and strides: it is a view.
   if (node.op->has_tag("inplace_view")) {

@@ -2,61 +2,10 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "ops/ops.h"
+#include "passes/write_back.h"
 
 namespace pt2c {
 namespace {
-
-[[noreturn]] void refuse_aliasing(std::string reason) {
-  throw Refusal{std::move(reason), kUnprovedAliasing};
-}
-
-Tensor unpermute(Tensor x, const Arg& axes) {
-  Ints inverse(axes.items().size());
-  for (size_t i = 0; i < inverse.size(); ++i) {
-    inverse[static_cast<size_t>(x.wrap(axes.items()[i].dim().constant_term()))] =
-        static_cast<int64_t>(i);
-  }
-  return permute(x, inverse);
-}
-
-/// `base`, with the elements that `view` shows replaced by `part`. `take` applies the view.
-Tensor scatter_back(const Node& view, Args args, Tensor base, Tensor part,
-                    const std::function<Tensor(Tensor)>& take) {
-  std::string_view name = after(view.op->base_name(), "aten::");
-  if (view.op->has_tag("inplace_view")) name.remove_suffix(1);
-  if (name == "view_as_real") return call("aten::view_as_complex", {part});
-  if (name == "view_as_complex") return call("aten::view_as_real", {part});
-  if (part.dtype() != base.dtype() ||
-      (is_complex(base.dtype()) && is_one_of(name, "conj _conj mH adjoint matrix_H")) ||
-      name == "_neg_view") {
-    refuse_aliasing("it writes through a view that changes the meaning of the elements");
-  }
-  const bool keeps_count = part.numel().is(base.numel());
-  if (is_one_of(name,
-                "view view_as reshape reshape_as flatten unflatten ravel squeeze unsqueeze alias "
-                "detach contiguous to type_as lift_fresh dropout") ||
-      (keeps_count && is_one_of(name, "expand expand_as broadcast_to"))) {
-    return reshape(part, base.shape());
-  }
-  if (is_one_of(
-          name,
-          "expand expand_as broadcast_to unfold as_strided _reshape_alias resize resize_as set")) {
-    refuse_aliasing("it writes through a view whose elements may overlap");
-  }
-  if (is_one_of(name, "t transpose swapaxes swapdims mT numpy_T")) return take(part);
-  if (name == "permute") return unpermute(part, args[1]);
-  if (name == "select" || name == "slice") {
-    args.insert(args.begin() + 1, part);
-    args[0] = base;
-    return call(name == "select" ? "aten::select_scatter" : "aten::slice_scatter", args);
-  }
-  // Any other view tells where its elements come from when it is applied to their positions.
-  const Tensor positions = flatten(take(reshape(iota(base.numel()), base.shape())));
-  return reshape(call("aten::index_put", {flatten(base), Tensors{positions}, flatten(part)}),
-                 base.shape());
-}
 
 size_t position_among(const std::vector<ValueId>& results, ValueId id) {
   return static_cast<size_t>(std::find(results.begin(), results.end(), id) - results.begin());
@@ -93,8 +42,9 @@ void Environment::link_unproved(ValueId a, ValueId b) {
 Arg Environment::read(ValueId id) {
   const Slot& root = slot(slot(id).root);
   if (root.is_doubtful) {
-    refuse_aliasing("`" + std::string(source_[id].name) +
-                    "` may or may not share memory with a tensor that was written in place");
+    throw Refusal{"`" + std::string(source_[id].name) +
+                      "` may or may not share memory with a tensor that was written in place",
+                  kUnprovedAliasing};
   }
   std::vector<Slot*> stale;
   for (Slot* at = &slot(id); at->view != nullptr && at->version != root.version;
@@ -121,10 +71,11 @@ void Environment::write(ValueId id, Tensor value) {
   std::vector<std::pair<Slot*, Tensor>> updates{{&slot(id), value}};
   while (const Node* view = updates.back().first->view) {
     const ValueId base = view->args[0].value();
-    const size_t position = position_among(view->results, updates.back().first->self);
-    const auto take = [&](Tensor x) { return replay_(*view, x).at(position); };
-    const Tensor whole = scatter_back(*view, translate(view->args).items(),
-                                      Tensor(read(base).value()), updates.back().second, take);
+    const ValueId written = updates.back().first->self;
+    const TakenView taken{*view, translate(view->args).items(), source_[written],
+                          position_among(view->results, written),
+                          [&](Tensor x) { return replay_(*view, x); }};
+    const Tensor whole = write_back(taken, updates.back().second);
     updates.emplace_back(&slot(base), whole);
   }
   const uint32_t version = updates.back().first->version + 1;

@@ -1,0 +1,200 @@
+"""Programs that write in place, directly or through views, become functional ones."""
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from support import assert_computes, assert_converts, assert_refused, convert, save
+from torch import nn, randn
+from torch.nn import functional
+
+VIEWS = {
+    "ranges": [
+        lambda y: y[1:, ::2][0],
+        lambda y: y[-1],
+        lambda y: y[:, -2],
+        lambda y: y[-3:-1],
+        lambda y: y.narrow(1, 1, 2),
+        lambda y: y.narrow(-1, -3, 2),
+        lambda y: y[3:1],
+    ],
+    "parts": [
+        lambda y: y.chunk(2, 1)[1],
+        lambda y: y.split([1, y.size(0) - 1])[1],
+        lambda y: y[:3].unbind()[2],
+        lambda y: y.tensor_split([3, 1], 1)[2],
+        lambda y: y.unsafe_chunk(2, 1)[1],
+    ],
+    "orders": [
+        lambda y: y.t()[1:],
+        lambda y: y[None].permute(2, 0, 1)[1],
+        lambda y: y[None].movedim(0, 2)[1],
+        lambda y: y.mT.diagonal(1)[1:],
+        lambda y: y.diagonal(-1),
+    ],
+    "shapes": [
+        lambda y: y.view(-1)[2:7],
+        lambda y: y.unflatten(1, (2, -1))[:, 1],
+        lambda y: torch.atleast_3d(y)[0],
+        lambda y: y.expand(1, -1, -1)[:, 1],
+        lambda y: y.unfold(1, 2, 3),
+        lambda y: y.detach()[0],
+    ],
+    "sometimes_copies": [
+        lambda y: y.reshape(-1),
+        lambda y: y.t().reshape(-1),
+        lambda y: y.contiguous(),
+        lambda y: y.t().contiguous(),
+        lambda y: y[:, 1:].flatten(),
+        lambda y: y.to(torch.float32),
+        lambda y: y.to(torch.float32, copy=True),
+        lambda y: y.double(),
+        lambda y: y.type_as(y),
+        lambda y: functional.dropout(y, 0.5, training=False),
+    ],
+}
+
+
+def writing_through(views):
+    def model(x):
+        results = []
+        for view in views:
+            y = x * 2
+            earlier = y[1]
+            part = view(y)
+            part.add_(10)
+            y.mul_(3)
+            results += [y, earlier + 0, part + 0]
+        return results
+
+    return model
+
+
+def save_functional(model, args):
+    archive = save(model, args)
+    torch.export.save(torch.export.load(archive).run_decompositions(), archive)
+    return archive
+
+
+@pytest.mark.parametrize("group", VIEWS)
+def test_write_through_view(group):
+    assert_converts(writing_through(VIEWS[group]), randn(4, 6))
+
+
+def test_write_through_view_of_dynamic_size():
+    model = writing_through([views[1] for group, views in VIEWS.items() if "copies" not in group])
+    assert_converts(model, randn(5, 6), dynamic=[(0,)], other_args=(randn(6, 6),))
+
+
+def test_reshape_that_copies_only_at_some_sizes_is_refused():
+    model = writing_through([lambda y: y.t().reshape(-1)])
+    assert_refused(model, randn(5, 6), dynamic=[(0,)], mentions="may or may not share memory")
+
+
+def test_functional_export(tmp_path):
+    model, x = writing_through([views[0] for views in VIEWS.values()]), randn(4, 6)
+    assert_computes(convert(save_functional(model, (x,)), tmp_path / "model.onnx"), model, (x,))
+
+
+def test_strided_view_without_overlap():
+    views = [lambda y: y.as_strided((2, 2), (7, 2), 1), lambda y: y.t().as_strided((3,), (5,))]
+    assert_converts(writing_through(views), randn(4, 6))
+
+
+def test_write_through_overlapping_view_is_refused():
+    model = writing_through([lambda y: y.unfold(1, 3, 1)[:, 1]])
+    assert_refused(model, randn(4, 6), mentions="may overlap")
+
+
+def test_operators_that_change_sizes_in_place():
+    def model(x):
+        y = x + 1
+        row = y[0]
+        y.t_()
+        y.unsqueeze_(0)
+        y[0, 1].zero_()
+        y.squeeze_(0)
+        row.neg_()
+        return y, row
+
+    assert_converts(model, randn(3, 4))
+
+
+def test_out_arguments():
+    def model(x):
+        y, empty = torch.zeros(2, 4), torch.empty(0)
+        torch.add(x[0], x[1], out=y[1])
+        torch.cat([x[2, :2], x[0, 2:]], out=y[0])
+        torch.mul(x, 2, out=empty)
+        empty[0].add_(1)
+        return y, empty
+
+    assert_converts(model, randn(3, 4))
+
+
+def test_assignments():
+    def model(x, index):
+        y, tall = x.clone(), x.repeat(3, 1)
+        y[y > 0.5] = 2
+        y[y < 0] *= x[y < 0]
+        y[index, 1:3] = x[0, :2]
+        y[:, index] += 1
+        y[1:] = y[:-1].clone()
+        y[0] = index[0]
+        return y, x.clone().fill_diagonal_(7), tall.fill_diagonal_(5, wrap=True)
+
+    assert_converts(model, randn(4, 5), torch.tensor([-1, 1]))
+
+
+def test_parts_of_complex_tensor():
+    def model(x):
+        z = torch.complex(x, x * 2)
+        z.real.add_(1)
+        z.imag[0].zero_()
+        z.conj()[1].mul_(1j)
+        return torch.view_as_real(z)
+
+    assert_converts(model, randn(2, 3))
+
+
+def test_input_written_through_view():
+    def model(x, y):
+        x[:, 1:].mul_(y)
+        return x.sum()
+
+    assert_converts(model, randn(3, 4), randn(3), other_args=(randn(3, 4), randn(3)))
+
+
+class Decoder(nn.Module):
+    """One attention head, which keeps its keys, values and position in buffers."""
+
+    def __init__(self):
+        super().__init__()
+        self.project = nn.Linear(4, 12)
+        self.register_buffer("cache", torch.zeros(2, 1, 8, 4))
+        self.register_buffer("position", torch.tensor(0))
+
+    def forward(self, x):
+        query, key, value = self.project(x).chunk(3, -1)
+        places = self.position + torch.arange(x.size(1))
+        self.cache[0][:, places] = key
+        self.cache[1].index_copy_(1, places, value)
+        self.position += x.size(1)
+        keys, values = self.cache
+        is_future = torch.arange(8) > places[:, None]
+        return (query @ keys.mT).masked_fill(is_future, -torch.inf).softmax(-1) @ values
+
+
+@pytest.mark.parametrize("is_functional", [False, True])
+def test_cache_over_three_calls(is_functional, tmp_path):
+    model, example = Decoder().requires_grad_(False), (randn(1, 2, 4),)
+    archive = save_functional(model, example) if is_functional else save(model, example, [(1,)])
+    out = convert(archive, tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(out)
+    names = [value.name.removesuffix("_updated") for value in session.get_outputs()[1:]]
+    state = []  # The first call starts from the saved state.
+    for length in (2, 2, 2) if is_functional else (3, 1, 2):
+        x = randn(1, length, 4)
+        y, *state = session.run(None, {"x": x.numpy(), **dict(zip(names, state, strict=False))})
+        for got, expected in zip([y, *state], [model(x), *model.buffers()], strict=True):
+            np.testing.assert_allclose(got, expected.numpy(), rtol=1e-5, atol=1e-6)
