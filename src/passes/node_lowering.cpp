@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "base/text.h"
 #include "ops/ops.h"
+#include "ops/split_join.h"
 #include "passes/control_flow.h"
 
 namespace pt2c {
@@ -30,6 +32,29 @@ void address_by_memory(const Node& node, const Value& operand, Args& args) {
   }
   args[0] = permute(x, order);
   if (!args.back().is_none()) args.back() = args.back().dim() - operand.layout->offset;
+}
+
+/// How many parts a dynamic axis falls into is known to no rule, but export has fixed it.
+std::optional<Tensors> split_as_recorded(const Node& node, const Args& args) {
+  const bool is_chunk = is_one_of(node.op->name, "aten::chunk aten::unsafe_chunk");
+  if (!is_chunk &&
+      !is_one_of(node.op->name,
+                 "aten::split.Tensor aten::split_copy.Tensor aten::unsafe_split.Tensor"))
+    return std::nullopt;
+  const RuleArguments arguments(*node.op, args);
+  const auto x = arguments.get<Tensor>(0);
+  const auto amount = arguments.get<Dim>(1);
+  const auto axis = arguments.get<int64_t>(2);
+  if (x.size(axis).is_static() && amount.is_static()) return std::nullopt;
+  const Dim length = is_chunk ? ceil_div(x.size(axis), amount) : amount;
+  return split_evenly(x, length, std::ssize(node.results), axis);
+}
+
+/// An `out` argument that is empty, and owns its memory, takes the size of the result.
+bool gets_new_memory(const Graph& graph, ValueId out, ValueId result) {
+  const Node* maker = graph.producer_of(out);
+  return product(graph.type_of(out).shape).is(0) && graph.type_of(out) != graph.type_of(result) &&
+         maker != nullptr && aliasing_of(*maker, graph) == Aliasing::None;
 }
 
 }  // namespace
@@ -110,6 +135,7 @@ Tensors NodeLowering::compute(const Node& node, const Operator& op, Args args) {
   for (size_t i = args.size(); i < op.signature.parameters.size(); ++i) {
     args.push_back(op.signature.parameters[i].default_value.value_or(Arg()));
   }
+  if (std::optional<Tensors> parts = split_as_recorded(node, args)) return *parts;
   return dispatcher_.call(op, std::move(args));
 }
 
@@ -120,14 +146,20 @@ void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, co
   require(results.size() >= mutation.written.size(), "its rule gives too few results");
   const size_t fresh = results.size() - mutation.written.size();
   for (size_t i = 0; i < mutation.written.size(); ++i) {
-    const Type& type = source_.type_of(mutation.written[i]);
+    const ValueId result =
+        mutation.returns_written && i < node.results.size() ? node.results[i] : ValueId();
+    const bool is_resized = result && gets_new_memory(source_, mutation.written[i], result);
+    const Type& type = source_.type_of(is_resized ? result : mutation.written[i]);
     const Tensor value =
         dispatcher_.adopt_type(cast(results[fresh + i], type.dtype), type, first_new);
-    environment_.write(mutation.written[i], value);
-    if (!mutation.returns_written || i >= node.results.size() || !node.results[i]) continue;
-    environment_.define_as(node.results[i], mutation.written[i]);
-    if (value.id() >= first_new)
-      dispatcher_.graph()[value.id()].name = source_[node.results[i]].name;
+    if (is_resized) {
+      environment_.define(result, value);
+    } else {
+      environment_.write(mutation.written[i], value);
+      if (result) environment_.define_as(result, mutation.written[i]);
+    }
+    if (result && value.id() >= first_new)
+      dispatcher_.graph()[value.id()].name = source_[result].name;
   }
   results.resize(fresh);
   if (!mutation.returns_written) define_results(node, results, first_new);
