@@ -40,6 +40,23 @@ std::optional<Ints> as_pattern(Shape shape, const Shape& input) {
   return static_sizes(shape);
 }
 
+/// Before opset 14, a size of 0 copies the input's, so Reshape must never be given one.
+Tensor view_without_allowzero(Tensor x, Shape shape) {
+  if (product(shape).is(0)) return full(shape, 0, x.dtype());
+  const auto may_be_zero = [](Dim size) { return possibly(size == 0); };
+  if (std::count_if(shape.begin(), shape.end(), may_be_zero) <= 1) {
+    std::replace_if(shape.begin(), shape.end(), may_be_zero, -1);
+    return Op("Reshape", {x, vector_of(shape)}).result();
+  }
+  Shape roomy = shape;
+  for (Dim& size : roomy) size = max(size, 1);
+  const Tensor filler = full({product(roomy) - x.numel()}, 0, x.dtype());
+  x = reshape(cat({flatten(x), filler}, 0), roomy);
+  for (const int64_t axis : axis_range(0, x.rank()))
+    x = narrow(x, axis, 0, shape[static_cast<size_t>(axis)]);
+  return x;
+}
+
 Tensor view(Tensor x, const Shape& shape) {
   if (const auto axes = extra_unit_axes(shape, x.shape()))
     return Op("Unsqueeze", {x, constant(*axes)}).result();
@@ -49,9 +66,7 @@ Tensor view(Tensor x, const Shape& shape) {
     return Op("Reshape", {x, constant(*pattern)}).result();
   if (target_opset() >= 14)
     return Op("Reshape", {x, vector_of(shape)}).with("allowzero", 1).result();
-  // Before allowzero, a size of 0 copies the input's, so an empty tensor is made afresh.
-  if (product(shape).is(0)) return full(shape, 0, x.dtype());
-  return Op("Reshape", {x, vector_of(shape)}).result();
+  return view_without_allowzero(x, shape);
 }
 
 Tensor broadcast(Tensor x, Shape shape) {
