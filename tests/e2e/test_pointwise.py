@@ -56,13 +56,14 @@ def test_functions_keep_their_relative_accuracy(dtype, rtol):
 
 
 def test_functions_with_zeros_hold_to_float64():
-    functions = [torch.lgamma, torch.digamma, torch.sinh, torch.cosh, torch.i0, special.airy_ai]
+    functions = [torch.lgamma, torch.digamma, torch.sinh, torch.cosh, torch.i0, special.i1]
     functions += [partial(torch.polygamma, order) for order in (1, 2, 5)]
     assert_each_element_close(functions, sweep(torch.float64, -10, 2), rtol=1e-9, atol=1e-10)
 
 
 def test_bessel_functions_across_their_change_of_formula():
     functions = [special.bessel_j0, special.bessel_j1, special.bessel_y0, special.bessel_y1]
+    functions += [special.airy_ai]
     assert_each_element_close(functions, sweep(torch.float32, -10, 2), rtol=1e-5, atol=1e-5)
 
 
@@ -90,6 +91,32 @@ def test_clamp_keeps_infinity_and_passes_a_nan_bound_on():
         return x.clamp(min=0), x.clamp(max=0), x.clamp(math.nan, 1), x.clamp(2, 1), x.relu()
 
     assert_converts(clamps, torch.tensor([*EDGES, 3.0]))
+
+
+def test_float64_constants_that_float32_takes_for_neutral():
+    near_one, near_zero = 1 + 1e-8, 1e-60
+    functions = [
+        lambda x: (x * near_one).abs(),
+        lambda x: (x / near_one).abs(),
+        lambda x: (x + near_zero).abs(),
+        lambda x: (x - near_zero).abs(),
+    ]
+    assert_each_element_close(functions, torch.tensor([0, 3], dtype=torch.float64), rtol=1e-15)
+
+
+def test_float64_tangent_at_its_poles():
+    assert_each_element_close([torch.tan], torch.arange(-9, 9).double() * math.pi / 2, rtol=1e-12)
+
+
+def test_learnt_prelu_stays_whole():
+    assert b"PRelu" in assert_converts(torch.nn.PReLU(3), torch.randn(2, 3, 4, 4)).read_bytes()
+
+
+def test_bfloat16():
+    def mixed(x):
+        return F.hardswish(x), F.elu(x), x.clamp(min=0), x.pow(2), x // 0.3, x.erfc(), x.log1p()
+
+    assert_converts(mixed, torch.linspace(-0.9, 4, 12).bfloat16())
 
 
 def test_log_of_sigmoid_has_a_lower_tail():

@@ -15,7 +15,11 @@ Tensor leaky_relu(Tensor x, double slope) {
   return Op("LeakyRelu", {x}).with("alpha", slope).like(x);
 }
 
-Tensor prelu(Tensor x, Tensor slope) { return Op("PRelu", {x, slope}).like(x); }
+/// PRelu does not multiply a zero by its slope, which shows if that is not finite.
+MaybeTensor prelu(Tensor x, Tensor slope) {
+  if (!is_constant(slope)) return std::nullopt;
+  return Op("PRelu", {x, slope}).like(x);
+}
 
 MaybeTensor elu(Tensor x, double alpha, double scale, double input_scale) {
   if (scale == 1 && input_scale == 1) return Op("Elu", {x}).with("alpha", alpha).like(x);

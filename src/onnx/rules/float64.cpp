@@ -1,5 +1,4 @@
-// Functions that ONNX Runtime has only in float32, built at full precision from those that it has
-// in float64.
+// Float64 at full precision, where ONNX Runtime has only float32 or cuts corners.
 
 #include "onnx/op.h"
 #include "ops/special/numerics.h"
@@ -11,7 +10,12 @@ namespace {
 /// Beyond this, `x * x + 1` is `x * x`.
 constexpr double kLarge = 1e9;
 
-Tensor tan(Tensor x) { return sin(x) / cos(x); }
+/// ONNX Runtime's Cos is not exact enough near its zeros to divide by, so the angle is reduced.
+Tensor tan(Tensor x) {
+  const Tensor quarters = where(abs(x) < kMostHalfTurns, round(x * M_2_PI), 0);
+  const Tensor rest = less_half_turns(x, quarters / 2);
+  return where(abs(fmod(quarters, 2)) > 0, -cos(rest) / sin(rest), sin(rest) / cos(rest));
+}
 
 /// Corrects the float32 angle by the tangent of its error, which triples the correct digits.
 Tensor arctangent(Tensor x) {
@@ -45,9 +49,9 @@ Tensor acosh(Tensor x) {
 
 Tensor atanh(Tensor x) { return (log1p(x) - log1p(-x)) * 0.5; }
 
-/// PyTorch's float64 J and Y are off in the seventh digit just above 5, so no accurate result
-/// can agree with them further than float32 does.
-Tensor narrowed_bessel(Tensor x) {
+/// PyTorch's float64 Bessel J and Y and its Airy function are off in the seventh digit for some
+/// arguments, so no accurate result can agree with them further than float32 does.
+Tensor narrowed(Tensor x) {
   const Tensor y = call(current_operator().name, {cast(x, DType::Float32)});
   warn_about(y, kNarrowedFloat64,
              "float64 is computed in float32, because PyTorch's own result has no more digits",
@@ -69,9 +73,10 @@ void add_float64_rules(RuleSet& rules) {
   rules.add("aten::asinh", asinh).only(kFloat64);
   rules.add("aten::acosh", acosh).only(kFloat64);
   rules.add("aten::atanh", atanh).only(kFloat64);
-  for (const std::string_view op : {"aten::special_bessel_j0", "aten::special_bessel_j1",
-                                    "aten::special_bessel_y0", "aten::special_bessel_y1"}) {
-    rules.add(op, narrowed_bessel).only(kFloat64);
+  for (const std::string_view op :
+       {"aten::special_bessel_j0", "aten::special_bessel_j1", "aten::special_bessel_y0",
+        "aten::special_bessel_y1", "aten::special_airy_ai"}) {
+    rules.add(op, narrowed).only(kFloat64);
   }
 }
 

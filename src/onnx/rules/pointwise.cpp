@@ -58,6 +58,24 @@ constexpr Row kBinary[] = {
     {"aten::sub.Tensor", "Sub"},
 };
 
+/// Whether `x` is a float64 constant that equals `neutral` only once rounded to float32.
+bool seems_neutral(Tensor x, double neutral) {
+  if (x.dtype() != DType::Float64) return false;
+  const double value = known_value(x).value_or(neutral);
+  return value != neutral && round_to(DType::Float32, Element::of_real(value)).real == neutral;
+}
+
+/// ONNX Runtime's optimiser drops arithmetic with a constant that seems neutral. Negation, which is
+/// exact, hides the constant from it.
+Tensor binary(std::string_view type, Tensor a, Tensor b) {
+  if (type == "Add" && seems_neutral(a, 0)) return Op("Sub", {a, -b}).result();
+  if (type == "Add" && seems_neutral(b, 0)) return Op("Sub", {b, -a}).result();
+  if (type == "Sub" && seems_neutral(b, 0)) return Op("Sub", {-b, -a}).result();
+  if ((type == "Mul" || type == "Div") && (seems_neutral(a, 1) || seems_neutral(b, 1)))
+    return Op(type, {-a, -b}).result();
+  return Op(type, {a, b}).result();
+}
+
 Tensor divide(Tensor a, Tensor b, std::optional<std::string_view> rounding) {
   require(rounding == "trunc", "Div rounds integers toward zero");
   return Op("Div", {a, b}).result();
@@ -121,7 +139,7 @@ void add_pointwise_rules(RuleSet& rules) {
   for (const Row& row : kUnary)
     rules.add(row.op, [&row](Tensor x) { return Op(row.type, {x}).result(); }).only(row.dtypes);
   for (const Row& row : kBinary) {
-    const auto lower = [&row](Tensor a, Tensor b) { return Op(row.type, {a, b}).result(); };
+    const auto lower = [&row](Tensor a, Tensor b) { return binary(row.type, a, b); };
     rules.add(row.op, lower).only(row.dtypes);
   }
   rules.add("aten::maximum", [](Tensor a, Tensor b) {

@@ -64,7 +64,8 @@ Tensor hurwitz_zeta(int64_t power, Tensor x) {
 Tensor trigamma(Tensor x) {
   const Tensor wide = cast(x, DType::Float64);
   const Tensor upper = hurwitz_zeta(2, where(x < 0.5, 1 - wide, wide));
-  const Tensor sine = sin(cast(x * M_PI, DType::Float64));
+  const Tensor whole = where(abs(wide) < kMostHalfTurns, round(wide), 0);
+  const Tensor sine = sin(less_half_turns(cast(x * M_PI, DType::Float64), whole));
   return where(x < 0.5, M_PI * M_PI / (sine * sine) - upper, upper);
 }
 

@@ -33,6 +33,13 @@ Tensor sum_over_steps(Tensor x, int64_t count, double step,
   return sum(f(unsqueeze(x, -1) + cast(iota(count), x.dtype()) * step), {x.rank()});
 }
 
+/// Pi comes in pieces so short that their multiples are exact.
+Tensor less_half_turns(Tensor x, Tensor count) {
+  constexpr auto kHead = static_cast<double>(static_cast<float>(M_PI));
+  constexpr double kBeyondFloat64 = 1.2246467991473532e-16;
+  return x - count * kHead - count * (M_PI - kHead) - count * kBeyondFloat64;
+}
+
 void add_in_float64(RuleSet& rules, std::string_view op, Tensor (*function)(Tensor)) {
   const auto widened = [function](Tensor x) {
     return cast(function(cast(x, DType::Float64)), x.dtype());

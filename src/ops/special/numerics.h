@@ -19,6 +19,11 @@ Tensor gaussian_integral(Tensor x, const std::function<Tensor(Tensor, Tensor)>& 
 /// The sum of `f(x + k * step)` for `k` from 0 up to, not including, `count`.
 Tensor sum_over_steps(Tensor x, int64_t count, double step, const std::function<Tensor(Tensor)>& f);
 
+/// `x - count * pi` in float64, with all its digits even where the two nearly cancel. `count` is a
+/// multiple of a half, and smaller than kMostHalfTurns.
+Tensor less_half_turns(Tensor x, Tensor count);
+inline constexpr double kMostHalfTurns = 0x1p22;
+
 /// Registers a function of float64 for every real dtype.
 void add_in_float64(RuleSet& rules, std::string_view op, Tensor (*function)(Tensor));
 
