@@ -70,26 +70,21 @@ Tensor embedding_bag(Tensor table, Tensor indices, Tensor offsets, bool /*scale_
     return cast(mode == kSum ? sum(rows, {1}) : mean(rows, {1}), dtype);
   }
 
-  const Tensor by_offsets = bag_of_each_index(cast(offsets, DType::Int64), count);
-  // Where the last offset stops short of the indices, only PyTorch's fast kernel stops there too.
-  // A mean is divided by the size that the offsets give in either case.
-  const bool has_fast_kernel = mode != kMax && dtype != DType::Float64 && !padding_index;
-  const Tensor reached =
-      has_fast_kernel || !include_last_offset ? by_offsets : minimum(by_offsets, bag_count - 1);
-  // What belongs to no bag goes into a spare one at the end.
+  // Bag number `bag_count` is a spare one, for the indices that belong to no other.
   const Dim with_spare = bag_count + 1;
-  Tensor bags = reached;
-  Tensor tally = cast(by_offsets < bag_count, rows.dtype());
-  if (padding_index) {
-    const Tensor is_padding = indices == Dim(*padding_index) % table.size(0);
-    bags = where(is_padding, bag_count, reached);
-    tally = tally - cast(is_padding, rows.dtype());
-  }
-  Tensor y = mode == kMax
-                 ? largest_in_bags(rows, bags, with_spare)
-                 : combine_into(full({with_spare, width}, 0, rows.dtype()), bags, rows, "sum");
+  const Tensor by_offsets = bag_of_each_index(cast(offsets, DType::Int64), count);
+  Tensor bags = include_last_offset ? minimum(by_offsets, bag_count - 1) : by_offsets;
+  if (padding_index) bags = where(indices == Dim(*padding_index) % table.size(0), bag_count, bags);
+  if (mode == kMax)
+    return cast(narrow(largest_in_bags(rows, bags, with_spare), 0, 0, bag_count), dtype);
+
+  // A last offset that stops short of the indices is heeded only by PyTorch's fast summing kernel.
+  const bool has_fast_kernel = dtype != DType::Float64 && !padding_index;
+  Tensor y = combine_into(full({with_spare, width}, 0, rows.dtype()),
+                          has_fast_kernel ? by_offsets : bags, rows, "sum");
   if (mode == kMean) {
-    const Tensor sizes = combine_into(full({with_spare}, 0, rows.dtype()), reached, tally, "sum");
+    const Tensor sizes =
+        combine_into(full({with_spare}, 0, DType::Int64), bags, full_like(bags, 1), "sum");
     y = y / unsqueeze(maximum(sizes, 1), 1);
   }
   return cast(narrow(y, 0, 0, bag_count), dtype);
