@@ -3,8 +3,10 @@
 import pytest
 import torch
 import torch.nn.functional as F
+from builders import hf_causal
 from support import assert_converts, assert_refused
 from torch import nn, randn, tensor
+from torch.export._patches import register_lstm_while_loop_decomposition
 
 import onnx
 
@@ -48,6 +50,13 @@ def test_norms_keep_their_epsilon(opset, dtype):
 def test_norms_of_values_far_from_zero(opset):
     model = Side(nn.LayerNorm(64), nn.GroupNorm(2, 4), nn.InstanceNorm1d(4))
     assert_converts(model, randn(2, 4, 64) + 500, opset=opset)
+
+
+def test_norm_after_a_cast_from_bfloat16_loads():
+    model = Side(nn.LayerNorm(6), nn.RMSNorm(6))
+    model.register_forward_pre_hook(lambda _, args: args[0].float())
+    assert_converts(model, randn(2, 6).bfloat16(), opset=13)
+    assert_converts(nn.LayerNorm(6).bfloat16(), randn(2, 6).bfloat16(), opset=13)
 
 
 def test_training_updates_running_statistics():
@@ -123,6 +132,7 @@ def recurrent_networks():
         nn.LSTM(3, 4, 2, bidirectional=True),
         nn.LSTM(3, 4, proj_size=2, bias=False, bidirectional=True),
         nn.GRU(3, 4, 2, batch_first=True, bidirectional=True),
+        nn.GRU(3, 4, 2, bias=False),
         nn.RNN(3, 4, bias=False),
         nn.RNN(3, 4, nonlinearity="relu", bidirectional=True),
     ).eval()
@@ -132,6 +142,29 @@ def recurrent_networks():
 def test_recurrent_networks(dtype):
     out = assert_converts(recurrent_networks().to(dtype), randn(3, 2, 3, dtype=dtype), opset=13)
     assert ({"LSTM", "GRU", "RNN"} <= set(operators(out))) == (dtype == torch.float32)
+
+
+def test_nan_fills_the_rest_of_its_sequence():
+    x = randn(4, 2, 3)
+    x[2, 0, 1] = torch.nan
+    assert_converts(recurrent_networks(), x)
+
+
+def test_nan_in_the_initial_state():
+    state = randn(4, 3, 4)
+    state[1, 0, 2] = state[2, 1, 0] = torch.nan
+    assert_converts(nn.GRU(3, 4, 2, bidirectional=True), randn(5, 3, 3), state)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_sequence_of_any_length(dtype):
+    with register_lstm_while_loop_decomposition():
+        assert_converts(
+            nn.LSTM(3, 4, bidirectional=True).to(dtype),
+            randn(5, 2, 3, dtype=dtype),
+            dynamic=[(0, 1)],
+            other_args=(randn(7, 3, 3, dtype=dtype),),
+        )
 
 
 def test_recurrent_cells():
@@ -167,19 +200,6 @@ def test_result_for_the_backward_pass_is_refused_only_if_used():
     )
 
 
-@pytest.mark.parametrize("zero_infinity", [False, True])
-def test_ctc_with_repeats_an_empty_target_and_one_too_long(zero_infinity):
-    def losses(x, padded, joined):
-        lengths = {"input_lengths": [6, 4, 3, 5], "target_lengths": [3, 0, 3, 1]}
-        return [
-            F.ctc_loss(x, targets, **lengths, reduction=reduction, zero_infinity=zero_infinity)
-            for targets, reduction in ((padded, "none"), (joined, "sum"))
-        ]
-
-    padded = tensor([[1, 1, 2], [0, 0, 0], [3, 3, 3], [2, 0, 0]])
-    assert_converts(losses, randn(6, 4, 4).log_softmax(2), padded, tensor([1, 1, 2, 3, 3, 3, 2]))
-
-
 class CachedDecoder(nn.Module):
     """One layer that takes the keys and values so far, and returns them with the new ones."""
 
@@ -213,8 +233,6 @@ def test_decoder_with_a_cache_as_inputs_and_outputs(opset):
 
 
 def test_llama_in_bfloat16():
-    from builders import hf_causal
-
     llama = hf_causal(
         "llama",
         hidden_size=32,

@@ -1,5 +1,7 @@
 #include "ops/nn/recurrent.h"
 
+#include <algorithm>
+
 #include "onnx/op.h"
 
 namespace pt2c::onnx {
@@ -59,8 +61,61 @@ std::optional<Tensors> recurrent_layer(std::string_view cell, Tensor x, const Te
   return results;
 }
 
+/// True of the zeros that a network starts from by default.
+bool is_surely_not_nan(Tensor x) {
+  const Args* fill = made_by("aten::full", x);
+  const auto elements = known_elements(fill != nullptr ? Tensor((*fill)[1].value()) : x);
+  return elements && std::none_of(elements->begin(), elements->end(),
+                                  [](Element each) { return std::isnan(each.real); });
+}
+
+/// For each row of features: NaN if it holds one, else 0. Magnitudes cannot cancel into a NaN.
+Tensor nan_marks(Tensor x) { return minimum(sum(abs(x), {-1}, true), 0); }
+
+Tensor running_sum(Tensor x, std::string_view manner) {
+  return Op("CumSum", {x, Tensor(0)}).with(manner, 1).like(x);
+}
+
+/// Takes `marks`, which has a column for each direction or one for all, from the output `y`.
+Tensor marked_output(Tensor y, Tensor marks) {
+  if (marks.size(-1).is(1)) return y - marks;
+  const Tensor halves = reshape(y, {y.size(0), y.size(1), 2, y.size(2) / 2});
+  return reshape(halves - unsqueeze(marks, -1), y.shape());
+}
+
+/// ONNX Runtime's activations turn NaN into a number. In PyTorch, a NaN in the input or the state
+/// fills the later steps of its sequence, in its own layer and in those above.
+Tensors run_keeping_nans(const Network& network) {
+  Tensors results = run_network(network);
+  if (network.cell == "tanh" || network.x.dtype() == DType::Float64) return results;
+
+  const Tensor by_step = nan_marks(network.x);
+  Tensor at_end = sum(by_step, {0}, true);
+  Tensor in_output = cumsum(by_step, 0);
+  if (network.directions == 2)
+    in_output = network.layers > 1 ? at_end : cat({in_output, running_sum(by_step, "reverse")}, 2);
+
+  MaybeTensor in_state;
+  for (const Tensor part : network.state) {
+    if (!is_surely_not_nan(part))
+      in_state = in_state ? *in_state + nan_marks(part) : nan_marks(part);
+  }
+  if (in_state) {
+    const Tensor own = reshape(*in_state, {network.layers, network.directions, network.x.size(1)});
+    const Tensor with_lower = own + running_sum(sum(own, {1}, true), "exclusive");
+    at_end = at_end + reshape(with_lower, in_state->shape());
+    in_output = in_output + transpose(select(with_lower, 0, -1), 0, 1);
+  }
+  results[0] = marked_output(results[0], in_output);
+  for (size_t i = 1; i < results.size(); ++i) results[i] = results[i] - at_end;
+  return results;
+}
+
 }  // namespace
 
-void add_recurrent_rules(RuleSet& rules) { rules.add(kRecurrentLayer, recurrent_layer); }
+void add_recurrent_rules(RuleSet& rules) {
+  rules.add(kRecurrentLayer, recurrent_layer);
+  add_networks(rules, run_keeping_nans);
+}
 
 }  // namespace pt2c::onnx

@@ -1,5 +1,6 @@
 // Losses over scores for classes, which lie along axis 1 unless there is no batch.
 
+#include "ops/nn/linear.h"
 #include "ops/nn/loss.h"
 #include "ops/ops.h"
 
@@ -87,7 +88,7 @@ Tensor linear_cross_entropy(Tensor x, Tensor matrix, Tensor target, MaybeTensor 
                             double smoothing) {
   const DType dtype = compute_type(x.dtype());
   const Tensor scores =
-      call("aten::linear", {cast(x, dtype), cast(matrix, dtype), bias ? cast(*bias, dtype) : bias});
+      linear_layer(cast(x, dtype), cast(matrix, dtype), bias ? cast(*bias, dtype) : bias);
   return cast(cross_entropy(scores, target, weight, reduction, ignore_index, smoothing), x.dtype());
 }
 

@@ -6,17 +6,23 @@
 namespace pt2c {
 namespace {
 
-/// ONNX Runtime fuses a norm that is spelled with a division. That is welcome in float32, but the
-/// fused kernel holds its epsilon as a float.
-Tensor over_root(Tensor x, Tensor square) {
-  return x.dtype() == DType::Float32 ? x / sqrt(square) : x * reciprocal(sqrt(square));
+/// Whether a norm may be spelled with a division, which ONNX Runtime then fuses into one kernel.
+/// That kernel holds its epsilon as a float, and the fusion swallows casts that it cannot run.
+bool is_safe_to_fuse(Tensor x, MaybeTensor weight) {
+  return x.dtype() == DType::Float32 && made_by("aten::_to_copy", x) == nullptr && weight &&
+         weight->dtype() == DType::Float32;
+}
+
+Tensor over_root(Tensor x, Tensor square, bool divides) {
+  return divides ? x / sqrt(square) : x * reciprocal(sqrt(square));
 }
 
 Tensors native_layer_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight,
                           MaybeTensor bias, double eps) {
   const Moments moments = moments_of(x, trailing_axes(x, normalized_shape));
   const DType dtype = moments.mean.dtype();
-  Tensor y = over_root(cast(x, dtype) - moments.mean, moments.variance + eps);
+  Tensor y =
+      over_root(cast(x, dtype) - moments.mean, moments.variance + eps, is_safe_to_fuse(x, weight));
   if (weight) y = y * cast(*weight, dtype);
   if (bias) y = y + cast(*bias, dtype);
   return with_statistics(cast(y, x.dtype()), moments, eps, moments.mean.shape());
@@ -35,7 +41,8 @@ Tensor padded_mean_square(Tensor x, const Shape& normalized_shape, std::optional
 Tensor rms_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight,
                 std::optional<double> eps) {
   const Tensor y =
-      over_root(cast(x, compute_type(x.dtype())), padded_mean_square(x, normalized_shape, eps));
+      over_root(cast(x, compute_type(x.dtype())), padded_mean_square(x, normalized_shape, eps),
+                is_safe_to_fuse(x, weight));
   return cast(weight ? y * *weight : y, x.dtype());
 }
 

@@ -3,11 +3,10 @@
 #include "ops/nn/loss.h"
 
 #include "ops/ops.h"
+#include "ops/pointwise/functions.h"
 
 namespace pt2c {
 namespace {
-
-Tensor log1p(Tensor x) { return call("aten::log1p", {x}); }
 
 Tensor mse_loss(Tensor x, Tensor target, int64_t reduction) {
   return reduce_loss((x - target) * (x - target), reduction);

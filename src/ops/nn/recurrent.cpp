@@ -5,27 +5,24 @@
 #include <algorithm>
 
 #include "ops/core/control.h"
+#include "ops/nn/linear.h"
 #include "ops/ops.h"
 
 namespace pt2c {
 namespace {
-
-Tensor linear(Tensor x, Tensor weight, MaybeTensor bias) {
-  return call("aten::linear", {x, weight, bias});
-}
 
 Tensors gates_of(Tensor x, size_t count) { return split(x, Shape(count, x.size(-1) / count), -1); }
 
 /// The next state, given what the input adds to the gates.
 Tensors advance(std::string_view cell, Tensor from_input, const Tensors& state,
                 const CellWeights& weights) {
-  const Tensor from_state = linear(state[0], weights.hidden, weights.hidden_bias);
+  const Tensor from_state = linear_layer(state[0], weights.hidden, weights.hidden_bias);
   if (cell == "lstm") {
     require(state.size() == 2, "an LSTM has a hidden state and a cell state");
     const Tensors gates = gates_of(from_input + from_state, 4);
     const Tensor memory = sigmoid(gates[1]) * state[1] + sigmoid(gates[0]) * tanh(gates[2]);
     const Tensor hidden = sigmoid(gates[3]) * tanh(memory);
-    return {weights.projection ? linear(hidden, *weights.projection, {}) : hidden, memory};
+    return {weights.projection ? linear_layer(hidden, *weights.projection) : hidden, memory};
   }
   if (cell == "gru") {
     const Tensors x = gates_of(from_input, 3);
@@ -39,7 +36,7 @@ Tensors advance(std::string_view cell, Tensor from_input, const Tensors& state,
 /// The final state, and then the hidden state of every step.
 Tensors run_direction(std::string_view cell, Tensor x, Tensors state, const CellWeights& weights,
                       bool backward) {
-  const Tensor from_input = linear(x, weights.input, weights.input_bias);
+  const Tensor from_input = linear_layer(x, weights.input, weights.input_bias);
   const Dim steps = x.size(0);
   const auto take_step = [&](Dim step, const Tensors& before) {
     return advance(cell, select(from_input, 0, backward ? steps - 1 - step : step), before,
@@ -90,9 +87,32 @@ Tensors as_state(const Arg& hx) {
   return state;
 }
 
-Tensors run_network(std::string_view cell, Tensor x, const Tensors& state,
-                    const Tensors& parameters, bool has_biases, int64_t layers, double dropout,
-                    int64_t directions) {
+void add_network(RuleSet& rules, std::string_view op, std::string_view cell,
+                 Tensors (*run)(const Network&)) {
+  rules.add(op, [cell, run](Tensor x, const Arg& hx, const Tensors& parameters, bool has_biases,
+                            int64_t layers, double dropout, bool train, bool bidirectional,
+                            bool batch_first) {
+    const int64_t time_axis = batch_first ? 1 : 0;
+    Tensors results = run({cell, transpose(x, 0, time_axis), as_state(hx), parameters, has_biases,
+                           layers, bidirectional ? 2 : 1, train ? dropout : 0});
+    results[0] = transpose(results[0], 0, time_axis);
+    return results;
+  });
+}
+
+void add_cell(RuleSet& rules, std::string_view op, std::string_view cell) {
+  const auto step = [cell](Tensor x, const Arg& hx, Tensor input_weight, Tensor hidden_weight,
+                           MaybeTensor input_bias, MaybeTensor hidden_bias) {
+    return advance(cell, linear_layer(x, input_weight, input_bias), as_state(hx),
+                   {input_weight, hidden_weight, input_bias, hidden_bias});
+  };
+  rules.add(op, step, Promote::Halves);
+}
+
+}  // namespace
+
+Tensors run_network(const Network& network) {
+  auto [cell, x, state, parameters, has_biases, layers, directions, dropout] = network;
   require(layers > 0, "there must be at least one layer");
   const int64_t per_layer = std::ssize(parameters) / layers;
   std::vector<Tensors> finals(state.size());
@@ -112,28 +132,12 @@ Tensors run_network(std::string_view cell, Tensor x, const Tensors& state,
   return results;
 }
 
-void add_network(RuleSet& rules, std::string_view op, std::string_view cell) {
-  rules.add(op, [cell](Tensor x, const Arg& hx, const Tensors& parameters, bool has_biases,
-                       int64_t layers, double dropout, bool train, bool bidirectional,
-                       bool batch_first) {
-    const int64_t time_axis = batch_first ? 1 : 0;
-    Tensors results = run_network(cell, transpose(x, 0, time_axis), as_state(hx), parameters,
-                                  has_biases, layers, train ? dropout : 0, bidirectional ? 2 : 1);
-    results[0] = transpose(results[0], 0, time_axis);
-    return results;
-  });
+void add_networks(RuleSet& rules, Tensors (*run)(const Network&)) {
+  add_network(rules, "aten::lstm.input", "lstm", run);
+  add_network(rules, "aten::gru.input", "gru", run);
+  add_network(rules, "aten::rnn_tanh.input", "tanh", run);
+  add_network(rules, "aten::rnn_relu.input", "relu", run);
 }
-
-void add_cell(RuleSet& rules, std::string_view op, std::string_view cell) {
-  const auto step = [cell](Tensor x, const Arg& hx, Tensor input_weight, Tensor hidden_weight,
-                           MaybeTensor input_bias, MaybeTensor hidden_bias) {
-    return advance(cell, linear(x, input_weight, input_bias), as_state(hx),
-                   {input_weight, hidden_weight, input_bias, hidden_bias});
-  };
-  rules.add(op, step, Promote::Halves);
-}
-
-}  // namespace
 
 std::vector<CellWeights> weights_by_direction(const Tensors& parameters, Dim directions,
                                               bool has_biases) {
@@ -156,10 +160,7 @@ std::vector<CellWeights> weights_by_direction(const Tensors& parameters, Dim dir
 
 void add_recurrent_rules(RuleSet& rules) {
   rules.add(kRecurrentLayer, run_layer, Promote::Halves);
-  add_network(rules, "aten::lstm.input", "lstm");
-  add_network(rules, "aten::gru.input", "gru");
-  add_network(rules, "aten::rnn_tanh.input", "tanh");
-  add_network(rules, "aten::rnn_relu.input", "relu");
+  add_networks(rules, run_network);
   add_cell(rules, "aten::lstm_cell", "lstm");
   add_cell(rules, "aten::gru_cell", "gru");
   add_cell(rules, "aten::rnn_tanh_cell", "tanh");

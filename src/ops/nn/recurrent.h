@@ -9,6 +9,24 @@ namespace pt2c {
 /// state is [directions, batch, features]. The results are the output, then the final state.
 inline constexpr std::string_view kRecurrentLayer = "pt2c::recurrent_layer";
 
+/// A call of `aten::lstm.input` or its kin, with the steps along the first axis of `x`.
+struct Network {
+  std::string_view cell;
+  Tensor x;
+  /// Each is [layers * directions, batch, features].
+  Tensors state;
+  Tensors parameters;
+  bool has_biases;
+  int64_t layers;
+  int64_t directions;
+  double dropout;
+};
+
+/// The output and the final state, by one `kRecurrentLayer` after another.
+Tensors run_network(const Network& network);
+/// Lets `run` lower every kind of network.
+void add_networks(RuleSet& rules, Tensors (*run)(const Network&));
+
 struct CellWeights {
   Tensor input;
   Tensor hidden;

@@ -1,13 +1,10 @@
 // The fused inference paths of nn.MultiheadAttention and nn.TransformerEncoderLayer.
 
+#include "ops/nn/linear.h"
 #include "ops/ops.h"
 
 namespace pt2c {
 namespace {
-
-Tensor linear(Tensor x, Tensor weight, Tensor bias) {
-  return call("aten::linear", {x, weight, bias});
-}
 
 /// The output, and the attention weights if they are needed. `hidden` marks the keys to leave out.
 Tensors multi_head_attention(Tensor query, Tensor key, Tensor value, int64_t width, int64_t heads,
@@ -17,8 +14,8 @@ Tensors multi_head_attention(Tensor query, Tensor key, Tensor value, int64_t wid
   require(heads > 0, "there must be at least one head");
   const int64_t head_width = width / heads;
   const auto project = [&](Tensor x, int64_t part) {
-    const Tensor y = linear(x, narrow(in_weight, 0, part * width, width),
-                            narrow(in_bias, 0, part * width, width));
+    const Tensor y = linear_layer(x, narrow(in_weight, 0, part * width, width),
+                                  narrow(in_bias, 0, part * width, width));
     return transpose(reshape(y, {x.size(0), x.size(1), heads, head_width}), 1, 2);
   };
   const Tensor scores = matmul(project(query, 0) * (1 / std::sqrt(static_cast<double>(head_width))),
@@ -26,7 +23,7 @@ Tensors multi_head_attention(Tensor query, Tensor key, Tensor value, int64_t wid
   const Tensor weights = hidden ? call("aten::_masked_softmax", {scores, hidden, -1, mask_type})
                                 : call("aten::_softmax", {scores, -1, false});
   const Tensor mixed = flatten(transpose(matmul(weights, project(value, 2)), 1, 2), 2, 3);
-  const Tensor y = linear(mixed, out_weight, out_bias);
+  const Tensor y = linear_layer(mixed, out_weight, out_bias);
   if (!need_weights) return {y, Tensor()};
   return {y, average_weights ? mean(weights, {1}) : weights};
 }
@@ -47,8 +44,8 @@ Tensor encoder_layer(Tensor x, int64_t width, int64_t heads, Tensor in_weight, T
                                 hidden, false, false, mask_type)[0];
   });
   return residual(x, second_gain, second_shift, [&](Tensor y) {
-    y = call(use_gelu ? "aten::gelu" : "aten::relu", {linear(y, up_weight, up_bias)});
-    return linear(y, down_weight, down_bias);
+    y = call(use_gelu ? "aten::gelu" : "aten::relu", {linear_layer(y, up_weight, up_bias)});
+    return linear_layer(y, down_weight, down_bias);
   });
 }
 
