@@ -21,6 +21,8 @@ pkg_check_modules(libdeflate QUIET IMPORTED_TARGET libdeflate)
 pt2c_require(libdeflate_FOUND libdeflate-dev)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_builder.hpp)
 pt2c_require(PROTOZERO_INCLUDE_DIR libprotozero-dev)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffer_builder.h)
+pt2c_require(FLATBUFFERS_INCLUDE_DIR libflatbuffers-dev)
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

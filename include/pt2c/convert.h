@@ -12,7 +12,7 @@
 namespace pt2c {
 
 enum class WeightStorage {
-  /// In the model's file if that stays under 2 GB, else External.
+  /// In the model's file unless that would be an ONNX file of over 2 GB; then External.
   Auto,
   Embed,
   /// In a data file beside the model.
@@ -21,16 +21,36 @@ enum class WeightStorage {
   Link,
 };
 
+/// An upper bound for a dynamic dimension.
+struct DimensionLimit {
+  /// A symbol's name, or `INPUT:AXIS`.
+  std::string dimension;
+  int64_t largest = 0;
+};
+
 struct ConvertOptions {
   /// From 13 to 23. If empty: 20, or the lowest higher one that the model needs.
   std::optional<int> opset;
   WeightStorage weights = WeightStorage::Auto;
   Levels levels = {};
+  /// For ExecuTorch, which plans memory for the largest sizes.
+  std::vector<DimensionLimit> max_dims = {};
+  /// The kernels of the ExecuTorch runtime, such as `aten::add.out`, if it is not the stock one.
+  std::optional<std::vector<std::string>> kernels = {};
 };
 
 struct WrittenFile {
   std::string path;
   uint64_t bytes = 0;
+};
+
+/// What an ExecuTorch program needs of its runtime.
+struct RuntimeNeeds {
+  /// Sorted. Prim operators are left out, since every runtime has them.
+  std::vector<std::string> kernels;
+  uint64_t arena_bytes = 0;
+  /// The most bytes that are alive at one instruction.
+  uint64_t arena_lower_bound = 0;
 };
 
 struct ConvertResult {
@@ -39,7 +59,10 @@ struct ConvertResult {
   std::vector<WrittenFile> files;
   /// The ONNX opset that was written.
   int opset = 0;
+  /// For ExecuTorch, the instructions.
   uint64_t node_count = 0;
+  /// Set if an ExecuTorch program was written.
+  std::optional<RuntimeNeeds> needs = {};
 
   bool ok() const { return !files.empty(); }
 };
@@ -48,5 +71,9 @@ struct ConvertResult {
 /// all goes well. Throws an Error if the output cannot be written or the archive is damaged.
 ConvertResult convert(const Model& model, const std::string& output,
                       const ConvertOptions& options = {});
+
+/// What `convert` would report for a .pte file, which is not written. Empty if the model does not
+/// fit ExecuTorch: `check` tells why.
+std::optional<RuntimeNeeds> runtime_needs(const Model& model, const ConvertOptions& options = {});
 
 }  // namespace pt2c

@@ -5,8 +5,10 @@
 #include <filesystem>
 
 #include "api/conversion_diagnostics.h"
+#include "edge/lower.h"
 #include "onnx/lower.h"
 #include "onnx/writer.h"
+#include "pte/writer.h"
 
 namespace pt2c {
 namespace {
@@ -21,6 +23,8 @@ void protect_input(const Program& program, const std::string& output) {
 
 ConvertResult convert_to_onnx(const Program& source, const std::string& output,
                               const ConvertOptions& options) {
+  if (options.kernels || !options.max_dims.empty())
+    throw Error("--kernels and --max-dim are for a .pte file, and not for ONNX");
   const auto [lowered, opset] = onnx::lower(source, options);
   ConvertResult result{
       conversion_diagnostics("onnx", source, lowered.findings, options), {}, opset};
@@ -30,14 +34,37 @@ ConvertResult convert_to_onnx(const Program& source, const std::string& output,
   return result;
 }
 
+ConvertResult convert_to_executorch(const Program& source, const std::string& output,
+                                    const ConvertOptions& options) {
+  if (options.opset) throw Error("--opset is for ONNX, and not for a .pte file");
+  if (options.weights == WeightStorage::Link) {
+    throw Error("an ExecuTorch program cannot link to the archive's weights",
+                "use --weights external for a .ptd file beside it");
+  }
+  if (options.weights == WeightStorage::External) protect_input(source, pte::data_path(output));
+  const pte::Compiled compiled = pte::compile(source, options);
+  ConvertResult result{conversion_diagnostics("executorch", source, compiled.findings, options), {}};
+  if (has_errors(result.diagnostics)) return result;
+  result.node_count = compiled.method.instructions.size();
+  result.needs = compiled.needs();
+  result.files = pte::write_program(compiled, output, options.weights);
+  return result;
+}
+
 }  // namespace
 
 ConvertResult convert(const Model& model, const std::string& output,
                       const ConvertOptions& options) {
   protect_input(model.program(), output);
   if (output.ends_with(".onnx")) return convert_to_onnx(model.program(), output, options);
+  if (output.ends_with(".pte")) return convert_to_executorch(model.program(), output, options);
   throw Error(fmt::format("cannot tell which format {} should have", output),
-              "give it the extension .onnx");
+              "give it the extension .onnx or .pte");
+}
+
+std::optional<RuntimeNeeds> runtime_needs(const Model& model, const ConvertOptions& options) {
+  const pte::Compiled compiled = pte::compile(model.program(), options);
+  return edge::has_errors(compiled.findings) ? std::nullopt : std::optional(compiled.needs());
 }
 
 }  // namespace pt2c

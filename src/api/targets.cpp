@@ -5,7 +5,9 @@
 #include <array>
 
 #include "base/text.h"
+#include "edge/registry.h"
 #include "onnx/lower.h"
+#include "pte/compile.h"
 #include "onnx/registry.h"
 #include "ops/registry.h"
 #include "passes/aliasing.h"
@@ -58,6 +60,15 @@ std::string_view onnx_support(const Operator& op) {
   return lowering_support(op, onnx::builtin_rules());
 }
 
+std::vector<Finding> check_executorch(const Program& program, const CheckOptions& options,
+                                      std::vector<Attempt>* attempts) {
+  return pte::compile(program, options, attempts).findings;
+}
+
+std::string_view executorch_support(const Operator& op) {
+  return lowering_support(op, edge::builtin_rules());
+}
+
 constexpr std::array kTargets{
     CheckTarget{"aten", "valid ATen", false, check_dialect<SavedDialect::ATen>,
                 dialect_support<SavedDialect::ATen>},
@@ -66,6 +77,7 @@ constexpr std::array kTargets{
     CheckTarget{"edge", "valid Edge", false, check_dialect<SavedDialect::Edge>,
                 dialect_support<SavedDialect::Edge>},
     CheckTarget{"onnx", "convertible to ONNX", true, check_onnx, onnx_support},
+    CheckTarget{"executorch", "convertible to ExecuTorch", true, check_executorch, executorch_support},
 };
 
 constexpr CheckTarget kNoTarget{kWellFormed, "well formed", false,

@@ -73,9 +73,25 @@ std::vector<CheckResult> check_each(const Model& model, const std::vector<std::s
   return results;
 }
 
+Exit list_kernels(const Arguments& arguments, const CheckOptions& options, Console& console) {
+  const std::vector<std::string>& targets = arguments.all("--target");
+  if (arguments.has("--format") || targets.size() > 1 ||
+      arguments.text("--target", "executorch") != "executorch") {
+    throw Error("--list-kernels is for --target executorch alone, and has no --format");
+  }
+  const Model model = open_model(arguments, console);
+  const CheckResult result = check(model, "executorch", options);
+  console.err << to_text(result.diagnostics, console.colour_err);
+  const std::optional<RuntimeNeeds> needs = runtime_needs(model, options);
+  if (!needs || !result.ok()) return Exit::DoesNotFit;
+  console.out << kernel_list(*needs);
+  return Exit::Done;
+}
+
 Exit run_check(const Arguments& arguments, Console& console) {
   const CheckOptions options{conversion_options(arguments), arguments.has("--strict"),
                              arguments.all("--allow")};
+  if (arguments.has("--list-kernels")) return list_kernels(arguments, options, console);
   const Model model = open_model(arguments, console);
   const std::string format = arguments.text("--format", "text");
   const bool has_target = arguments.has("--target");
@@ -110,6 +126,7 @@ Command check_command() {
            "target)",
            Option::Use::Repeated, check_targets()},
           {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json", "sarif"}},
+          list_kernels_option(),
           {"--strict", "", "Make errors of W0108, W0205 and W0208"},
           {"--allow", "OP", "Let aten, core and edge accept this operator", Option::Use::Repeated},
       })),

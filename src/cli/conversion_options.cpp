@@ -1,6 +1,10 @@
 #include "cli/conversion_options.h"
 
+#include <fmt/core.h>
+
+#include "base/file.h"
 #include "base/text.h"
+#include "edge/kernels.h"
 
 namespace pt2c::cli {
 namespace {
@@ -13,6 +17,20 @@ std::vector<std::string> codes_of(const Arguments& arguments, std::string_view o
   return codes;
 }
 
+DimensionLimit limit_from(std::string_view text) {
+  const std::optional<int64_t> largest = parse_integer(after(text, "="));
+  if (!largest) {
+    throw Error(fmt::format("--max-dim takes INPUT:AXIS=N or SYMBOL=N, not `{}`", printable(text)));
+  }
+  return {std::string(before(text, "=")), *largest};
+}
+
+std::vector<std::string> kernels_in(const std::string& path) {
+  const InputFile file(path);
+  const Bytes bytes = file.bytes();
+  return edge::parse_kernel_list({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
+}
+
 }  // namespace
 
 std::vector<Option> with_conversion_options(std::vector<Option> others) {
@@ -21,6 +39,10 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
       {
           {"--opset", "N",
            "For ONNX, from 13 to 23 (default: 20, or the lowest higher one that the model needs)"},
+          {"--max-dim", "DIM=N",
+           "For ExecuTorch: plan memory for at most N along DIM, which is INPUT:AXIS or a symbol",
+           Option::Use::Repeated},
+          {"--kernels", "FILE", "For ExecuTorch: call only the kernels that this file names"},
           {"--deny", "CODES", "Make errors of these, such as W0401,W0402", Option::Use::Repeated},
           {"--warn", "CODES", "Make warnings of these", Option::Use::Repeated},
           {"--ignore", "CODES", "Leave these out", Option::Use::Repeated},
@@ -33,7 +55,17 @@ ConvertOptions conversion_options(const Arguments& arguments) {
   options.opset = arguments.integer("--opset");
   options.levels = {codes_of(arguments, "--deny"), codes_of(arguments, "--warn"),
                     codes_of(arguments, "--ignore")};
+  for (const std::string& limit : arguments.all("--max-dim"))
+    options.max_dims.push_back(limit_from(limit));
+  if (arguments.has("--kernels")) options.kernels = kernels_in(arguments.text("--kernels"));
   return options;
 }
+
+Option list_kernels_option() {
+  return {"--list-kernels", "",
+          "For ExecuTorch: print only the kernels that the model needs, for a selective build"};
+}
+
+std::string kernel_list(const RuntimeNeeds& needs) { return join(needs.kernels, ",") + "\n"; }
 
 }  // namespace pt2c::cli

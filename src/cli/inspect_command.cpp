@@ -3,6 +3,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "edge/lower.h"
 #include "ir/text_form.h"
 #include "onnx/lower.h"
 
@@ -91,6 +92,7 @@ std::string summary_json(const Summary& summary, const std::optional<std::string
 Lowered lowered_for(const Model& model, const Arguments& arguments) {
   if (arguments.text("--target") == "primitives")
     return legalise(model.program(), {.title = "primitives", .keeps_primitives = true});
+  if (arguments.text("--target") == "edge") return edge::lower(model.program(), edge::KernelSet({}));
   return onnx::lower(model.program(), {.opset = arguments.integer("--opset")}).lowered;
 }
 
@@ -130,7 +132,7 @@ Command inspect_command() {
                "TARGET",
                "With --graph: print only the graph, as lowered for this target",
                Option::Use::Optional,
-               {"primitives", "onnx"}},
+               {"primitives", "onnx", "edge"}},
               {"--opset", "N", "For --target onnx"},
               {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
           }),

@@ -7,6 +7,7 @@
 
 #include "base/checked.h"
 #include "ir/file_plan.h"
+#include "ir/fingerprint.h"
 #include "onnx/data_files.h"
 #include "onnx/graph_encoder.h"
 #include "onnx/proto.h"
@@ -72,15 +73,7 @@ std::string model_header(const Program& program, int opset, const EncodedGraph& 
 /// Differs between conversions whose data files differ, without reading any weight.
 uint64_t tag_of(const EncodedGraph& graph) {
   uint64_t tag = hash_combine(0, crc32_of(as_bytes(graph.bytes)));
-  for (const auto& [name, constant] : graph.initializers) {
-    const std::optional<uint32_t> crc = constant.storage->crc();
-    tag = hash_combine(tag, crc ? *crc : crc32_of(constant.extent()));
-    tag = hash_combine(tag, static_cast<uint64_t>(constant.offset));
-    tag = hash_combine(tag, crc32_of(std::as_bytes(std::span(constant.sizes))));
-    tag = hash_combine(tag, crc32_of(std::as_bytes(std::span(constant.strides))));
-    if (constant.channel_scales)
-      tag = hash_combine(tag, crc32_of(std::as_bytes(std::span(*constant.channel_scales))));
-  }
+  for (const auto& [name, constant] : graph.initializers) tag = fingerprint(constant, tag);
   return tag;
 }
 

@@ -7,7 +7,7 @@ import pytest
 from expectations import Expectations
 from verdicts import judge
 
-TARGETS = ["onnx"]
+TARGETS = ["onnx", "pte"]
 SMALL_MODELS = {"mobilenet_v3_small", "qwen3_dynamic", "bilstm", "nn_transformer", "wav2vec2"}
 # How many OpInfo subjects of each dtype and variant are tried.
 OPINFO_SAMPLE = {

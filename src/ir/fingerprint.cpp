@@ -1,0 +1,17 @@
+#include "ir/fingerprint.h"
+
+#include "base/ids.h"
+
+namespace pt2c {
+
+uint64_t fingerprint(const Constant& constant, uint64_t seed) {
+  const std::optional<uint32_t> crc = constant.storage->crc();
+  seed = hash_combine(seed, crc ? *crc : crc32_of(constant.extent()));
+  seed = hash_combine(seed, static_cast<uint64_t>(constant.offset));
+  seed = hash_combine(seed, crc32_of(std::as_bytes(std::span(constant.sizes))));
+  seed = hash_combine(seed, crc32_of(std::as_bytes(std::span(constant.strides))));
+  if (!constant.channel_scales) return seed;
+  return hash_combine(seed, crc32_of(std::as_bytes(std::span(*constant.channel_scales))));
+}
+
+}  // namespace pt2c

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ir/constant.h"
+
+namespace pt2c {
+
+/// Mixes into `seed` what tells this constant's bytes from others, without reading a weight.
+uint64_t fingerprint(const Constant& constant, uint64_t seed);
+
+}  // namespace pt2c

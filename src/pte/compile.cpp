@@ -1,0 +1,44 @@
+#include "pte/compile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "edge/codes.h"
+#include "edge/lower.h"
+#include "pte/emit.h"
+
+namespace pt2c::pte {
+
+Compiled compile(const Program& source, const ConvertOptions& options,
+                 std::vector<Attempt>* attempts) {
+  const edge::KernelSet available(options.kernels);
+  const Lowered lowered = edge::lower(source, available, attempts);
+  std::vector<Finding> findings = lowered.findings;
+  if (edge::has_errors(findings)) return {findings};
+  const edge::Bounds bounds(lowered.program, options.max_dims);
+  findings.insert(findings.end(), bounds.findings().begin(), bounds.findings().end());
+  if (edge::has_errors(findings)) return {findings};
+
+  Method method = emit_method(lowered.program, bounds);
+  std::vector<std::string> kernels;
+  for (const std::string_view op : method.operators) {
+    if (edge::is_prim_operator(op)) continue;
+    kernels.emplace_back(op);
+    // Lowering has seen to all but those that copy state and run control flow.
+    if (available.has(op)) continue;
+    findings.push_back(
+        {kMissingKernel,
+         fmt::format("the program needs {}, which is not among the listed kernels", op),
+         nullptr,
+         {},
+         "add it to the runtime's build, and to the list"});
+  }
+  if (edge::has_errors(findings)) return {findings};
+  std::sort(kernels.begin(), kernels.end());
+  MemoryPlan memory = plan_memory(lifetimes_of(method));
+  check_no_overlap(method, memory);
+  return {std::move(findings), std::move(method), std::move(memory), std::move(kernels)};
+}
+
+}  // namespace pt2c::pte

@@ -1,0 +1,88 @@
+#pragma once
+
+// A method as the runtime sees it: a table of values, and instructions that refer to them.
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/ids.h"
+#include "diag/origin.h"
+#include "ir/constant.h"
+
+namespace pt2c::pte {
+
+/// An index into a method's values.
+using Slot = int32_t;
+using Slots = std::vector<Slot>;
+/// Stands for None in a list of optional tensors.
+inline constexpr Slot kNoSlot = -1;
+
+/// A block of the arena, which a tensor shares with its views.
+using BufferId = Id<struct BufferTag>;
+using Buffers = std::vector<BufferId>;
+
+struct TensorValue {
+  DType dtype = DType::Float32;
+  /// The largest, if the tensor is dynamic.
+  Ints sizes;
+  bool is_dynamic = false;
+  /// None for a constant.
+  BufferId buffer = {};
+  /// An index into the method's constants; or, with a buffer, into its initial state.
+  std::optional<size_t> data = {};
+};
+
+struct ListValue {
+  enum class Of : uint8_t { Ints, Tensors, OptionalTensors };
+
+  Of items = Of::Ints;
+  Slots slots;
+};
+
+using Value = std::variant<std::monostate, int64_t, bool, double, std::string, TensorValue,
+                           ListValue, std::vector<double>>;
+
+struct KernelCall {
+  /// An index into the method's operators.
+  size_t op = 0;
+  Slots args;
+};
+
+struct JumpUnless {
+  Slot condition = kNoSlot;
+  size_t destination = 0;
+};
+
+struct Instruction {
+  /// A call of a delegate would be a third kind.
+  std::variant<KernelCall, JumpUnless> action;
+  Buffers reads = {};
+  Buffers writes = {};
+  const Origin* origin = nullptr;
+};
+
+struct NamedConstant {
+  /// Empty for one that lowering made up.
+  std::string_view name;
+  Constant constant;
+};
+
+struct Method {
+  std::vector<Value> values;
+  Slots inputs;
+  Slots outputs;
+  std::vector<Instruction> instructions;
+  /// Such as `aten::add.out`.
+  std::vector<std::string_view> operators;
+  std::vector<NamedConstant> constants;
+  std::vector<Constant> initial_state;
+
+  std::vector<uint64_t> buffer_bytes;
+  /// What holds a value before the first instruction, and what must after the last.
+  Buffers given;
+  Buffers kept;
+};
+
+}  // namespace pt2c::pte
