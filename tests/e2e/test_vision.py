@@ -3,13 +3,14 @@
 from itertools import product
 from math import inf, nan
 
-import onnx
 import pytest
 import torch
 import torch.nn.functional as F
 from support import assert_converts, assert_refused
 from torch import nn, randn, tensor
 from torchvision import ops
+
+import onnx
 
 ROIS = tensor(
     [[0, 1.2, 0.7, 13.9, 11.3], [1, -4, -3, 6.5, 7], [1, 9, 8, 40, 33], [0, 3, 3, 3.4, 3.2]]
@@ -45,13 +46,26 @@ def test_convolutions(dtype):
             F.conv2d(x, w, padding="same", dilation=(1, 3), groups=2),
             F.conv_transpose2d(x, w, stride=(1, 2), output_padding=1, dilation=2, groups=2),
             F.conv_transpose2d(x[0], w, stride=3, padding=2, output_padding=(0, 2)),
-            F.fold(F.unfold(x[..., :7, :8], (2, 3), 2, 1, (2, 1)), (7, 8), (2, 3), 2, 1, (2, 1)),
-            torch.conv_tbc(x[0, :, :, :2], w[:3, :, 0], w[0, 0, 0], 1),
         )
 
     w = randn(4, 2, 3, 2, dtype=dtype)
     x, other = randn(2, 4, 9, 10, dtype=dtype), randn(3, 4, 12, 11, dtype=dtype)
     assert_converts(model, x, w, dynamic=[(0, 2, 3), ()], other_args=(other, w))
+
+
+def test_rarer_windows():
+    def model(x, w):
+        window = (2, 3), 2, 1, (2, 1)
+        return (
+            F.fold(F.unfold(x, *window), (7, 8), *window),
+            torch.conv_tbc(x[0, :, :, :2], w[:3, :, 0], w[0, 0, 0], 1),
+            F.conv2d(torch.complex(x, -x), torch.complex(w, w * w), groups=2),
+            F.conv2d(x[:0], w, groups=2),
+            F.lp_pool2d(x, 2, 3, 2, ceil_mode=True),
+            F.max_pool2d(x, 2, 3, 1, 3, ceil_mode=True),
+        )
+
+    assert_converts(model, randn(2, 4, 7, 8), randn(4, 2, 3, 2))
 
 
 @pytest.mark.parametrize("opset", [13, 22])
