@@ -62,8 +62,7 @@ Tensor progression(Dim length, Scalar start, Scalar step, DType dtype) {
 Tensor arange(Scalar start, Scalar end, Scalar step, MaybeDType wanted) {
   const bool all_integers = is_integer_or_bool(result_type({start, end, step}));
   const DType dtype = wanted.value_or(all_integers ? DType::Int64 : DType::Float32);
-  const bool counts_exactly =
-      dtype == DType::Int64 || (is_whole(start) && is_whole(end) && is_whole(step));
+  const bool counts_exactly = is_whole(start) && is_whole(end) && is_whole(step);
   const Dim length = counts_exactly
                          ? -((whole(start) - whole(end)) / whole(step))
                          : whole(ceil((in_float64(end) - in_float64(start)) / in_float64(step)));

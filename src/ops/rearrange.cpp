@@ -142,9 +142,7 @@ Tensor strided_positions(Tensor x, const Shape& shape, const Shape& strides, Dim
   Tensor positions = cast(Tensor(offset), DType::Int64);
   Dim last = offset;
   for (size_t i = 0; i < shape.size(); ++i) {
-    const Tensor steps = strides[i].is_static() && !strides[i].is(0) ? iota(shape[i], 0, strides[i])
-                                                                     : iota(shape[i]) * strides[i];
-    positions = steps + unsqueeze(positions, -1);
+    positions = iota(shape[i], 0, strides[i]) + unsqueeze(positions, -1);
     last = last + (shape[i] - 1) * strides[i];
   }
   require(product(shape).is(0) || (surely(offset >= 0) && possibly(last < x.numel())),

@@ -142,6 +142,14 @@ def test_dynamic_ranges():
     assert_converts(model, randn(4), dynamic=True, other_args=(randn(7),))
 
 
+def test_integer_range_counts_before_it_rounds():
+    def model():
+        bounds = [(0, 1.5, 1), (0.5, 5, 1), (-2.5, 3, 1.5), (5, 0, -0.5)]
+        return [torch.arange(*each, dtype=torch.int64) for each in bounds]
+
+    assert_converts(model)
+
+
 def test_negative_padding():
     def model(x):
         modes = ("constant", "reflect", "replicate", "circular")

@@ -13,6 +13,8 @@ Tensor full_like(Tensor x, Scalar value) { return full(x.shape(), value, x.dtype
 
 Tensor iota(Dim length, Dim start, Dim step) {
   require(possibly(length >= 0), "a size is negative");
+  // No target takes a step of 0.
+  if (possibly(step == 0)) return iota(length) * step + start;
   return primitive("aten::arange.start_step", {start, start + length * step, step, DType::Int64},
                    {DType::Int64, {length}});
 }
