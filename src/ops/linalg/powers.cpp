@@ -24,6 +24,7 @@ Tensor matrix_power(Tensor a, int64_t exponent) {
 Tensor matrix_exp(Tensor given) {
   constexpr int kDegree = 18;          // 1 / 19! is below float64's precision.
   constexpr int kMostHalvings = 1024;  // Enough for any finite norm.
+  require(!is_half(given.dtype()), "eager PyTorch gives NaN for it in half precision");
   if (given.numel().is(0)) return given;
   const Tensor a = cast(given, DType::Float64);
   const Tensor norm = amax(sum(abs(a), {-2}, true), {-1}, true);

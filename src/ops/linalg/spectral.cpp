@@ -1,5 +1,5 @@
 // Functions of singular values and eigenvalues, by one-sided Jacobi rotations in float64. The
-// vectors themselves have no rule: their signs would not be those that LAPACK picks.
+// vectors themselves are withheld: their signs would not be those that LAPACK picks.
 
 #include <limits>
 
@@ -147,6 +147,16 @@ Tensor linalg::singular_values(Tensor a) {
 void add_spectral_rules(RuleSet& rules) {
   rules.add("aten::linalg_svdvals", singular_values);
   rules.add("aten::linalg_eigvalsh", eigvalsh);
+  for (const std::string_view op : {"aten::linalg_svd", "aten::_linalg_svd", "aten::svd"}) {
+    rules.add(op, [](Tensor a, const Arg&, const Arg&) {
+      return Tensors{Tensor(), singular_values(a), Tensor()};
+    });
+  }
+  for (const std::string_view op : {"aten::linalg_eigh", "aten::_linalg_eigh"}) {
+    rules.add(op, [](Tensor a, std::string_view triangle, const Arg& /*with_vectors*/) {
+      return Tensors{eigvalsh(a, triangle), Tensor()};
+    });
+  }
   rules.add("aten::linalg_matrix_sqrth", symmetric_root);
   rules.add("aten::linalg_polar", polar);
   for (const std::string_view op :

@@ -31,9 +31,18 @@ Tensor cholesky(Tensor a, bool upper) {
   })[0]);
 }
 
+/// LAPACK stops at the first pivot that is not positive: it stores that, and leaves the rest alone.
 Tensors cholesky_with_info(Tensor a, bool upper, bool /*check_errors*/) {
-  const Tensor root = cholesky(a, upper);
-  return {root, first_failure(!(diagonal_of(root) > 0))};
+  if (upper) a = transposed(a);
+  const Tensor root = cholesky(a, false);
+  const Tensor info = first_failure(!(diagonal_of(root) > 0));
+  const Tensor stop = reshape(where(info == 0, a.size(-1), info - 1), batched(a, {1, 1}));
+  const Tensor across = column_numbers(a);
+  const Tensor done = where(across < stop, root, 0);
+  const Tensor is_failed_pivot = (across == stop) & (row_numbers(a) == stop);
+  const Tensor rest = where(is_failed_pivot, a - sum(done * done, {-1}, true), lower_triangle(a));
+  const Tensor partial = where(across < stop, root, rest);
+  return {upper ? transposed(partial) : partial, info};
 }
 
 Tensor cholesky_solve(Tensor b, Tensor root, bool upper) {

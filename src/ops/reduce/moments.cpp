@@ -6,6 +6,12 @@
 namespace pt2c {
 namespace {
 
+/// PyTorch updates a running mean, which an infinity turns into NaN unless it comes last.
+Tensor as_running_mean(Tensor center, Tensor x, const Ints& axes) {
+  const Tensor zeros = slice(as_rows(x, axes), -1, {}, -1) * 0;
+  return center + reshape(sum(zeros, {-1}), center.shape());
+}
+
 /// What an operator of the `var` family returns.
 struct Moments {
   bool takes_root;
@@ -21,7 +27,7 @@ struct Moments {
             ? mean(squares, axes, keep_axes)
             : sum(squares, axes, keep_axes) / maximum(reduced_count(x, axes) - correction, 0);
     Tensors results{takes_root ? sqrt(variance) : variance};
-    if (with_mean) results.push_back(reshape(center, variance.shape()));
+    if (with_mean) results.push_back(as_running_mean(reshape(center, variance.shape()), x, axes));
     return results;
   }
 };

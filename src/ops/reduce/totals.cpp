@@ -56,13 +56,11 @@ Tensor sum_to_size(Tensor x, const Shape& shape) {
 
 Tensor trace(Tensor x) { return sum(for_summing(call("aten::diagonal", {x})), {0}); }
 
-/// The exclusive or of the elements' bits, as int64 or float64.
+/// The exclusive or of the elements, as int64.
 Tensor hash_tensor(Tensor x, const Ints& dim, bool keep_axes) {
+  require(is_integer_or_bool(x.dtype()), "it needs the bits of floating-point numbers");
   const Ints axes = reduced_axes(x, dim);
-  const Tensor bits = is_floating(x.dtype())
-                          ? call("aten::view.dtype", {cast(x, DType::Float64), DType::Int64})
-                          : cast(x, DType::Int64);
-  const Tensor rows = as_rows(bits, axes);
+  const Tensor rows = as_rows(cast(x, DType::Int64), axes);
   const Tensors running = prefix_scan({rows}, -1, [](const Tensors& earlier, const Tensors& later) {
     return Tensors{call("aten::bitwise_xor.Tensor", {earlier[0], later[0]})};
   });
