@@ -43,6 +43,7 @@ Tensor matrix_exp(Tensor given) {
 }
 
 Tensor vander(Tensor x, std::optional<Dim> columns, bool increasing) {
+  if (x.rank() == 0) x = flatten(x);
   const Tensor is_first = iota(columns.value_or(x.size(-1))) == 0;
   const Tensor powers = call("aten::cumprod", {where(is_first, 1, unsqueeze(x, -1)), -1});
   return increasing ? powers : call("aten::flip", {powers, Ints{-1}});
