@@ -33,10 +33,11 @@ Tensor roi_align(Tensor x, Tensor rois, double scale, Dim height, Dim width, int
   return op.shaped({rois.size(0), x.size(1), height, width});
 }
 
-Tensor roi_maxima(Tensor x, Tensor rois, double scale, Dim height, Dim width) {
+/// The second result serves only the backward pass, and torchvision's own function drops it.
+Tensors roi_pool(Tensor x, Tensor rois, double scale, Dim height, Dim width) {
   Op op("MaxRoiPool", {x, rois});
   op.with("pooled_shape", Shape{height, width}).with("spatial_scale", scale);
-  return op.result();
+  return {op.shaped({rois.size(0), x.size(1), height, width}), Tensor()};
 }
 
 Tensor deform_conv2d(Tensor x, Tensor weight, Tensor offset, Tensor mask, Tensor bias, Dim stride_h,
@@ -56,7 +57,7 @@ Tensor deform_conv2d(Tensor x, Tensor weight, Tensor offset, Tensor mask, Tensor
 void add_torchvision_rules(RuleSet& rules) {
   rules.add("torchvision::nms", nms);
   rules.add("torchvision::roi_align", roi_align);
-  rules.add("pt2c::roi_maxima", roi_maxima);
+  rules.add("torchvision::roi_pool", roi_pool);
   rules.add("torchvision::deform_conv2d", deform_conv2d).since(19);
 }
 

@@ -36,14 +36,6 @@ Tensor deform_conv2d(Tensor x, Tensor weight, Tensor offset, Tensor mask, Tensor
   return reshape(y, {batch, weight.size(0), height, width}) + along(bias, 1, 4);
 }
 
-/// The places of the maxima serve only the backward pass, and no target computes them. As a
-/// primitive of their own, they are refused only where they are used.
-Tensors roi_pool(Tensor x, Tensor rois, double scale, Dim height, Dim width) {
-  const Shape shape = {rois.size(0), x.size(1), height, width};
-  return {primitive("pt2c::roi_maxima", {x, rois, scale, height, width}, {x.dtype(), shape}),
-          primitive("pt2c::roi_argmax", {x, rois}, {DType::Int32, shape})};
-}
-
 /// Each bin reads a channel of its own, which the second result names.
 Tensors ps_roi_align(Tensor x, Tensor rois, double scale, Dim height, Dim width,
                      int64_t sampling_ratio) {
@@ -60,7 +52,6 @@ Tensors ps_roi_align(Tensor x, Tensor rois, double scale, Dim height, Dim width,
 
 void add_torchvision_rules(RuleSet& rules) {
   rules.add("torchvision::deform_conv2d", deform_conv2d, Promote::Halves);
-  rules.add("torchvision::roi_pool", roi_pool);
   rules.add("torchvision::ps_roi_align", ps_roi_align);
 }
 
