@@ -84,6 +84,13 @@ def test_query_that_sees_no_key_gives_zeros(opset):
     )
 
 
+def test_row_of_the_lowest_float_is_not_hidden():
+    mask = torch.zeros(3, 5)
+    mask[1] = mask[2, 2:] = torch.finfo(torch.float32).min
+    q, k, v = randn(1, 2, 3, 4), randn(1, 2, 5, 4), randn(1, 2, 5, 4)
+    assert_converts(F.scaled_dot_product_attention, q, k, v, mask, opset=23)
+
+
 @pytest.mark.parametrize("opset", [20, 23])
 @pytest.mark.parametrize(("queries", "keys"), [(1, 5), (3, 5), (5, 3)])
 def test_causal_attention_starts_top_left_and_needs_no_guard(opset, queries, keys):
@@ -157,7 +164,9 @@ def test_nan_in_the_initial_state():
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
-def test_sequence_of_any_length(dtype):
+def test_sequence_of_any_length(dtype, monkeypatch):
+    # An earlier export leaves the kernel that fixes the length in this cache.
+    monkeypatch.setattr(torch.ops.aten.lstm.input, "_dispatch_cache", {})
     with register_lstm_while_loop_decomposition():
         assert_converts(
             nn.LSTM(3, 4, bidirectional=True).to(dtype),

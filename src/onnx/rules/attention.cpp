@@ -1,5 +1,7 @@
 // Softmax and attention.
 
+#include <cfloat>
+
 #include "onnx/op.h"
 #include "ops/nn/attention_operands.h"
 
@@ -30,6 +32,9 @@ MaybeTensor attention(Tensor query, Tensor key, Tensor value, MaybeTensor mask, 
   const AttentionOperands in(query, key, value, mask, is_causal && mask, scale, enable_gqa);
   if (!in.key.size(1).is(in.value.size(1))) return {};
   MaybeTensor bias = in.bias;
+  // ONNX Runtime gives zeros for a row of the lowest float, which PyTorch averages over.
+  if (bias && !is_bool(mask->dtype()))
+    bias = where(*bias == -FLT_MAX, std::nextafter(-FLT_MAX, 0.0F), *bias);
   if (bias) bias = expand(*bias, broadcast_shape(bias->shape(), {query.size(2), key.size(2)}));
   const Tensor y = Op("Attention", {in.query, in.key, in.value, bias})
                        .with("is_causal", is_only_causal ? Arg(1) : Arg())
