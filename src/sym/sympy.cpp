@@ -57,9 +57,55 @@ class SympyParser {
 
  private:
   /// Empty for what is not an integer.
-  std::optional<Dim> expression(uint64_t depth) {
+  using Value = std::optional<Dim>;
+
+  static Value apply(std::string_view function, Value a, Value b) {
+    return a && b ? compute(function, {*a, *b}) : std::nullopt;
+  }
+
+  /// PyTorch saves nested calls, and ExecuTorch infix text such as `2*s0**2 - (s1//2)`.
+  Value expression(uint64_t depth) {
+    Value total = term(depth);
+    while (true) {
+      if (in_.accept("+")) {
+        total = apply("Add", total, term(depth));
+      } else if (in_.accept("-")) {
+        total = apply("Add", total, apply("Mul", -1, term(depth)));
+      } else {
+        return total;
+      }
+    }
+  }
+
+  Value term(uint64_t depth) {
+    Value total = factor(depth);
+    while (true) {
+      if (in_.accept("*")) {
+        total = apply("Mul", total, factor(depth));
+      } else if (in_.accept("//")) {
+        total = apply("FloorDiv", total, factor(depth));
+      } else if (in_.accept("/")) {
+        total = apply("TrueDiv", total, factor(depth));
+      } else {
+        return total;
+      }
+    }
+  }
+
+  Value factor(uint64_t depth) {
     kExpressionDepthLimit.enforce(depth);
     kExpressionSizeLimit.enforce(++parts_);
+    if (in_.accept("-")) return apply("Mul", -1, factor(depth + 1));
+    const Value base = operand(depth);
+    return in_.accept("**") ? apply("Pow", base, factor(depth + 1)) : base;
+  }
+
+  Value operand(uint64_t depth) {
+    if (in_.accept("(")) {
+      const Value inside = expression(depth + 1);
+      in_.expect(")");
+      return inside;
+    }
     const std::string_view from = trim(in_.rest());
     const std::string_view function = in_.word("-.");
     if (!in_.accept("(")) return leaf(function);
