@@ -31,9 +31,9 @@ std::string_view dialect_support(const Operator& op) {
   return operator_violation(Node{&op}, kDialect) ? "" : "valid";
 }
 
-/// The operator that computes what `op` writes in place; null if there is none.
-const Operator* functional_form_of(const Operator& op) {
-  Graph graph(std::make_shared<Context>());
+/// The operator that computes what `op` writes in place; null if there is none. It may live in the
+/// context of `graph`, which is scratch.
+const Operator* functional_form_of(const Operator& op, Graph& graph) {
   const Args operands(op.signature.parameters.size(), graph.add_value({}));
   const std::optional<Mutation> mutation = mutation_of(Node{&op, operands}, graph);
   return mutation ? mutation->functional : nullptr;
@@ -43,7 +43,8 @@ const Operator* functional_form_of(const Operator& op) {
 std::string_view lowering_support(const Operator& op, const RuleSet& own) {
   if (op.domain() == "higher_order") return "rule";
   if (op.signature.mutates()) {
-    const Operator* functional = functional_form_of(op);
+    Graph scratch(std::make_shared<Context>());
+    const Operator* functional = functional_form_of(op, scratch);
     const bool is_lowered = functional != nullptr && !lowering_support(*functional, own).empty();
     return is_lowered ? "as its functional variant" : "";
   }

@@ -195,8 +195,11 @@ Program import_package(const Package& package) {
   signature.read_outputs(module["signature"]["output_specs"]);
   place_symbols(program);
   // The recorded name is only that of the program's verifier, which may have been switched off.
-  if (shared.aten_overloads > 0 && program.dialect == "EDGE") program.dialect = "ATEN";
-  if (shared.aten_overloads == 0 && shared.edge_overloads > 0) program.dialect = "EDGE";
+  if (shared.edge_overloads > 0) {
+    program.dialect = shared.aten_overloads > 0 ? "MIXED" : "EDGE";
+  } else if (shared.aten_overloads > 0 && program.dialect == "EDGE") {
+    program.dialect = "ATEN";
+  }
   return program;
 }
 

@@ -117,7 +117,9 @@ class Matcher {
       bound = dtype;
       binders_[variable] = name;
     } else if (*bound != dtype) {
-      but = fmt::format("`{}` is {}", binders_[variable], to_string(*bound));
+      but = binders_[variable] == name
+                ? "an earlier item of it is " + to_string(*bound)
+                : fmt::format("`{}` is {}", binders_[variable], to_string(*bound));
     }
     if (but.empty()) return;
     const std::string reason = fmt::format("`{}` is {}, but {}", name, to_string(dtype), but);

@@ -14,10 +14,10 @@ namespace {
 constexpr std::string_view kExemptFromCore =
     "aten::mkldnn_rnn_layer aten::_upsample_bicubic2d_aa aten::_upsample_bilinear2d_aa "
     "aten::quantize_per_tensor aten::dequantize.self aten::max aten::min aten::full_like";
-/// These stay ATen operators in an Edge program, so no row applies to them.
+/// These stay ATen operators in an Edge program, and take a tensor of any dtype.
 constexpr std::string_view kExemptFromRows =
-    "aten::_assert_scalar aten::_assert_async.msg aten::scalar_tensor aten::sym_size.int "
-    "aten::sym_stride.int aten::sym_numel aten::_local_scalar_dense";
+    "aten::_assert_async.msg aten::sym_size.int aten::sym_stride.int aten::sym_numel "
+    "aten::_local_scalar_dense";
 constexpr std::string_view kTorchFunctions =
     "torch.sym_int torch.sym_float torch.sym_ite torch.sym_max torch.sym_min torch.sym_not";
 

@@ -47,11 +47,13 @@ bool accepts_as_is(const Signature& row, size_t index, DType dtype) {
          row.variables[variable].dtypes.contains(dtype);
 }
 
-/// Losing values is worst, and then changing category, and then size.
+/// Losing values is worst, and then changing category. Beyond that, a cast that keeps every value
+/// should be narrow, and one that cannot should go to one of PyTorch's default dtypes.
 int cost_of_cast(DType from, DType to) {
   if (from == to) return 0;
-  return (holds_every_value(to, from) ? 100 : 1000) +
-         (info(from).category == info(to).category ? 0 : 50) + info(to).bytes;
+  const int category = info(from).category == info(to).category ? 0 : 50;
+  if (holds_every_value(to, from)) return 100 + category + info(to).bytes;
+  return 1000 + category + (to == DType::Float32 || to == DType::Int64 ? 0 : 1);
 }
 
 /// A call as rows see it. Results have no values yet, so every tensor is known by its dtype alone.

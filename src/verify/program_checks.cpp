@@ -67,7 +67,7 @@ void check_contiguity(const Program& program, std::vector<Finding>& findings) {
 
 void check_overloads(const Program& program, SavedDialect dialect, std::vector<Finding>& findings) {
   const bool wants_edge = dialect == SavedDialect::Edge;
-  if (wants_edge == (program.dialect == "EDGE")) return;
+  if (program.dialect != "MIXED" && wants_edge == (program.dialect == "EDGE")) return;
   bool has_overloads = false;
   program.graph.for_each_node([&](const Node& node) {
     has_overloads =
