@@ -1,0 +1,70 @@
+"""The forms of a program, and what upstream's verifiers say of each."""
+
+import contextlib
+import io
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+from executorch import exir
+from executorch.exir.verification.verifier import EXIRATenDialectVerifier, EXIREdgeDialectVerifier
+from torch._export.verifier import Verifier
+from torch.export import ExportedProgram
+
+VERIFIERS: dict[str, Callable[[ExportedProgram], object]] = {
+    "aten": lambda program: Verifier().check(program),
+    "core": lambda program: EXIRATenDialectVerifier()(program.graph_module),
+    "edge": lambda program: EXIREdgeDialectVerifier()(program),
+}
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def next_form(program: ExportedProgram, form: str) -> ExportedProgram:
+    """`program` has the form before this one."""
+    if form == "functional":
+        return program.run_decompositions({})
+    if form == "decomposed":
+        return program.run_decompositions()
+    if form == "edge":
+        unverified = exir.EdgeCompileConfig(_check_ir_validity=False)
+        return exir.to_edge(program, compile_config=unverified).exported_program()
+    return program
+
+
+def save(program: ExportedProgram, form: str, path: Path) -> None:
+    (exir.save if form == "edge" else torch.export.save)(program, path)
+
+
+def _summary(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error.__cause__ or error).split())[:200]}"
+
+
+def objections(program: ExportedProgram) -> dict[str, str]:
+    """For each dialect, why upstream rejects the program, or nothing."""
+    found = dict.fromkeys(VERIFIERS, "")
+    for dialect, verify in VERIFIERS.items():
+        try:
+            verify(program)
+        except Exception as error:
+            found[dialect] = _summary(error)
+    return found
+
+
+def objections_to_archive(path: Path, form: str) -> dict[str, str]:
+    """What upstream cannot load, it rejects in every dialect."""
+    try:
+        program = (exir.load if form == "edge" else torch.export.load)(path)
+    except Exception as error:
+        return dict.fromkeys(VERIFIERS, _summary(error))
+    return objections(program)
