@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "pt2c/diagnostic.h"
 #include "pt2c/levels.h"
 #include "pt2c/model.h"
+#include "pt2c/overload.h"
 
 namespace pt2c {
 
@@ -37,6 +39,11 @@ struct ConvertOptions {
   std::vector<DimensionLimit> max_dims = {};
   /// The kernels of the ExecuTorch runtime, such as `aten::add.out`, if it is not the stock one.
   std::optional<std::vector<std::string>> kernels = {};
+  /// For ONNX: operators to pass through, such as `mylib::rope` to `com.example::Rope`. Tensors
+  /// become inputs, and other arguments attributes. An operator must not write to its arguments.
+  std::map<std::string, std::string> custom_ops = {};
+  /// For ONNX: tried in order, before `custom_ops` and pt2c's own rules.
+  std::vector<Overload> overloads = {};
 };
 
 struct WrittenFile {

@@ -31,6 +31,15 @@ std::vector<std::string> kernels_in(const std::string& path) {
   return edge::parse_kernel_list({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
 }
 
+std::map<std::string, std::string> custom_ops(const Arguments& arguments) {
+  std::map<std::string, std::string> targets;
+  for (const std::string& mapping : arguments.all("--custom-op")) {
+    const auto [entry, is_new] = targets.emplace(before(mapping, "="), after(mapping, "="));
+    if (!is_new) throw Error("--custom-op maps " + entry->first + " twice");
+  }
+  return targets;
+}
+
 }  // namespace
 
 std::vector<Option> with_conversion_options(std::vector<Option> others) {
@@ -43,6 +52,10 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
            "For ExecuTorch: plan memory for at most N along DIM, which is INPUT:AXIS or a symbol",
            Option::Use::Repeated},
           {"--kernels", "FILE", "For ExecuTorch: call only the kernels that this file names"},
+          {"--custom-op", "ns::op=domain::Op",
+           "For ONNX, write an operator as this node: its tensors become inputs, and its other "
+           "arguments attributes. It must not write to its arguments",
+           Option::Use::Repeated},
           {"--deny", "CODES", "Make errors of these, such as W0401,W0402", Option::Use::Repeated},
           {"--warn", "CODES", "Make warnings of these", Option::Use::Repeated},
           {"--ignore", "CODES", "Leave these out", Option::Use::Repeated},
@@ -53,6 +66,7 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
 ConvertOptions conversion_options(const Arguments& arguments) {
   ConvertOptions options;
   options.opset = arguments.integer("--opset");
+  options.custom_ops = custom_ops(arguments);
   options.levels = {codes_of(arguments, "--deny"), codes_of(arguments, "--warn"),
                     codes_of(arguments, "--ignore")};
   for (const std::string& limit : arguments.all("--max-dim"))

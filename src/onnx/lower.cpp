@@ -7,6 +7,7 @@
 
 #include "onnx/opset.h"
 #include "onnx/registry.h"
+#include "onnx/user_rules.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -39,7 +40,7 @@ Lowered lower_at(const Program& source, const ConvertOptions& options, int opset
                  std::vector<Attempt>* attempts) {
   const Target target{"ONNX", {&builtin_rules()}, opset, options.weights != WeightStorage::Link};
   if (attempts != nullptr) attempts->clear();
-  Lowered lowered = legalise(source, target, attempts);
+  Lowered lowered = legalise(source, target, attempts, user_rules(options));
   check_boundary(lowered, opset);
   return lowered;
 }

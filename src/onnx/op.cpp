@@ -18,6 +18,8 @@ constexpr std::string_view kSelecting =
 
 /// The narrowest of `supported` that `type` can compute in without changing a result.
 MaybeDType exact_widening(std::string_view type, DType dtype, DTypeSet supported) {
+  // To choose between two elements is the same whether or not they have a sign.
+  if (dtype == DType::UInt64 && is_one_of(type, "Trilu Where")) return DType::Int64;
   if (is_integer_or_bool(dtype) && !is_one_of(type, kSelecting)) supported = supported & kIntegers;
   for (const DType wider : supported.members()) {
     if (!is_half(wider) && holds_every_value(wider, dtype)) return wider;

@@ -85,6 +85,8 @@ Finding finding_for(const Refusal& refusal, const Origin* origin, std::string_vi
   if (refusal.code == kNoRule) {
     finding.message = fmt::format("{} has no {} lowering", op, target);
     finding.help = "compute it outside the model, or express it with other operators";
+    if (target == "ONNX" && contains(op, "::") && !op.starts_with("higher_order::"))
+      finding.help += fmt::format(", or map it with --custom-op {}=domain::Op", op);
   } else {
     finding.message = fmt::format("{} cannot be lowered to {}: {}", op, target, refusal.reason);
   }

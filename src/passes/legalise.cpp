@@ -45,12 +45,12 @@ Prepared prepare(const Program& source, const Target& target) {
 class Legaliser {
  public:
   Legaliser(const Program& source, const Target& target, std::vector<Attempt>* attempts,
-            Lowered& result)
+            const Override& override, Lowered& result)
       : source_(source),
         prepared_(prepare(source, target)),
         result_(result),
         dispatcher_(result.program.graph, target, attempts),
-        nodes_(prepared_.graph, dispatcher_),
+        nodes_(prepared_.graph, dispatcher_, override),
         lowered_input_(source.inputs.size()) {}
 
   void run() {
@@ -200,13 +200,14 @@ class Legaliser {
 
 }  // namespace
 
-Lowered legalise(const Program& source, const Target& target, std::vector<Attempt>* attempts) {
+Lowered legalise(const Program& source, const Target& target, std::vector<Attempt>* attempts,
+                 const Override& override) {
   Lowered result{Program{Graph(source.graph.shared_context())}, source.defects};
   result.program.torch_version = source.torch_version;
   result.program.input_structure = source.input_structure;
   result.program.output_structure = source.output_structure;
   result.program.archive = source.archive;
-  if (source.defects.empty()) Legaliser(source, target, attempts, result).run();
+  if (source.defects.empty()) Legaliser(source, target, attempts, override, result).run();
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "ir/program.h"
 #include "passes/dispatcher.h"
+#include "passes/override.h"
 
 namespace pt2c {
 
@@ -16,6 +17,6 @@ struct Lowered {
 /// The one driver behind `convert` and `check`. Appends to `attempts`, if given, each rule it
 /// tries.
 Lowered legalise(const Program& source, const Target& target,
-                 std::vector<Attempt>* attempts = nullptr);
+                 std::vector<Attempt>* attempts = nullptr, const Override& override = {});
 
 }  // namespace pt2c

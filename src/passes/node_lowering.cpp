@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ops/ops.h"
 #include "ops/split_join.h"
+#include "passes/autocast.h"
 #include "passes/control_flow.h"
 
 namespace pt2c {
@@ -59,9 +60,10 @@ bool gets_new_memory(const Graph& graph, ValueId out, ValueId result) {
 
 }  // namespace
 
-NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher)
+NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher, Override override)
     : source_(source),
       dispatcher_(dispatcher),
+      override_(std::move(override)),
       environment_(source, [this](const Node& view, Tensor base) { return replay(view, base); }) {}
 
 void NodeLowering::lower_nodes(BlockId block) {
@@ -104,6 +106,7 @@ void NodeLowering::lower_node(const Node& node) {
     if (mutation) {
       lower_mutation(node, *mutation, args);
     } else {
+      if (node.autocast) apply_autocast(node, source_, args);
       define_results(node, compute(node, *node.op, args), first_new);
     }
   } catch (const Refusal& refusal) {
@@ -127,16 +130,64 @@ bool NodeLowering::define_without_computing(const Node& node) {
 
 Tensors NodeLowering::compute(const Node& node, const Operator& op, Args args) {
   if (op.domain() == "higher_order") {
-    return lower_control_flow(
-        op, args, [&](BlockId block, const Args& inputs) { return lower_block(block, inputs); });
+    return lower_control_flow(op, args, source_, [&](BlockId block, const Args& inputs) {
+      return lower_block(block, inputs);
+    });
   }
   if (op.name.starts_with("aten::as_strided"))
     address_by_memory(node, source_[node.args[0].value()], args);
   for (size_t i = args.size(); i < op.signature.parameters.size(); ++i) {
     args.push_back(op.signature.parameters[i].default_value.value_or(Arg()));
   }
+  // The recorded results describe a functional variant only if it has as many.
+  if (override_ && op.signature.results.size() == node.op->signature.results.size())
+    return compute_overridden(node, op, args);
+  return compute_by_rules(node, op, std::move(args));
+}
+
+Tensors NodeLowering::compute_by_rules(const Node& node, const Operator& op, Args args) {
   if (std::optional<Tensors> parts = split_as_recorded(node, args)) return *parts;
   return dispatcher_.call(op, std::move(args));
+}
+
+Tensors NodeLowering::compute_overridden(const Node& node, const Operator& op, const Args& args) {
+  RecordedCall call{op, args, node.names, {}};
+  call.names.resize(args.size());
+  for (size_t i = 0; i < op.signature.parameters.size(); ++i)
+    call.names[i] = op.signature.parameters[i].name;
+  for (const ValueId result : node.results) {
+    if (result) call.results.push_back(source_.type_of(result));
+  }
+  std::optional<Refusal> refused;
+  const Builder::Checkpoint start = dispatcher_.checkpoint();
+  try {
+    if (std::optional<Tensors> results = override_(call)) {
+      require(op.has_schema() || op.is_builtin() || has_used_result(node),
+              "nothing uses its results, so it may be there to write to its arguments");
+      for (size_t i = 0; i < node.results.size(); ++i) {
+        if (!node.results[i]) results->emplace(results->begin() + static_cast<ptrdiff_t>(i));
+      }
+      return *results;
+    }
+  } catch (const Refusal& refusal) {
+    dispatcher_.undo(start);
+    refused = refusal;
+  }
+  try {
+    return compute_by_rules(node, op, args);
+  } catch (Refusal& refusal) {
+    if (!refused) throw;
+    if (refusal.code == kNoRule) throw *refused;
+    refusal.earlier.insert(refusal.earlier.begin(), refused->earlier.begin(),
+                           refused->earlier.end());
+    throw;
+  }
+}
+
+bool NodeLowering::has_used_result(const Node& node) {
+  if (uses_.empty()) uses_ = source_.use_counts();
+  return std::any_of(node.results.begin(), node.results.end(),
+                     [&](ValueId id) { return id && uses_[id.index] > 0; });
 }
 
 void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, const Args& args) {

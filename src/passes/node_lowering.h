@@ -3,6 +3,7 @@
 #include "passes/aliasing.h"
 #include "passes/dispatcher.h"
 #include "passes/environment.h"
+#include "passes/override.h"
 
 namespace pt2c {
 
@@ -10,7 +11,7 @@ namespace pt2c {
 /// type that the archive records for it.
 class NodeLowering {
  public:
-  NodeLowering(const Graph& source, Dispatcher& dispatcher);
+  NodeLowering(const Graph& source, Dispatcher& dispatcher, Override override = {});
 
   Environment& environment() { return environment_; }
   void lower_nodes(BlockId block);
@@ -23,6 +24,9 @@ class NodeLowering {
   void lower_node(const Node& node);
   bool define_without_computing(const Node& node);
   Tensors compute(const Node& node, const Operator& op, Args args);
+  Tensors compute_by_rules(const Node& node, const Operator& op, Args args);
+  Tensors compute_overridden(const Node& node, const Operator& op, const Args& args);
+  bool has_used_result(const Node& node);
   void lower_mutation(const Node& node, const Mutation& mutation, const Args& args);
   void define_results(const Node& node, const Tensors& results, ValueId first_new);
   void link_aliases(const Node& node);
@@ -31,7 +35,10 @@ class NodeLowering {
 
   const Graph& source_;
   Dispatcher& dispatcher_;
+  Override override_;
   Environment environment_;
+  /// Counted when first needed.
+  std::vector<uint32_t> uses_;
   bool refused_side_effect_ = false;
 };
 

@@ -2,7 +2,6 @@
 
 #include "ops/complex/pairs.h"
 #include "ops/ops.h"
-#include "schema/operator.h"
 
 namespace pt2c {
 namespace {
@@ -46,28 +45,13 @@ Tensor sum_pairs(Tensor z, const Ints& axes, bool keep_axes) {
   return from_pairs(sum(to_pairs(z), axes, keep_axes));
 }
 
-/// Calls `op` with one part of each complex tensor, and of a scalar that is filled in.
-Tensor call_on_part(std::string_view op, Args args, Tensor (*part)(Tensor)) {
-  const DType dtype = Tensor(args[0].value()).dtype();
-  const std::vector<Parameter>& parameters = torch_operators().find(op)->signature.parameters;
-  for (size_t i = 0; i < args.size(); ++i) {
-    const bool is_filled = parameters[i].name == "value";
-    args[i].replace_leaves([&](Arg& leaf) {
-      if (!leaf.value() && !(is_filled && leaf.is_number())) return;
-      const Tensor x = leaf.value() ? Tensor(leaf.value()) : number(leaf);
-      if (is_filled || is_complex(x.dtype())) leaf = part(cast(x, dtype));
-    });
-  }
-  return call(op, std::move(args));
+Tensor gather_parts(Tensor z, int64_t axis, Tensor index) {
+  return from_parts(gather(real_part(z), axis, index), gather(imaginary_part(z), axis, index));
 }
 
-/// Lowers a complex call as two real ones, whatever its other arguments are.
-void add_by_parts(RuleSet& rules, std::string_view op) {
-  Rule& rule = rules.alias(op, op).only_complex();
-  rule.invoke = [](const Rule& self, const RuleArguments& args) -> std::optional<Tensors> {
-    const Tensor real = call_on_part(self.op, args.all(), real_part);
-    return Tensors{from_parts(real, call_on_part(self.op, args.all(), imaginary_part))};
-  };
+Tensor scatter_parts(std::string_view op, Tensor z, int64_t axis, Tensor index, Tensor source) {
+  return from_parts(call(op, {real_part(z), axis, index, real_part(source)}),
+                    call(op, {imaginary_part(z), axis, index, imaginary_part(source)}));
 }
 
 }  // namespace
@@ -87,8 +71,12 @@ void add_complex_linear_rules(RuleSet& rules) {
   add("aten::neg", [](Tensor z) { return from_pairs(-to_pairs(z)); });
   add("aten::add.Tensor", [](Tensor a, Tensor b) { return from_pairs(to_pairs(a) + to_pairs(b)); });
   add("aten::sub.Tensor", [](Tensor a, Tensor b) { return from_pairs(to_pairs(a) - to_pairs(b)); });
-
-  for (const std::string_view op : {"aten::gather"}) add_by_parts(rules, op);
+  add("aten::gather", gather_parts);
+  for (const std::string_view op : {"aten::scatter.src", "aten::scatter_add"}) {
+    add(op, [op](Tensor z, int64_t axis, Tensor index, Tensor source) {
+      return scatter_parts(op, z, axis, index, source);
+    });
+  }
 }
 
 }  // namespace pt2c

@@ -62,6 +62,22 @@ Tensor conjugate(Tensor z) {
   return from_pairs(to_pairs(z) * constant(Ints{1, -1}, {2}, real_dtype(z.dtype())));
 }
 
+Types stored_types(Types types) {
+  for (Type& type : types) {
+    if (is_complex(type.dtype)) type.shape.emplace_back(2);
+    type = Type{real_dtype(type.dtype), type.shape};
+  }
+  return types;
+}
+
+Tensors from_stored(Tensors values, const Types& types) {
+  require(values.size() == types.size(), "it gives another number of results");
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (is_complex(types[i].dtype)) values[i] = from_pairs(values[i]);
+  }
+  return values;
+}
+
 void add_complex_pairs_rules(RuleSet& rules) {
   rules.add("aten::view_as_real", to_pairs).only_complex();
   rules.alias("aten::view_as_real_copy", "aten::view_as_real");

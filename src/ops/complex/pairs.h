@@ -18,4 +18,9 @@ Tensor real_part(Tensor z);
 Tensor imaginary_part(Tensor z);
 Tensor conjugate(Tensor z);
 
+/// Types as a target holds them: a complex tensor as pairs, and a Python scalar as a tensor.
+Types stored_types(Types types);
+/// Makes complex those of `values` that stand for complex `types`.
+Tensors from_stored(Tensors values, const Types& types);
+
 }  // namespace pt2c

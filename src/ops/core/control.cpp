@@ -1,6 +1,7 @@
 #include "ops/core/control.h"
 
 #include "ir/builder.h"
+#include "ops/complex/pairs.h"
 #include "ops/ops.h"
 
 namespace pt2c {
@@ -10,12 +11,14 @@ using Body = std::function<Tensors(const Tensors&)>;
 
 Tensor as_condition(Tensor x) { return cast(reshape(x, {}), DType::Bool); }
 
-Tensors as_real_tensors(Tensors values) {
-  for (Tensor& value : values) {
-    require(!is_complex(value.dtype()), "complex values cannot cross control flow");
-    value = cast(value, value.dtype());
-  }
+Tensors as_tensors(Tensors values) {
+  for (Tensor& value : values) value = cast(value, value.dtype());
   return values;
+}
+
+/// Complex values cross control flow as pairs.
+Tensors control_primitive(std::string_view op, Args args, const Types& results) {
+  return from_stored(primitive_many(op, std::move(args), stored_types(results)), results);
 }
 
 /// A size that may differ between runs of a block has no name outside it.
@@ -37,14 +40,14 @@ Type either(const Type& a, const Type& b) {
 /// Builds a block, and tells the types of its outputs.
 BlockId block_of(const Types& inputs, const Body& body, Types& outputs) {
   return Builder::current().block(inputs, [&](const Tensors& arguments) {
-    const Tensors results = as_real_tensors(body(arguments));
+    const Tensors results = as_tensors(body(arguments));
     for (const Tensor result : results) outputs.push_back(result.type());
     return results;
   });
 }
 
 Tensors loop(std::optional<Dim> count, Tensor condition, Tensors carried, const Body& body) {
-  carried = as_real_tensors(std::move(carried));
+  carried = as_tensors(std::move(carried));
   Types inputs{{DType::Int64}, {DType::Bool}};
   for (const Tensor value : carried) inputs.push_back(value.type());
   Types results;
@@ -65,7 +68,22 @@ Tensors loop(std::optional<Dim> count, Tensor condition, Tensors carried, const 
     require(unchanged, "a carried value changes its type in the loop");
     results[i] = before;
   }
-  return primitive_many(kLoop, {count, as_condition(condition), carried, block}, results);
+  for (Tensor& value : carried) value = to_pairs(value);
+  const Args args{count, as_condition(condition), carried, block};
+  if (surely(count.value_or(1) > 0)) return control_primitive(kLoop, args, results);
+
+  // A loop that takes no step cannot know the dynamic sizes of its rows, so they are restored.
+  Types found = results;
+  for (size_t i = carried.size(); i < found.size(); ++i) {
+    for (size_t axis = 1; axis < found[i].shape.size(); ++axis) {
+      Dim& size = found[i].shape[axis];
+      if (!size.is_static() && Builder::current().is_computable(size))
+        size = data_dependent_size(size);
+    }
+  }
+  Tensors values = control_primitive(kLoop, args, found);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = reshape(values[i], results[i].shape);
+  return values;
 }
 
 }  // namespace
@@ -82,7 +100,7 @@ Tensors branch(Tensor condition, const std::function<Tensors()>& then,
       {}, [&](const Tensors&) { return otherwise(); }, other_results);
   require(results.size() == other_results.size(), "the branches differ in their number of results");
   for (size_t i = 0; i < results.size(); ++i) results[i] = either(results[i], other_results[i]);
-  return primitive_many(kIf, {as_condition(condition), first, second}, results);
+  return control_primitive(kIf, {as_condition(condition), first, second}, results);
 }
 
 Tensors loop_while(const Tensors& carried, const std::function<Tensor(const Tensors&)>& condition,
