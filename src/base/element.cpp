@@ -20,6 +20,8 @@ struct SmallFloat {
   uint32_t largest;  ///< The bits of the largest finite value.
   uint32_t nan;
   bool has_infinity;
+  /// Whether an overflow gives the largest value, as it does for float8_e4m3fn in PyTorch.
+  bool saturates = false;
 
   uint32_t sign() const { return 1U << (exponent_bits + mantissa_bits); }
 };
@@ -28,7 +30,7 @@ SmallFloat format_of(DType dtype) {
   switch (dtype) {
     case DType::Float16: return {5, 10, 15, 0x7bff, 0x7e00, true};
     case DType::BFloat16: return {8, 7, 127, 0x7f7f, 0x7fc0, true};
-    case DType::Float8E4M3FN: return {4, 3, 7, 0x7e, 0x7f, false};
+    case DType::Float8E4M3FN: return {4, 3, 7, 0x7e, 0x7f, false, true};
     case DType::Float8E4M3FNUZ: return {4, 3, 8, 0x7f, 0x80, false};
     case DType::Float8E5M2: return {5, 2, 15, 0x7b, 0x7f, true};
     case DType::Float8E5M2FNUZ: return {5, 2, 16, 0x7f, 0x80, false};
@@ -58,8 +60,8 @@ uint32_t encode(const SmallFloat& format, float value) {
                 static_cast<uint32_t>(std::nearbyint(steps));
   }
   if (magnitude > format.largest) {
-    if (!format.has_infinity) return format.nan;
-    magnitude = format.largest + 1;
+    if (!format.has_infinity && !format.saturates) return format.nan;
+    magnitude = format.largest + (format.saturates ? 0 : 1);
   }
   const uint32_t bits = magnitude | (std::signbit(value) ? format.sign() : 0);
   return bits == format.nan ? 0 : bits;  // Some formats spend negative zero on NaN.
