@@ -104,6 +104,13 @@ Tensor filled(const Shape& shape, Scalar value, DType /*dtype*/) {
 }
 
 Tensor range(Scalar start, Scalar end, Scalar step, DType /*int64*/) {
+  // ONNX Runtime turns a Gather at a Range into a Slice, where a negative bound means another
+  // thing.
+  const auto may_be_negative = [](Scalar bound) {
+    return possibly(bound.type().size.value_or(0) < 0);
+  };
+  if (may_be_negative(start) || may_be_negative(end))
+    return -Op("Range", {-start, -end, -step}).result();
   return Op("Range", {start, end, step}).result();
 }
 
