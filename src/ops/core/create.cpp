@@ -23,6 +23,9 @@ void add_core_create_rules(RuleSet& rules) {
   rules.define("aten::full", [](const Shape& shape, Scalar value, MaybeDType dtype) {
     return full(shape, value, dtype.value_or(result_type({value})));
   });
+  rules.add("aten::full", [](const Shape& shape, Scalar value, DType dtype) {
+    return expand(cast(value, dtype), shape);
+  });
   rules.define("aten::_to_copy", [](Tensor x, MaybeDType dtype) { return cast(x, dtype); });
   rules.define("aten::_local_scalar_dense", item);
 }
