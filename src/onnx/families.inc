@@ -1,5 +1,6 @@
 // One line for each `add_NAME_rules` under src/onnx/rules.
 PT2C_FAMILY(float8)  // Before pointwise, whose Cast would take its calls.
+PT2C_FAMILY(quantized)  // Before matmul, likewise.
 PT2C_FAMILY(pointwise)
 PT2C_FAMILY(shape)
 PT2C_FAMILY(reduce)
@@ -14,7 +15,6 @@ PT2C_FAMILY(random)
 PT2C_FAMILY(indexing)
 PT2C_FAMILY(rearrange)
 PT2C_FAMILY(signal)
-PT2C_FAMILY(quantized)
 PT2C_FAMILY(convolution)
 PT2C_FAMILY(pool)
 PT2C_FAMILY(resize)

@@ -87,6 +87,46 @@ MaybeTensor dequantize_channels(Tensor codes, Tensor scales, MaybeTensor zeros, 
   return dequantize(codes, scales, zeros, channel_axis(codes, scales, axis), out_dtype);
 }
 
+/// The arguments of the call that dequantised `x`, or null.
+const Args* dequantization_of(Tensor x) {
+  for (const std::string_view op : {kDequantize, kDequantizeBy, kDequantizeChannels}) {
+    if (const Args* args = made_by(op, x)) return args;
+  }
+  return nullptr;
+}
+
+/// A dequantised weight, perhaps transposed, as plain arithmetic on its codes.
+MaybeTensor spelled_out(Tensor weight) {
+  if (const Args* permuted = made_by("aten::permute", weight)) {
+    const Args args = *permuted;
+    const MaybeTensor source = spelled_out(Tensor(args[0].value()));
+    return source ? MaybeTensor(call("aten::permute", {*source, args[1]})) : std::nullopt;
+  }
+  const Args* found = dequantization_of(weight);
+  if (found == nullptr || !is_constant(Tensor((*found)[0].value()))) return {};
+  const Args args = *found;
+  const bool has_channels = made_by(kDequantizeChannels, weight) != nullptr;
+  const auto operand = [&](const Arg& arg) {
+    const Tensor x = arg.value() ? Tensor(arg.value()) : number(arg);
+    return has_channels ? along(x, args[3].dim().constant_term(), weight.rank()) : x;
+  };
+  const MaybeTensor zero = args[2].is_none() ? MaybeTensor() : operand(args[2]);
+  return values_of(Tensor(args[0].value()), operand(args[1]), zero, weight.dtype());
+}
+
+// ONNX Runtime fuses a product with a DequantizeLinear of its weight into MatMulNBits, which rounds
+// the other factor to 8 bits. That must not happen to one that the model keeps in floating point.
+
+MaybeTensor weight_only_matmul(Tensor x, Tensor weight) {
+  const MaybeTensor values = dequantization_of(x) != nullptr ? std::nullopt : spelled_out(weight);
+  return values ? MaybeTensor(matmul(x, *values)) : std::nullopt;
+}
+
+MaybeTensor weight_only_addmm(Tensor bias, Tensor x, Tensor weight, Scalar beta, Scalar alpha) {
+  const MaybeTensor values = dequantization_of(x) != nullptr ? std::nullopt : spelled_out(weight);
+  return values ? MaybeTensor(call("aten::addmm", {bias, x, *values, beta, alpha})) : std::nullopt;
+}
+
 Tensor widen_codes(Tensor codes, DType dtype) {
   return Op("Cast", {codes}).with("to", dtype).yielding(dtype).like(codes);
 }
@@ -99,6 +139,8 @@ void add_quantized_rules(RuleSet& rules) {
   rules.add(kQuantizeChannels, quantize_channels);
   rules.add(kDequantizeChannels, dequantize_channels);
   rules.add(kWidenCodes, widen_codes);
+  rules.add("aten::matmul", weight_only_matmul).only({DType::Float32});
+  rules.add("aten::addmm", weight_only_addmm).only({DType::Float32});
 }
 
 }  // namespace pt2c::onnx

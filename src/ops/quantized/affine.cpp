@@ -43,12 +43,6 @@ Tensor quantize_groups(Tensor x, Tensor scales, Tensor zeros, Scalar low, Scalar
   return reshape(codes, x.shape());
 }
 
-Tensor values_of(Tensor codes, Tensor scale, MaybeTensor zero, DType dtype) {
-  const DType wide = compute_type(dtype);
-  const Tensor steps = call(kWidenCodes, {codes, wide});
-  return cast((zero ? steps - cast(*zero, wide) : steps) * cast(scale, wide), dtype);
-}
-
 Tensor dequantize(Tensor codes, Tensor scale, Tensor zero, Scalar /*low*/, Scalar /*high*/,
                   DType /*dtype*/, MaybeDType out_dtype) {
   return values_of(codes, item(scale), item(zero), out_dtype.value_or(DType::Float32));
@@ -133,6 +127,12 @@ Tensors fake_quantize_channels_with_mask(Tensor x, Tensor scales, Tensor zeros, 
 }
 
 }  // namespace
+
+Tensor values_of(Tensor codes, Tensor scale, MaybeTensor zero, DType dtype) {
+  const DType wide = compute_type(dtype);
+  const Tensor steps = call(kWidenCodes, {codes, wide});
+  return cast((zero ? steps - cast(*zero, wide) : steps) * cast(scale, wide), dtype);
+}
 
 void add_quantized_affine_rules(RuleSet& rules) {
   for (const std::string_view op : {kQuantize, kQuantizeBy, kQuantizeChannels, kDequantize,

@@ -20,4 +20,7 @@ inline constexpr std::string_view kDequantizeChannels =
 /// that integer weights stay integers.
 inline constexpr std::string_view kWidenCodes = "pt2c::widen_codes";
 
+/// The formula itself, with no primitive around it. The operands broadcast.
+Tensor values_of(Tensor codes, Tensor scale, MaybeTensor zero, DType dtype);
+
 }  // namespace pt2c
