@@ -1,6 +1,7 @@
 """Writes data/onnx_operators.txt: each ONNX operator's signature at each opset that changes it.
 
 A type variable lists the dtypes that the standard allows and ONNX Runtime's CPU provider computes.
+An empty signature says that the runtime lacks the operator from that opset on.
 """
 
 from collections import defaultdict
@@ -12,6 +13,7 @@ import onnxruntime
 from onnxruntime.capi import _pybind_state
 
 OPSETS = range(13, 24)
+NO_LAST_VERSION = 2**31 - 1
 RENAMED = {
     "float": "float32",
     "double": "float64",
@@ -40,6 +42,12 @@ def cpu_kernels() -> dict[str, list[Any]]:
         if kernel.provider == "CPUExecutionProvider" and kernel.domain == "":
             kernels[kernel.op_name].append(kernel)
     return kernels
+
+
+def serves(kernel: Any, version: int) -> bool:
+    """A kernel with no last version serves only the version that it was written for."""
+    first, last = kernel.version_range
+    return bool(first == version or first < version <= last < NO_LAST_VERSION)
 
 
 def variables(schema: Any, kernels: list[Any]) -> dict[str, list[str]]:
@@ -90,11 +98,10 @@ def main() -> None:
             if not onnx.defs.has(name, opset):
                 continue
             schema = onnx.defs.get_schema(name, opset)
-            since = schema.since_version
-            serving = [k for k in kernels[name] if k.version_range[0] <= since <= k.version_range[1]]
+            serving = [k for k in kernels[name] if serves(k, schema.since_version)]
             current = None if schema.deprecated else signature(schema, serving)
-            if current and current != previous:
-                rows.append(f"onnx::{name}.{opset}{current}")
+            if current != previous:
+                rows.append(f"onnx::{name}.{opset}{current or '()'}")
             previous = current
     versions = f"onnx {onnx.__version__}, onnxruntime {onnxruntime.__version__}"
     header = f"# {versions}; written by tools/{Path(__file__).name}"

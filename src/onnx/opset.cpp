@@ -23,7 +23,7 @@ const Operator* find_operator(std::string_view type, int opset) {
   for (const Operator* version : known->second) {
     if (parse_integer(version->overload()).value_or(0) <= opset) newest = version;
   }
-  return newest;
+  return newest != nullptr && newest->signature.results.empty() ? nullptr : newest;
 }
 
 }  // namespace pt2c::onnx

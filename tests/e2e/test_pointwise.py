@@ -211,3 +211,7 @@ def test_random_shapes_may_be_dynamic_or_empty():
 
 def test_random_integers_need_a_range_that_float64_covers():
     assert_refused(lambda x: x + torch.randint(2**60, (2,)), torch.ones(2), mentions="2**53")
+
+
+def test_random_numbers_are_refused_where_the_runtime_has_no_kernel():
+    assert_refused(torch.rand_like, torch.zeros(3), opset=22, mentions="RandomUniform")
