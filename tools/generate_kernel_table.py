@@ -103,6 +103,7 @@ SAMPLES: dict[str, Callable[[Data], tuple[Any, ...]]] = {
     "max_pool2d_with_indices": lambda x: (x(1, 2, 6, 6), [3, 3], [2, 2], [1, 1]),
     "mean.dim": lambda x: (x(3, 5), [1]),
     "mm": lambda x: (x(3, 5), x(5, 4)),
+    "native_group_norm": lambda x: (x(2, 4, 3), x(4), x(4), 2, 4, 3, 2, 1e-5),
     "native_layer_norm": lambda x: (x(2, 9), [9], x(9), x(9), 1e-5),
     "nonzero": lambda x: (x.special(),),
     "permute_copy": lambda x: (x(2, 3), [1, 0]),

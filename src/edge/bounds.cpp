@@ -155,13 +155,33 @@ void Bounds::learn(const Graph& graph, const Node& node) {
   const auto shape_of = [&](const Arg& arg) { return graph.type_of(arg.value()).shape; };
   const auto bound = [&](Dim size, Dim most) {
     const Atom* symbol = size.as_symbol();
-    if (symbol != nullptr && symbol->place.empty()) limit(*symbol, range(most).max);
+    if (symbol != nullptr && symbol->place.empty() && range(*symbol).max > kLargestSize)
+      limit(*symbol, range(most).max);
   };
   if (node.op->name == "aten::nonzero") {
     bound(shape_of(node.results[0])[0], product(shape_of(node.args[0])));
   } else if (node.op->name == "aten::slice_copy.Tensor") {
     const auto axis = static_cast<size_t>(node.args[1].dim().constant_term());
     bound(shape_of(node.results[0])[axis], shape_of(node.args[0])[axis]);
+  } else if (node.op->name == "aten::index_select") {
+    const auto axis = static_cast<size_t>(node.args[1].dim().constant_term());
+    bound(shape_of(node.results[0])[axis], product(shape_of(node.args[2])));
+  } else if (node.op->name == "aten::index.Tensor") {
+    // The last index is never None, and those before it broadcast with it.
+    const Args& indices = node.args[1].items();
+    const Shape result = shape_of(node.results[0]);
+    const Shape index = shape_of(indices.back());
+    const size_t after = shape_of(node.args[0]).size() - indices.size();
+    if (!index.empty() && !index.back().is_static())
+      bound(result[result.size() - 1 - after], index.back());
+  } else if (node.op->name == "aten::view_copy") {
+    const Shape result = shape_of(node.results[0]);
+    for (size_t axis = 0; axis < result.size(); ++axis) {
+      Shape others = result;
+      others[axis] = 1;
+      if (const Dim rest = product(others); rest.is_static() && !rest.is(0))
+        bound(result[axis], product(shape_of(node.args[0])) / rest);
+    }
   } else if (node.op->name == kIf) {
     for (size_t i = 0; i < node.results.size(); ++i) {
       const Shape a = shape_of(graph[node.args[1].block()].outputs[i]);

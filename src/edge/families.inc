@@ -1,5 +1,6 @@
 // One line for each `add_NAME_rules` under src/edge/rules.
 PT2C_FAMILY(control)
+PT2C_FAMILY(convolution)
 PT2C_FAMILY(indexing)
 PT2C_FAMILY(nn)
 PT2C_FAMILY(pointwise)

@@ -88,6 +88,18 @@ bool fits_dialect(const Operator& op, const Args& args, const Types& results) {
          !edge_misfit(op, args, dtypes, Builder::current().graph());
 }
 
+/// Some kernels abort where there is nothing to compute.
+std::optional<Tensors> without_computing(std::string_view op, const Types& results) {
+  const auto is_empty = [](const Type& type) { return product(type.shape).is(0); };
+  if (is_one_of(op, "aten::full dim_order_ops::_empty_dim_order aten::nonzero") ||
+      !std::all_of(results.begin(), results.end(), is_empty)) {
+    return std::nullopt;
+  }
+  Tensors empties;
+  for (const Type& type : results) empties.push_back(full(type.shape, 0, type.dtype));
+  return empties;
+}
+
 Tensors emit(const Operator& op, Args args, const Types& results) {
   const bool is_fresh =
       op.has_tag("nondeterministic_seeded") || op.name == "dim_order_ops::_empty_dim_order";
@@ -104,6 +116,7 @@ Op& Op::in_float32() {
 }
 
 Tensors Op::typed(Types results) const {
+  if (std::optional<Tensors> empties = without_computing(name_, results)) return *empties;
   const Kernel* kernel = kernel_of(name_);
   if (kernel == nullptr) refuse(fmt::format("the runtime has no kernel for {}", name_));
   if (current_kernels != nullptr && !current_kernels->has(kernel->name))
@@ -139,6 +152,13 @@ Rule& add_kernel(RuleSet& rules, std::string_view op, std::string_view edge_op) 
   return add_for_any_arguments(rules, op, [name = edge_op.empty() ? op : edge_op] {
     return Op(name, current_arguments()).results();
   });
+}
+
+bool may_turn_out_empty(Dim size) {
+  const std::vector<const Atom*> symbols = symbols_in(size);
+  return possibly(size == 0) && std::any_of(symbols.begin(), symbols.end(), [](const Atom* symbol) {
+           return symbol->place.empty();
+         });
 }
 
 void require_elements(Tensor x) {

@@ -57,6 +57,12 @@ Rule& add_for_any_arguments(RuleSet& rules, std::string_view op, Function functi
 /// Lowers `op` to the kernel of `edge_op`, which takes the same arguments, or else to its own.
 Rule& add_kernel(RuleSet& rules, std::string_view op, std::string_view edge_op = {});
 
+/// The kernels add one element after another, so in float32 the error grows with their number.
+inline bool is_long_sum(Dim count) { return possibly(count > 1 << 18); }
+
+/// Export assumes that the sizes of inputs are not 0, but not so those that depend on data.
+bool may_turn_out_empty(Dim size);
+
 /// Refuses a tensor with no elements, which few kernels take.
 void require_elements(Tensor x);
 

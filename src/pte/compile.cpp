@@ -4,11 +4,18 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "edge/codes.h"
 #include "edge/lower.h"
 #include "pte/emit.h"
 
 namespace pt2c::pte {
+namespace {
+
+/// More than this comes from careless bounds, and would only fail to load.
+constexpr uint64_t kLargestDynamicArena = uint64_t{16} << 30;
+
+}  // namespace
 
 Compiled compile(const Program& source, const ConvertOptions& options,
                  std::vector<Attempt>* attempts) {
@@ -38,6 +45,15 @@ Compiled compile(const Program& source, const ConvertOptions& options,
   std::sort(kernels.begin(), kernels.end());
   MemoryPlan memory = plan_memory(lifetimes_of(method));
   check_no_overlap(method, memory);
+  if (memory.arena_bytes > kLargestDynamicArena && !input_symbols(lowered.program).empty()) {
+    findings.push_back({kUnboundedSize,
+                        fmt::format("at its largest sizes, the model needs an arena of {}",
+                                    format_bytes(memory.arena_bytes)),
+                        nullptr,
+                        {"the runtime allocates all of it when it loads the program"},
+                        "tighten its dimensions with --max-dim INPUT:AXIS=N"});
+    return {findings};
+  }
   return {std::move(findings), std::move(method), std::move(memory), std::move(kernels)};
 }
 

@@ -11,7 +11,7 @@
 namespace pt2c::pte {
 namespace {
 
-constexpr int kMostRounds = 48;
+constexpr int kMostRounds = 16;
 /// Keeps planning fast where very many buffers are alive together.
 constexpr uint64_t kMostPairsVisited = 4'000'000;
 
@@ -76,29 +76,33 @@ class Contemporaries {
 class Planner {
  public:
   explicit Planner(const std::vector<Lifetime>& buffers)
-      : buffers_(buffers), contemporaries_(buffers) {}
+      : buffers_(buffers), contemporaries_(buffers), goal_(most_alive(buffers, kTensorAlignment)) {}
 
   MemoryPlan run() {
-    const uint64_t goal = most_alive(buffers_, kTensorAlignment);
-    std::vector<double> priority;
-    priority.reserve(buffers_.size());
-    for (const Lifetime& life : buffers_) priority.push_back(static_cast<double>(life.bytes));
-    MemoryPlan best{{}, UINT64_MAX};
-    for (int round = 0; round < kMostRounds && best.arena_bytes > goal; ++round) {
-      const MemoryPlan plan = place(priority);
-      if (plan.arena_bytes < best.arena_bytes) best = plan;
-      if (pairs_visited_ > kMostPairsVisited) break;
-      for (size_t i = 0; i < buffers_.size(); ++i) {
-        if (plan.offsets[i] + size_of(i) > goal) priority[i] *= 1.5;
-      }
-    }
-    best.lower_bound = most_alive(buffers_, 1);
-    return best;
+    improve([](const Lifetime& life) { return life.bytes; });
+    improve([](const Lifetime& life) { return life.last - life.first + 1; });
+    best_.lower_bound = most_alive(buffers_, 1);
+    return best_;
   }
 
  private:
   uint64_t size_of(size_t buffer) const {
     return align_up(buffers_[buffer].bytes, kTensorAlignment);
+  }
+
+  /// Starts with the buffers of the highest `rank`.
+  void improve(uint64_t (*rank)(const Lifetime&)) {
+    std::vector<double> priority;
+    priority.reserve(buffers_.size());
+    for (const Lifetime& life : buffers_) priority.push_back(static_cast<double>(rank(life)));
+    for (int round = 0; round < kMostRounds; ++round) {
+      if (best_.arena_bytes <= goal_ || pairs_visited_ > kMostPairsVisited) return;
+      const MemoryPlan plan = place(priority);
+      if (plan.arena_bytes < best_.arena_bytes) best_ = plan;
+      for (size_t i = 0; i < buffers_.size(); ++i) {
+        if (plan.offsets[i] + size_of(i) > goal_) priority[i] *= 1.5;
+      }
+    }
   }
 
   MemoryPlan place(const std::vector<double>& priority) {
@@ -129,6 +133,8 @@ class Planner {
 
   const std::vector<Lifetime>& buffers_;
   Contemporaries contemporaries_;
+  uint64_t goal_;
+  MemoryPlan best_{{}, UINT64_MAX};
   uint64_t pairs_visited_ = 0;
 };
 

@@ -263,6 +263,38 @@ def test_faults_of_the_kernels_do_not_show():
     assert_agrees(awkward, (big, torch.arange(100.0).view(50, 2), image), exactly=True)
 
 
-def test_layer_norm_survives_a_large_mean():
-    model, x = nn.LayerNorm(16), randn(2, 16) + 1000
-    assert_computes(compiled(model, x), model, (x,))
+def test_norms_survive_a_large_mean_and_sums_a_large_count():
+    def statistics(x, one):
+        many = one.expand(4500, 4500)
+        return F.layer_norm(x, [16]), F.group_norm(x, 2), many.sum(), many.mean()
+
+    args = randn(2, 4, 16) + 1000, torch.ones(1)
+    assert_computes(compiled(statistics, *args), statistics, args)
+
+
+def test_a_selection_may_turn_out_empty():
+    def summarise(x):
+        rows = x[x[:, 0] > 0]
+        torch._check(rows.shape[0] >= 0)
+        batch = rows.expand(2, -1, -1)
+        return (
+            *(rows.amax(1), rows.argmin(1), rows.sum(0), rows.mean(1), rows.any(0), rows.prod(1)),
+            *(rows.softmax(1), rows.cumsum(0), rows.sort(1).values, F.layer_norm(rows, [3])),
+            *(batch.mT @ batch, rows.t() @ rows, rows / 3, rows + x[0], rows[:, 1], rows[:, 1:]),
+            *(
+                torch.cat([rows, x]),
+                F.pad(rows, (1, 1, 1, 0)),
+                rows[:, tensor([2, 0])],
+                rows.flip(0),
+            ),
+        )
+
+    assert_agrees(summarise, (randn(5, 3),), (-torch.rand(5, 3),), (torch.rand(5, 3),))
+
+
+def test_volumes_are_convolved_frame_by_frame():
+    model = nn.Sequential(
+        nn.Conv3d(2, 4, (3, 2, 2), (2, 1, 1), (1, 0, 1), (2, 1, 1), groups=2),
+        nn.ConvTranspose3d(4, 3, (3, 1, 2), (2, 1, 2), (1, 0, 0), (1, 0, 1), dilation=(2, 1, 1)),
+    )
+    assert_agrees(model, (randn(2, 2, 9, 4, 4),), (randn(3, 2, 12, 4, 4),), dynamic=[(0, 2)])

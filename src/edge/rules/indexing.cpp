@@ -5,6 +5,12 @@ namespace {
 
 /// The kernel's index is a vector.
 Tensor take(Tensor x, int64_t axis, Tensor index) {
+  if (may_turn_out_empty(x.size(axis))) {
+    // The kernel fails on an empty axis, even if it is to take nothing.
+    Args indices(static_cast<size_t>(axis));
+    indices.emplace_back(cast(index, DType::Int64));
+    return Op("aten::index.Tensor", {x, indices}).result();
+  }
   const Tensor rows = Op("aten::index_select", {x, axis, flatten(index)})
                           .shaped(x.dtype(), resized(x, axis, index.numel()));
   return reshape(rows, result_types()[0].shape);

@@ -12,24 +12,6 @@ bool all_are(Sizes sizes, Dim value) {
   return std::all_of(sizes.begin(), sizes.end(), [&](Dim size) { return size.is(value); });
 }
 
-/// On one image, a 1x1 convolution is a matrix product as it lies, and that kernel is far faster.
-Tensor mix_channels(Tensor x, Tensor weight, MaybeTensor bias) {
-  Tensor y = matmul(flatten(weight, 1), reshape(x, {x.size(1), x.numel() / x.size(1)}));
-  if (bias) y = y + unsqueeze(*bias, 1);
-  return reshape(y, resized(x, 1, weight.size(0)));
-}
-
-Tensor convolution(Tensor x, Tensor weight, MaybeTensor bias, Sizes stride, Sizes padding,
-                   Sizes /*dilation*/, bool transposed, Sizes /*output_padding*/, Dim groups) {
-  require_elements(x);
-  const bool is_pointwise = all_are(sizes_between(weight, 2, weight.rank()), 1) &&
-                            all_are(stride, 1) && all_are(padding, 0) && groups.is(1);
-  if (is_pointwise && !transposed && x.size(0).is(1) && !is_half(x.dtype()))
-    return mix_channels(x, weight, bias);
-  require(x.rank() <= 4, "the kernel convolves along one or two axes");
-  return Op::current().in_float32().result();
-}
-
 /// The kernel passes over NaN, which PyTorch takes for the maximum; and of several, the last.
 Tensors max_pool(Tensor x, Sizes /*kernel*/, Sizes /*stride*/, Sizes padding, Sizes dilation,
                  bool /*ceil_mode*/) {
@@ -39,7 +21,8 @@ Tensors max_pool(Tensor x, Sizes /*kernel*/, Sizes /*stride*/, Sizes padding, Si
   const auto pool = [&](Tensor values) {
     Args args = current_arguments();
     args[0] = values;
-    return Op(current_operator().name, args).typed({{values.dtype(), shape}, {DType::Int64, shape}});
+    return Op(current_operator().name, args)
+        .typed({{values.dtype(), shape}, {DType::Int64, shape}});
   };
   if (!is_floating(x.dtype())) return pool(x);
   const Tensor is_nan = isnan(x);
@@ -82,10 +65,26 @@ Tensor layer_norm(Tensor x, Sizes normalized_shape, MaybeTensor weight, MaybeTen
   return cast(norm.typed({wide.type(), centre.type(), centre.type()})[0], x.dtype());
 }
 
+/// Centred first, for the same reason.
+MaybeTensor group_norm(Tensor x, int64_t groups, MaybeTensor weight, MaybeTensor bias, double eps) {
+  if (compute_type(x.dtype()) != DType::Float32 || x.rank() < 2 || x.numel().is(0) || groups < 1)
+    return std::nullopt;
+  const Dim area = product(sizes_between(x, 2, x.rank()));
+  const Dim count = x.size(1) / groups * area;
+  if (is_long_sum(count)) return std::nullopt;
+  const Tensor rows = reshape(cast(x, DType::Float32), {x.size(0), groups, count});
+  const Tensor centred = reshape(rows - mean(rows, {2}, true), x.shape());
+  if (weight) weight = cast(*weight, DType::Float32);
+  if (bias) bias = cast(*bias, DType::Float32);
+  const Op norm("aten::native_group_norm",
+                {centred, weight, bias, x.size(0), x.size(1), area, groups, eps});
+  const Type statistic{DType::Float32, {x.size(0), groups}};
+  return cast(norm.typed({centred.type(), statistic, statistic})[0], x.dtype());
+}
+
 }  // namespace
 
 void add_nn_rules(RuleSet& rules) {
-  rules.add("aten::convolution", convolution);
   rules.add("aten::max_pool2d_with_indices", max_pool);
   add_for_any_arguments(rules, "aten::avg_pool2d", average_pool);
   add_for_any_arguments(rules, "aten::_adaptive_avg_pool2d", average_pool);
@@ -94,6 +93,7 @@ void add_nn_rules(RuleSet& rules) {
   rules.add("aten::_softmax", softmax);
   rules.add("aten::_log_softmax", softmax);
   rules.add("aten::layer_norm", layer_norm);
+  rules.add("aten::group_norm", group_norm);
 }
 
 }  // namespace pt2c::edge
