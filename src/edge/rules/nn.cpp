@@ -71,7 +71,8 @@ MaybeTensor group_norm(Tensor x, int64_t groups, MaybeTensor weight, MaybeTensor
     return std::nullopt;
   const Dim area = product(sizes_between(x, 2, x.rank()));
   const Dim count = x.size(1) / groups * area;
-  if (is_long_sum(count)) return std::nullopt;
+  // Only the decomposition gives PyTorch's NaNs for a weight that turns out to be infinite.
+  if (is_long_sum(count) || (weight && !is_constant(*weight))) return std::nullopt;
   const Tensor rows = reshape(cast(x, DType::Float32), {x.size(0), groups, count});
   const Tensor centred = reshape(rows - mean(rows, {2}, true), x.shape());
   if (weight) weight = cast(*weight, DType::Float32);
