@@ -31,9 +31,10 @@ def _judge_forms(model: Entry) -> dict[str, dict[str, str]]:
         raise SystemExit(f"{model.name} does not export: {why}")
     found = {}
     with upstream.quietly():
-        program = torch.export.load(model.archive)
+        program = exported = torch.export.load(model.archive)
         for form in FORMS:
-            program = upstream.next_form(program, form)
+            # Decomposing the functional form can fail, since it has fixed each reshape as a view.
+            program = upstream.next_form(program if form == "edge" else exported, form)
             if form != "exported":
                 upstream.save(program, form, archive_of(model, form))
             found[form] = upstream.objections(program)

@@ -30,12 +30,25 @@ def quietly() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+def _decomposed(program: ExportedProgram) -> ExportedProgram:
+    try:
+        return program.run_decompositions()
+    except ValueError:
+        # Decomposed attention has other strides, of which GPT-2's next view cannot be taken.
+        for node in program.graph.find_nodes(
+            op="call_function", target=torch.ops.aten.view.default
+        ):
+            node.target = torch.ops.aten.reshape.default
+        program.graph_module.recompile()
+        return program.run_decompositions()
+
+
 def next_form(program: ExportedProgram, form: str) -> ExportedProgram:
-    """`program` has the form before this one."""
+    """`program` has an earlier form than this one."""
     if form == "functional":
         return program.run_decompositions({})
     if form == "decomposed":
-        return program.run_decompositions()
+        return _decomposed(program)
     if form == "edge":
         unverified = exir.EdgeCompileConfig(_check_ir_validity=False)
         return exir.to_edge(program, compile_config=unverified).exported_program()
