@@ -13,7 +13,7 @@ namespace pt2c::pte {
 namespace {
 
 /// More than this comes from careless bounds, and would only fail to load.
-constexpr uint64_t kLargestDynamicArena = uint64_t{16} << 30;
+constexpr uint64_t kLargestDynamicArena = uint64_t{8} << 30;
 
 }  // namespace
 

@@ -298,3 +298,8 @@ def test_volumes_are_convolved_frame_by_frame():
         nn.ConvTranspose3d(4, 3, (3, 1, 2), (2, 1, 2), (1, 0, 0), (1, 0, 1), dilation=(2, 1, 1)),
     )
     assert_agrees(model, (randn(2, 2, 9, 4, 4),), (randn(3, 2, 12, 4, 4),), dynamic=[(0, 2)])
+
+
+def test_a_fractional_scale_keeps_its_bound():
+    model = nn.Upsample(scale_factor=1.7, mode="bilinear")
+    assert_agrees(model, (randn(1, 1, 6, 5),), (randn(1, 1, 64, 5),), dynamic=[(2,)])

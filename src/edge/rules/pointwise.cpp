@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "edge/op.h"
+#include "passes/narrowing.h"
 
 namespace pt2c::edge {
 namespace {
@@ -89,21 +90,51 @@ MaybeTensor power(Tensor base, Tensor exponent) {
 }  // namespace
 
 void add_pointwise_rules(RuleSet& rules) {
-  for (const std::string_view op :
-       {"aten::abs",         "aten::acos",        "aten::acosh",       "aten::add.Tensor",
-        "aten::asin",        "aten::asinh",       "aten::atan",        "aten::atanh",
-        "aten::bitwise_and.Tensor", "aten::bitwise_not", "aten::bitwise_or.Tensor", "aten::bitwise_xor.Tensor", "aten::ceil",         "aten::cos",         "aten::cosh",        "aten::erf",
-        "aten::exp",         "aten::floor",       "aten::isinf",       "aten::isnan",
-        "aten::log",         "aten::logical_and", "aten::logical_not", "aten::logical_or",
-        "aten::logical_xor", "aten::maximum",     "aten::minimum",     "aten::mul.Tensor",
-        "aten::neg",         "aten::reciprocal",  "aten::round",       "aten::sigmoid",
-        "aten::sin",         "aten::sinh",        "aten::sqrt",        "aten::sub.Tensor",
-        "aten::tan",         "aten::tanh",        "aten::where.self"}) {
+  for (const std::string_view op : {"aten::abs",
+                                    "aten::acos",
+                                    "aten::acosh",
+                                    "aten::add.Tensor",
+                                    "aten::asin",
+                                    "aten::asinh",
+                                    "aten::atan",
+                                    "aten::atanh",
+                                    "aten::bitwise_and.Tensor",
+                                    "aten::bitwise_not",
+                                    "aten::bitwise_or.Tensor",
+                                    "aten::bitwise_xor.Tensor",
+                                    "aten::ceil",
+                                    "aten::cos",
+                                    "aten::cosh",
+                                    "aten::erf",
+                                    "aten::exp",
+                                    "aten::floor",
+                                    "aten::isinf",
+                                    "aten::isnan",
+                                    "aten::log",
+                                    "aten::logical_and",
+                                    "aten::logical_not",
+                                    "aten::logical_or",
+                                    "aten::logical_xor",
+                                    "aten::maximum",
+                                    "aten::minimum",
+                                    "aten::mul.Tensor",
+                                    "aten::neg",
+                                    "aten::reciprocal",
+                                    "aten::round",
+                                    "aten::sigmoid",
+                                    "aten::sin",
+                                    "aten::sinh",
+                                    "aten::sqrt",
+                                    "aten::sub.Tensor",
+                                    "aten::tan",
+                                    "aten::tanh",
+                                    "aten::where.self"}) {
     add_kernel(rules, op);
   }
   for (const std::string_view op :
-       {"aten::clamp", "aten::elu", "aten::expm1", "aten::gelu", "aten::hardtanh", "aten::leaky_relu",
-        "aten::log10", "aten::log1p", "aten::log2", "aten::relu", "aten::rsqrt", "aten::trunc"}) {
+       {"aten::clamp", "aten::elu", "aten::expm1", "aten::gelu", "aten::hardtanh",
+        "aten::leaky_relu", "aten::log10", "aten::log1p", "aten::log2", "aten::relu", "aten::rsqrt",
+        "aten::trunc"}) {
     add_for_any_arguments(rules, op, float_function);
   }
   rules.add("aten::atan2", atan2);
@@ -117,6 +148,7 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::floor_divide", floor_divide);
   rules.add("aten::fmod.Tensor", remainder_toward_zero);
   rules.add("aten::pow.Tensor_Tensor", power);
+  add_narrowing_rules(rules);
 }
 
 }  // namespace pt2c::edge

@@ -2,7 +2,7 @@
 
 #include "onnx/op.h"
 #include "ops/special/numerics.h"
-#include "schema/operator.h"
+#include "passes/narrowing.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -49,16 +49,6 @@ Tensor acosh(Tensor x) {
 
 Tensor atanh(Tensor x) { return (log1p(x) - log1p(-x)) * 0.5; }
 
-/// PyTorch's float64 Bessel J and Y and its Airy function are off in the seventh digit for some
-/// arguments, so no accurate result can agree with them further than float32 does.
-Tensor narrowed(Tensor x) {
-  const Tensor y = call(current_operator().name, {cast(x, DType::Float32)});
-  warn_about(y, kNarrowedFloat64,
-             "float64 is computed in float32, because PyTorch's own result has no more digits",
-             "expect about 7 correct digits instead of 16");
-  return cast(y, DType::Float64);
-}
-
 }  // namespace
 
 void add_float64_rules(RuleSet& rules) {
@@ -73,11 +63,7 @@ void add_float64_rules(RuleSet& rules) {
   rules.add("aten::asinh", asinh).only(kFloat64);
   rules.add("aten::acosh", acosh).only(kFloat64);
   rules.add("aten::atanh", atanh).only(kFloat64);
-  for (const std::string_view op :
-       {"aten::special_bessel_j0", "aten::special_bessel_j1", "aten::special_bessel_y0",
-        "aten::special_bessel_y1", "aten::special_airy_ai"}) {
-    rules.add(op, narrowed).only(kFloat64);
-  }
+  add_narrowing_rules(rules);
 }
 
 }  // namespace pt2c::onnx

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ops/vision/window.h"
+#include "sym/dim_pool.h"
 
 namespace pt2c {
 namespace {
@@ -45,12 +46,23 @@ constexpr Form kForms[] = {
     {"aten::_upsample_lanczos2d_aa", "aten::_upsample_lanczos2d_aa.vec", Filter::Lanczos, true},
 };
 
+/// A symbol of its own, whose range a target may plan memory from.
+Dim scaled_at_run_time(Dim size, double scale) {
+  const Dim scaled = to_size(cast(Tensor(size) * scale, DType::Int64));
+  const int64_t most = size.range().max;
+  if (const Atom* symbol = scaled.as_symbol(); symbol != nullptr && most <= INT32_MAX) {
+    const auto bound = static_cast<int64_t>(static_cast<double>(most) * scale);
+    scaled.polynomial()->pool->narrow(*symbol, {0, bound});
+  }
+  return scaled;
+}
+
 /// `int(size * scale)`, as Python computes it.
 Dim scaled_size(Dim size, double scale) {
   constexpr int64_t kDenominator = 1024;
   require(scale > 0 && scale < INT32_MAX, "a scale factor is out of range");
   const double numerator = scale * kDenominator;
-  if (numerator != std::floor(numerator)) return to_size(cast(Tensor(size) * scale, DType::Int64));
+  if (numerator != std::floor(numerator)) return scaled_at_run_time(size, scale);
   const int64_t common = std::gcd(static_cast<int64_t>(numerator), kDenominator);
   return size * (static_cast<int64_t>(numerator) / common) / (kDenominator / common);
 }
