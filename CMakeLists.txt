@@ -32,6 +32,12 @@ target_link_libraries(pt2c_library PRIVATE
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PT2C_VERSION="${PROJECT_VERSION}")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 takes the move of a std::variant or std::optional for a read of what it does not hold.
+  set_source_files_properties(src/onnx/overload_builder.cpp src/pte/assembler.cpp
+    PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+endif()
+
 add_library(pt2c_cli STATIC ${cli_sources})
 target_include_directories(pt2c_cli PUBLIC src)
 target_link_libraries(pt2c_cli PUBLIC pt2c::pt2c fmt::fmt PRIVATE CLI11::CLI11)

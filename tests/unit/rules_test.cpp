@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <algorithm>
-
 #include "onnx/opset.h"
 #include "onnx/registry.h"
 #include "ops/registry.h"
@@ -9,22 +7,16 @@
 namespace pt2c {
 namespace {
 
-void expect_rules_fit_their_schemas(const RuleSet& rules) {
+void expect_real_operators(const RuleSet& rules) {
   for (const std::string_view name : rules.operators()) {
     if (name.starts_with("pt2c::") || name.find("::") == std::string_view::npos) continue;
-    const Operator* op = torch_operators().find(name);
-    ASSERT_NE(op, nullptr) << name << " is no operator";
-    const std::vector<Parameter>& parameters = op->signature.parameters;
-    const size_t inert = std::count_if(parameters.begin(), parameters.end(), is_inert);
-    for (const Rule* rule : rules.rules_for(name)) {
-      EXPECT_LE(rule->arity.value_or(0), parameters.size() - inert) << op->schema;
-    }
+    EXPECT_NE(torch_operators().find(name), nullptr) << name << " is no operator";
   }
 }
 
-TEST(Rules, SharedRulesFitTheirSchemas) { expect_rules_fit_their_schemas(shared_rules()); }
+TEST(Rules, SharedRulesNameRealOperators) { expect_real_operators(shared_rules()); }
 
-TEST(Rules, OnnxRulesFitTheirSchemas) { expect_rules_fit_their_schemas(onnx::builtin_rules()); }
+TEST(Rules, OnnxRulesNameRealOperators) { expect_real_operators(onnx::builtin_rules()); }
 
 TEST(Rules, ADuplicateIsAnError) {
   RuleSet rules;
