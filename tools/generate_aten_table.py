@@ -23,7 +23,13 @@ NAMESPACES = {
     "quantized_decomposed",
     "torchvision",
 }
-TAGS = {"core", "inplace_view", "maybe_aliasing_or_mutating", "nondeterministic_seeded", "view_copy"}
+TAGS = {
+    "core",
+    "inplace_view",
+    "maybe_aliasing_or_mutating",
+    "nondeterministic_seeded",
+    "view_copy",
+}
 # TorchScript's builtins share the aten namespace, and take types that no exported graph holds.
 SCRIPT_ONLY = ("Dict(", "Future(", "RRef(", "Await(", "__torch__", "t[]", "t(", "Any", "...")
 

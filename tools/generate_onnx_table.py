@@ -8,9 +8,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import onnx
 import onnxruntime
 from onnxruntime.capi import _pybind_state
+
+import onnx
 
 OPSETS = range(13, 24)
 NO_LAST_VERSION = 2**31 - 1
@@ -22,7 +23,19 @@ RENAMED = {
     "float8e5m2": "float8_e5m2",
     "float8e5m2fnuz": "float8_e5m2fnuz",
 }
-KEPT = "bool uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 bfloat16".split()
+KEPT = [
+    "bool",
+    "uint8",
+    "int8",
+    "uint16",
+    "int16",
+    "uint32",
+    "int32",
+    "uint64",
+    "int64",
+    "float16",
+    "bfloat16",
+]
 DTYPES = {f"tensor({name})": RENAMED.get(name, name) for name in [*KEPT, *RENAMED]}
 ATTRIBUTE_KINDS = {
     "INT": "int",
@@ -77,7 +90,9 @@ def parameter(formal: Any) -> str:
 
 def signature(schema: Any, kernels: list[Any]) -> str | None:
     found = variables(schema, kernels)
-    if not all(found.values()) or not (kernels or schema.has_function or schema.has_context_dependent_function):
+    if not all(found.values()) or not (
+        kernels or schema.has_function or schema.has_context_dependent_function
+    ):
         return None
     attributes = [
         f"{ATTRIBUTE_KINDS[a.type.name]}{'' if a.required else '?'} {name}"

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <libdeflate.h>
 #include <minizip/unzip.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/limits.h"
@@ -17,13 +19,31 @@ namespace {
 struct Cursor {
   Bytes bytes;
   uint64_t at = 0;
+  /// If set, reads come from a copy, so that entries' headers bring no weights into memory.
+  const InputFile* unmapped = nullptr;
+  std::array<std::byte, 64> copy = {};
+  Bytes copied = {};
+
+  const std::byte* next(size_t size) {
+    const Bytes wanted = bytes.subspan(at, size);
+    if (unmapped == nullptr || size > copy.size()) return wanted.data();
+    if (copied.empty() || wanted.begin() < copied.begin() || wanted.end() > copied.end()) {
+      copied = bytes.subspan(at, std::min(copy.size(), bytes.size() - at));
+      const auto offset = static_cast<off_t>(unmapped->offset_of(copied));
+      if (pread(unmapped->descriptor(), copy.data(), copied.size(), offset) != std::ssize(copied)) {
+        copied = {};
+        return wanted.data();
+      }
+    }
+    return copy.data() + (wanted.data() - copied.data());
+  }
 
   static Cursor& of(voidpf stream) { return *static_cast<Cursor*>(stream); }
 
   static uLong read(voidpf /*opaque*/, voidpf stream, void* to, uLong size) {
     Cursor& self = of(stream);
     size = std::min<uint64_t>(size, self.bytes.size() - self.at);
-    if (size > 0) std::memcpy(to, self.bytes.data() + self.at, size);
+    if (size > 0) std::memcpy(to, self.next(size), size);
     self.at += size;
     return size;
   }
@@ -87,7 +107,6 @@ Zip::Zip(std::shared_ptr<const InputFile> file, Bytes bytes) : file_(std::move(f
   unz_global_info64 directory{};
   unzGetGlobalInfo64(zip.get(), &directory);
   std::string name_buffer(UINT16_MAX, '\0');
-  uint64_t released = 0;
   for (uint64_t i = 0; i < directory.number_entry; ++i) {
     unz_file_info64 header{};
     if ((i == 0 ? unzGoToFirstFile(zip.get()) : unzGoToNextFile(zip.get())) != UNZ_OK ||
@@ -102,11 +121,13 @@ Zip::Zip(std::shared_ptr<const InputFile> file, Bytes bytes) : file_(std::move(f
           fmt::format("the entry {} is encrypted, or compressed other than by deflate", name),
           "unpack the archive and zip it again with default options");
     }
+    cursor.unmapped = file_->is_mapped() ? file_.get() : nullptr;
     if (unzOpenCurrentFile2(zip.get(), nullptr, nullptr, /*raw=*/1) != UNZ_OK) {
       damaged(fmt::format("the header of its entry {} is malformed", name));
     }
     const uint64_t start = unzGetCurrentFileZStreamPos64(zip.get());
     unzCloseCurrentFile(zip.get());
+    cursor.unmapped = nullptr;
     if (start > bytes.size() || header.compressed_size > bytes.size() - start ||
         (!deflated && header.compressed_size != header.uncompressed_size)) {
       damaged(fmt::format("its entry {} does not fit in the file", name));
@@ -114,13 +135,6 @@ Zip::Zip(std::shared_ptr<const InputFile> file, Bytes bytes) : file_(std::move(f
     const Entry entry{bytes.subspan(start, header.compressed_size), header.uncompressed_size,
                       static_cast<uint32_t>(header.crc), deflated, nullptr};
     if (!entries_.emplace(name, entry).second) damaged(fmt::format("it holds {} twice", name));
-
-    // Each header read maps the pages around it, which adds up over many weights.
-    constexpr uint64_t kReleaseEvery = uint64_t{64} << 20;
-    if (start > released + kReleaseEvery) {
-      file_->release(bytes.subspan(released, start - released));
-      released = start;
-    }
   }
 }
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "base/text.h"
 #include "onnx/opset.h"
 #include "onnx/registry.h"
 #include "ops/registry.h"
@@ -9,7 +10,8 @@ namespace {
 
 void expect_real_operators(const RuleSet& rules) {
   for (const std::string_view name : rules.operators()) {
-    if (name.starts_with("pt2c::") || name.find("::") == std::string_view::npos) continue;
+    // Builtins, pt2c's own operators and those that torch.nn defines on first use have no schema.
+    if (!contains(name, "::") || is_one_of(before(name, "::"), "pt2c torch_nn")) continue;
     EXPECT_NE(torch_operators().find(name), nullptr) << name << " is no operator";
   }
 }
