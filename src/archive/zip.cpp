@@ -101,7 +101,10 @@ Zip::Zip(std::shared_ptr<const InputFile> file, Bytes bytes) : file_(std::move(f
   Cursor cursor{bytes};
   const std::unique_ptr<void, decltype(&unzClose)> zip(cursor.open(), unzClose);
   if (!zip) {
-    throw Error("the archive is truncated: the ZIP directory at its end is missing",
+    if (bytes.size() != file_->bytes().size() || file_->path().empty()) {
+      damaged("a ZIP file inside it has no directory");
+    }
+    throw Error(file_->path() + " is truncated: the ZIP directory at its end is missing",
                 "the copy or download may have stopped early; compare its size with the original");
   }
   unz_global_info64 directory{};
