@@ -1,8 +1,9 @@
+// Debian's minizip misreads ZIP64 offsets on 64-bit systems, so the directory is parsed here.
+
 #include "archive/zip.h"
 
 #include <fmt/core.h>
 #include <libdeflate.h>
-#include <minizip/unzip.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,63 +16,90 @@
 namespace pt2c {
 namespace {
 
-/// Lets minizip read from memory.
-struct Cursor {
+[[noreturn]] void damaged(const std::string& why) {
+  throw Error("the archive is damaged: " + why, "copy or export it again");
+}
+
+constexpr std::string_view kEndSignature = "PK\x05\x06";
+constexpr std::string_view kEnd64LocatorSignature = "PK\x06\x07";
+constexpr std::string_view kEnd64Signature = "PK\x06\x06";
+constexpr std::string_view kEntrySignature = "PK\x01\x02";
+constexpr std::string_view kHeaderSignature = "PK\x03\x04";
+constexpr size_t kEndBytes = 22;
+constexpr size_t kEnd64LocatorBytes = 20;
+constexpr size_t kEntryBytes = 46;
+constexpr size_t kHeaderBytes = 30;
+constexpr uint64_t kDeflate = 8;
+
+/// Bounds-checked access to little-endian fields.
+struct Record {
   Bytes bytes;
-  uint64_t at = 0;
-  /// If set, reads come from a copy, so that entries' headers bring no weights into memory.
-  const InputFile* unmapped = nullptr;
-  std::array<std::byte, 64> copy = {};
-  Bytes copied = {};
 
-  const std::byte* next(size_t size) {
-    const Bytes wanted = bytes.subspan(at, size);
-    if (unmapped == nullptr || size > copy.size()) return wanted.data();
-    if (copied.empty() || wanted.begin() < copied.begin() || wanted.end() > copied.end()) {
-      copied = bytes.subspan(at, std::min(copy.size(), bytes.size() - at));
-      const auto offset = static_cast<off_t>(unmapped->offset_of(copied));
-      if (pread(unmapped->descriptor(), copy.data(), copied.size(), offset) != std::ssize(copied)) {
-        copied = {};
-        return wanted.data();
-      }
-    }
-    return copy.data() + (wanted.data() - copied.data());
+  Record from(uint64_t at, uint64_t count) const {
+    if (at > bytes.size() || count > bytes.size() - at)
+      damaged("a part of it lies outside the file");
+    return {bytes.subspan(at, count)};
   }
-
-  static Cursor& of(voidpf stream) { return *static_cast<Cursor*>(stream); }
-
-  static uLong read(voidpf /*opaque*/, voidpf stream, void* to, uLong size) {
-    Cursor& self = of(stream);
-    size = std::min<uint64_t>(size, self.bytes.size() - self.at);
-    if (size > 0) std::memcpy(to, self.next(size), size);
-    self.at += size;
-    return size;
-  }
-
-  static long seek(voidpf /*opaque*/, voidpf stream, ZPOS64_T offset, int origin) {
-    Cursor& self = of(stream);
-    if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += self.at;
-    if (origin == ZLIB_FILEFUNC_SEEK_END) offset += self.bytes.size();
-    if (offset > self.bytes.size()) return -1;
-    self.at = offset;
-    return 0;
-  }
-
-  unzFile open() {
-    zlib_filefunc64_def io{};
-    io.opaque = this;
-    io.zopen64_file = [](voidpf self, const void*, int) { return self; };
-    io.zread_file = read;
-    io.zseek64_file = seek;
-    io.ztell64_file = [](voidpf, voidpf stream) -> ZPOS64_T { return of(stream).at; };
-    io.zclose_file = [](voidpf, voidpf) { return 0; };
-    io.zerror_file = [](voidpf, voidpf) { return 0; };
-    return unzOpen2_64("", &io);
+  Record from(uint64_t at) const { return from(at, bytes.size() - std::min(at, bytes.size())); }
+  bool is(std::string_view signature) const { return as_text(bytes).starts_with(signature); }
+  uint64_t number(uint64_t at, size_t width) const {
+    uint64_t value = 0;
+    std::memcpy(&value, from(at, width).bytes.data(), width);
+    return value;
   }
 };
 
-[[noreturn]] void damaged(const std::string& why) {
-  throw Error("the archive is damaged: " + why, "copy or export it again");
+struct Directory {
+  uint64_t count;
+  Record entries;
+};
+
+std::optional<Directory> find_directory(Record zip) {
+  if (zip.bytes.size() < kEndBytes) return std::nullopt;
+  const size_t last = zip.bytes.size() - kEndBytes;
+  const size_t first = last - std::min<size_t>(last, UINT16_MAX);  // A comment may follow.
+  const size_t found = as_text(zip.bytes).substr(first).rfind(kEndSignature, last - first);
+  if (found == std::string_view::npos) return std::nullopt;
+  const size_t end = first + found;
+  if (end < kEnd64LocatorBytes || !zip.from(end - kEnd64LocatorBytes).is(kEnd64LocatorSignature)) {
+    return Directory{zip.number(end + 10, 2), zip.from(zip.number(end + 16, 4))};
+  }
+  const Record end64 = zip.from(zip.number(end - kEnd64LocatorBytes + 8, 8));
+  if (!end64.is(kEnd64Signature)) damaged("its ZIP64 directory is malformed");
+  return Directory{end64.number(32, 8), zip.from(end64.number(48, 8))};
+}
+
+struct Extent {
+  uint64_t size;
+  uint64_t stored_size;
+  uint64_t header_offset;
+};
+
+/// A field that is all ones has its real value among the extras, in the block with id 1.
+Extent extent_of(Record entry, Record extras) {
+  while (extras.bytes.size() >= 4 && extras.number(0, 2) != 1) {
+    extras = extras.from(4 + extras.number(2, 2));
+  }
+  uint64_t next = 4;
+  const auto field = [&](uint64_t at) {
+    const uint64_t value = entry.number(at, 4);
+    return value == UINT32_MAX ? extras.number(std::exchange(next, next + 8), 8) : value;
+  };
+  return {field(24), field(20), field(42)};
+}
+
+/// Reads a copy, because mapping each header would bring the weights around it into memory.
+uint64_t header_size(const InputFile& file, Record header, std::string_view name) {
+  std::array<std::byte, kHeaderBytes> copy{};
+  const auto offset = static_cast<off_t>(file.offset_of(header.bytes));
+  if (file.is_mapped() &&
+      pread(file.descriptor(), copy.data(), copy.size(), offset) == std::ssize(copy)) {
+    header = {copy};
+  }
+  if (!header.is(kHeaderSignature) || header.number(26, 2) != name.size()) {
+    damaged(fmt::format("the header of its entry {} is malformed", name));
+  }
+  return kHeaderBytes + name.size() + header.number(28, 2);
 }
 
 std::string inflate(Bytes deflated, uint64_t size, std::string_view name) {
@@ -94,50 +122,38 @@ std::string inflate(Bytes deflated, uint64_t size, std::string_view name) {
 }  // namespace
 
 bool starts_like_zip(Bytes bytes) {
-  return as_text(bytes).starts_with("PK\x03\x04") || as_text(bytes).starts_with("PK\x05\x06");
+  return Record{bytes}.is(kHeaderSignature) || Record{bytes}.is(kEndSignature);
 }
 
 Zip::Zip(std::shared_ptr<const InputFile> file, Bytes bytes) : file_(std::move(file)) {
-  Cursor cursor{bytes};
-  const std::unique_ptr<void, decltype(&unzClose)> zip(cursor.open(), unzClose);
-  if (!zip) {
+  const Record zip{bytes};
+  const std::optional<Directory> directory = find_directory(zip);
+  if (!directory) {
     if (bytes.size() != file_->bytes().size() || file_->path().empty()) {
       damaged("a ZIP file inside it has no directory");
     }
     throw Error(file_->path() + " is truncated: the ZIP directory at its end is missing",
                 "the copy or download may have stopped early; compare its size with the original");
   }
-  unz_global_info64 directory{};
-  unzGetGlobalInfo64(zip.get(), &directory);
-  std::string name_buffer(UINT16_MAX, '\0');
-  for (uint64_t i = 0; i < directory.number_entry; ++i) {
-    unz_file_info64 header{};
-    if ((i == 0 ? unzGoToFirstFile(zip.get()) : unzGoToNextFile(zip.get())) != UNZ_OK ||
-        unzGetCurrentFileInfo64(zip.get(), &header, name_buffer.data(), name_buffer.size(), nullptr,
-                                0, nullptr, 0) != UNZ_OK) {
-      damaged("its ZIP directory is malformed");
-    }
-    const std::string name = name_buffer.substr(0, header.size_filename);
-    const bool deflated = header.compression_method == Z_DEFLATED;
-    if ((header.flag & 1) != 0 || (!deflated && header.compression_method != 0)) {
+  Record entry = directory->entries;
+  for (uint64_t i = 0; i < directory->count; ++i) {
+    if (!entry.is(kEntrySignature)) damaged("its ZIP directory is malformed");
+    const std::string_view name = as_text(entry.from(kEntryBytes, entry.number(28, 2)).bytes);
+    const Record extras = entry.from(kEntryBytes + name.size(), entry.number(30, 2));
+    const uint64_t method = entry.number(10, 2);
+    if ((entry.number(8, 2) & 1) != 0 || (method != 0 && method != kDeflate)) {
       throw Error(
           fmt::format("the entry {} is encrypted, or compressed other than by deflate", name),
           "unpack the archive and zip it again with default options");
     }
-    cursor.unmapped = file_->is_mapped() ? file_.get() : nullptr;
-    if (unzOpenCurrentFile2(zip.get(), nullptr, nullptr, /*raw=*/1) != UNZ_OK) {
-      damaged(fmt::format("the header of its entry {} is malformed", name));
-    }
-    const uint64_t start = unzGetCurrentFileZStreamPos64(zip.get());
-    unzCloseCurrentFile(zip.get());
-    cursor.unmapped = nullptr;
-    if (start > bytes.size() || header.compressed_size > bytes.size() - start ||
-        (!deflated && header.compressed_size != header.uncompressed_size)) {
-      damaged(fmt::format("its entry {} does not fit in the file", name));
-    }
-    const Entry entry{bytes.subspan(start, header.compressed_size), header.uncompressed_size,
-                      static_cast<uint32_t>(header.crc), deflated, nullptr};
-    if (!entries_.emplace(name, entry).second) damaged(fmt::format("it holds {} twice", name));
+    const auto [size, stored_size, offset] = extent_of(entry, extras);
+    if (method == 0 && size != stored_size)
+      damaged(fmt::format("its entry {} has two sizes", name));
+    const uint64_t start = offset + header_size(*file_, zip.from(offset, kHeaderBytes), name);
+    const Entry read{zip.from(start, stored_size).bytes, size,
+                     static_cast<uint32_t>(entry.number(16, 4)), method == kDeflate, nullptr};
+    if (!entries_.emplace(name, read).second) damaged(fmt::format("it holds {} twice", name));
+    entry = entry.from(kEntryBytes + name.size() + extras.bytes.size() + entry.number(32, 2));
   }
 }
 

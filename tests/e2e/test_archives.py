@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ARCHIVES, SAMPLE, convert, run
+from support import ARCHIVES, SAMPLE, convert, run, run_pt2c
 
 VERSIONS = ["2.6.0", "2.7.1", "2.8.0", "2.9.1", "2.10.0", "2.14.1"]
 
@@ -48,3 +48,18 @@ def test_same_input_gives_same_bytes(weights):
         return {path.name: path.read_bytes() for path in folder.iterdir()}
 
     assert files(Path("first")) == files(Path("second"))
+
+
+def test_zip64_fields_are_read(tmp_path, monkeypatch):
+    """Past 4 GB, offsets and sizes move to extra fields. A limit of 0 moves them all there."""
+    original, widened = ARCHIVES / "torch-2.14.1.pt2", tmp_path / "zip64.pt2"
+    with zipfile.ZipFile(original) as source:
+        entries = {name: source.read(name) for name in source.namelist()}
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile, "ZIP64_LIMIT", 0)
+        with zipfile.ZipFile(widened, "w") as target:
+            for name, data in entries.items():
+                target.writestr(name, data)
+    for archive, out in ((original, "a.onnx"), (widened, "b.onnx")):
+        assert run_pt2c("convert", archive, "-o", tmp_path / out).returncode == 0
+    assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
