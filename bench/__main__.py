@@ -45,6 +45,9 @@ def main() -> None:
             section = importlib.import_module(f"bench.sections.{name}")
             print(f"\n## {section.__doc__}\n", flush=True)
             section.run(workspace)
+        for suffix, names in workspace.left_out.items():
+            if names:
+                print(f"\nLeft out, as PyTorch's own tools write no {suffix}: {', '.join(names)}")
 
 
 if __name__ == "__main__":

@@ -19,11 +19,10 @@ def run(workspace: Workspace) -> None:
         }
     )
     out, copy = workspace.scratch / "model.onnx", workspace.scratch / "copy.pt2"
-    for entry in workspace.models:
-        # The copy comes first, so that all three find the archive in the page cache.
+    for entry, peer in workspace.with_peer(".onnx"):
         copying = process_seconds(["cp", "--reflink=never", entry.archive, copy], copy)
         ours = process_seconds([pt2c_program(), "convert", entry.archive, "-o", out], out)
-        theirs = workspace.by_peer(entry, ".onnx").seconds
+        theirs = peer.seconds
         size = entry.archive.stat().st_size / 1e6
         table.add(entry.name, size, ours, theirs, copying, theirs / ours, ours / copying)
     table.add_geometric_mean()

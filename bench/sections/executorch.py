@@ -56,11 +56,10 @@ def _compare_models(workspace: Workspace) -> None:
         }
     )
     out = workspace.scratch / "model.pte"
-    for entry in workspace.models:
+    for entry, peer in workspace.with_peer(".pte"):
         command = [pt2c_program(), "convert", entry.archive, "-o", out]
         lower_bound = _lower_bound(execute(command))
         time = process_seconds(command, out)
-        peer = workspace.by_peer(entry, ".pte")
         arena = _arena_bytes(out)
         inputs = load_runs(entry.arrays)[0].inputs
         latency, _, ratio = _latencies(_inference(out, inputs), _inference(peer.path, inputs))

@@ -21,10 +21,9 @@ def _inference(model: Path, inputs: list[Array]) -> Callable[[], object]:
 def run(workspace: Workspace) -> None:
     table = Table({"pt2c (ms)": ".2f", "Exporter (ms)": ".2f", "pt2c / exporter": ".3f"})
     out = workspace.scratch / "model.onnx"
-    for entry in workspace.models:
+    for entry, peer in workspace.with_peer(".onnx"):
         convert_with_pt2c(entry.archive, out)
-        peer = workspace.by_peer(entry, ".onnx").path
         inputs = load_runs(entry.arrays)[0].inputs
-        ours, theirs, ratio = race(_inference(out, inputs), _inference(peer, inputs))
+        ours, theirs, ratio = race(_inference(out, inputs), _inference(peer.path, inputs))
         table.add(entry.name, ours * 1e3, theirs * 1e3, ratio)
     table.add_geometric_mean()
