@@ -43,7 +43,8 @@ ConvertResult convert_to_executorch(const Program& source, const std::string& ou
   }
   if (options.weights == WeightStorage::External) protect_input(source, pte::data_path(output));
   const pte::Compiled compiled = pte::compile(source, options);
-  ConvertResult result{conversion_diagnostics("executorch", source, compiled.findings, options), {}};
+  ConvertResult result{conversion_diagnostics("executorch", source, compiled.findings, options),
+                       {}};
   if (has_errors(result.diagnostics)) return result;
   result.node_count = compiled.method.instructions.size();
   result.needs = compiled.needs();

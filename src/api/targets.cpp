@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "edge/registry.h"
 #include "onnx/lower.h"
-#include "pte/compile.h"
 #include "onnx/registry.h"
 #include "ops/registry.h"
 #include "passes/aliasing.h"
+#include "pte/compile.h"
 #include "schema/spelling.h"
 #include "verify/program_checks.h"
 
@@ -78,7 +78,8 @@ constexpr std::array kTargets{
     CheckTarget{"edge", "valid Edge", false, check_dialect<SavedDialect::Edge>,
                 dialect_support<SavedDialect::Edge>},
     CheckTarget{"onnx", "convertible to ONNX", true, check_onnx, onnx_support},
-    CheckTarget{"executorch", "convertible to ExecuTorch", true, check_executorch, executorch_support},
+    CheckTarget{"executorch", "convertible to ExecuTorch", true, check_executorch,
+                executorch_support},
 };
 
 constexpr CheckTarget kNoTarget{kWellFormed, "well formed", false,

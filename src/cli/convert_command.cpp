@@ -19,8 +19,7 @@ std::string summary_of(const ConvertResult& result) {
   if (result.needs) {
     return fmt::format("wrote {}: {}, an arena of {} bytes (lower bound {})\n",
                        join(result.files, " and ", describe),
-                       counted(result.node_count, "instruction"),
-                       result.needs->arena_bytes,
+                       counted(result.node_count, "instruction"), result.needs->arena_bytes,
                        result.needs->arena_lower_bound);
   }
   return fmt::format("wrote {}: {}, opset {}\n", join(result.files, " and ", describe),
@@ -51,7 +50,8 @@ Command convert_command() {
               list_kernels_option(),
               {"--weights",
                "WHERE",
-               "auto: in the model's file unless ONNX's 2 GB are too few; external: in a file beside it; "
+               "auto: in the model's file unless ONNX's 2 GB are too few; external: in a file "
+               "beside it; "
                "link: left in the archive, unread and so with their checksums unchecked",
                Option::Use::Optional,
                {"auto", "embed", "external", "link"}},

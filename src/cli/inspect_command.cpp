@@ -92,7 +92,8 @@ std::string summary_json(const Summary& summary, const std::optional<std::string
 Lowered lowered_for(const Model& model, const Arguments& arguments) {
   if (arguments.text("--target") == "primitives")
     return legalise(model.program(), {.title = "primitives", .keeps_primitives = true});
-  if (arguments.text("--target") == "edge") return edge::lower(model.program(), edge::KernelSet({}));
+  if (arguments.text("--target") == "edge")
+    return edge::lower(model.program(), edge::KernelSet({}));
   return onnx::lower(model.program(), {.opset = arguments.integer("--opset")}).lowered;
 }
 

@@ -68,7 +68,8 @@ class Emission {
   static const Operator& operator_for(std::string_view type) {
     const Operator* found = find_operator(type, target_opset());
     if (found == nullptr)
-      throw Refusal{fmt::format("ONNX Runtime has no {} at opset {}", type, target_opset()), kOpsetTooLow};
+      throw Refusal{fmt::format("ONNX Runtime has no {} at opset {}", type, target_opset()),
+                    kOpsetTooLow};
     return *found;
   }
 

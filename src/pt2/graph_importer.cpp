@@ -35,9 +35,9 @@ std::string_view node_name(const Json& node) {
   std::string_view name = node.string_or_empty("name");
   node["outputs"].for_each([&](const Json& output) {
     const auto [kind, value] = output.alternative();
+    const std::string_view key = kind.starts_with("as_sym") ? "as_name" : "name";
     const auto name_after = [&](const Json& result) {
-      if (name.empty())
-        name = result.string_or_empty(kind.starts_with("as_sym") ? "as_name" : "name");
+      if (name.empty()) name = result.string_or_empty(key);
     };
     if (kind == "as_tensors") value.for_each(name_after);
     if (is_one_of(kind, "as_tensor as_sym_int as_sym_bool as_sym_float")) name_after(value);

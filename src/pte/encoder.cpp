@@ -34,6 +34,8 @@ struct At {
   Field field;
   T value;
 };
+template <typename Field, typename T>
+At(Field, T) -> At<Field, T>;
 
 /// Writes tables. A field's value is a scalar of the schema's type, or a Ref.
 class Tables {

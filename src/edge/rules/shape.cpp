@@ -31,8 +31,8 @@ void add_shape_rules(RuleSet& rules) {
   add_kernel(rules, "aten::slice.Tensor", "aten::slice_copy.Tensor");
   add_kernel(rules, "aten::select.int", "aten::select_copy.int");
   add_kernel(rules, "aten::split_with_sizes", "aten::split_with_sizes_copy");
-  for (const std::string_view op :
-       {"aten::arange.start_step", "aten::cat", "aten::constant_pad_nd", "aten::full", "aten::rand", "aten::randn"}) {
+  for (const std::string_view op : {"aten::arange.start_step", "aten::cat", "aten::constant_pad_nd",
+                                    "aten::full", "aten::rand", "aten::randn"}) {
     add_kernel(rules, op);
   }
 }
