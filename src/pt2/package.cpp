@@ -60,10 +60,7 @@ Package read_flat(Zip& zip, const std::string& root) {
 }
 
 Package read_pt2(Zip& zip, const StoredProgram& program) {
-  const std::string byte_order = program.root + "byteorder";
-  if (zip.contains(byte_order) && as_text(zip.read(byte_order)->checked_bytes()) != "little") {
-    throw Error("the archive was saved on a big-endian machine");
-  }
+  require_little_endian(zip, program.root);
   Package package{zip.read(fmt::format("{}models/{}.json", program.root, program.name)), {}};
   for (const std::string_view kind : {"weights", "constants"}) {
     const std::string folder = fmt::format("{}data/{}/", program.root, kind);

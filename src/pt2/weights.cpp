@@ -35,10 +35,7 @@ class PickledWeights {
   }
 
   void read_into(Weights& weights) {
-    const std::string byte_order = root_ + "byteorder";
-    if (zip_.contains(byte_order) && as_text(zip_.read(byte_order)->checked_bytes()) != "little") {
-      throw Error("the archive was saved on a big-endian machine");
-    }
+    require_little_endian(zip_, root_);
     const Pickle pickle(zip_.read(root_ + "data.pkl")->checked_bytes());
     const Object& dict = pickle.root();
     // An OrderedDict is a call, with its items set afterwards.
@@ -98,6 +95,13 @@ Ints static_integers(const Json& list) {
 }
 
 }  // namespace
+
+void require_little_endian(Zip& zip, const std::string& root) {
+  const std::string entry = root + "byteorder";
+  if (zip.contains(entry) && as_text(zip.read(entry)->checked_bytes()) != "little") {
+    throw Error("the archive was saved on a big-endian machine");
+  }
+}
 
 DType exported_dtype(int64_t number) {
   if (const auto dtype = dtype_numbered(&DTypeInfo::export_number, number)) return *dtype;

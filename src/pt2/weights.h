@@ -18,6 +18,9 @@ void read_pickled_weights(const Storage& entry, Weights& weights);
 void read_raw_weights(Zip& zip, const std::string& folder, const std::string& config,
                       Weights& weights);
 
+/// Throws an Error if the folder `root` records another byte order for its weights.
+void require_little_endian(Zip& zip, const std::string& root);
+
 /// From the export schema's numbering. Throws an Error for a dtype that pt2c does not know.
 DType exported_dtype(int64_t number);
 
