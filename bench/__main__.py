@@ -30,6 +30,12 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(known)} (all)")
     parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="models")
     parser.add_argument("--layers", type=int, default=22, help="of the large Llama (22: 4.4 GB)")
+    parser.add_argument(
+        "--upstream",
+        type=Path,
+        metavar="FOLDER",
+        help="keeps upstream's conversions and their times there, for the next run to reuse",
+    )
     options = parser.parse_args()
     if unknown := set(options.sections) - set(known):
         parser.error(f"no section {', '.join(sorted(unknown))}")
@@ -40,7 +46,9 @@ def main() -> None:
 
     print(describe_machine())
     with tempfile.TemporaryDirectory() as scratch:
-        workspace = Workspace(Path(scratch), options.only, options.layers)
+        upstream = options.upstream or Path(scratch, "upstream")
+        upstream.mkdir(parents=True, exist_ok=True)
+        workspace = Workspace(Path(scratch), upstream, options.only, options.layers)
         for name in options.sections or known:
             section = importlib.import_module(f"bench.sections.{name}")
             print(f"\n## {section.__doc__}\n", flush=True)

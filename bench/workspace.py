@@ -1,5 +1,6 @@
 """What the sections of one run share: the models, a scratch folder, the exporter's results."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,10 +23,11 @@ class Converted:
 @dataclass
 class Workspace:
     scratch: Path
+    upstream: Path
     only: re.Pattern[str]
     llama_layers: int
     left_out: dict[str, list[str]] = field(default_factory=dict)
-    _by_peer: dict[Path, Converted | None] = field(default_factory=dict)
+    _warm: set[str] = field(default_factory=set)
 
     @cached_property
     def models(self) -> list[Entry]:
@@ -46,17 +48,23 @@ class Workspace:
 
     def _converted_by_peer(self, entry: Entry, suffix: str) -> Converted | None:
         """The model as PyTorch's own tools convert it in a warm process. Done once: it is slow."""
-        if not any(path.suffix == suffix for path in self._by_peer):
+        out = self.upstream / f"{entry.name}{suffix}"
+        record = self.upstream / f"{out.name}.json"
+        if not record.exists():
+            record.write_text(json.dumps(self._time_peer(entry, out)))
+        time = json.loads(record.read_text())
+        return None if time is None else Converted(out, time)
+
+    def _time_peer(self, entry: Entry, out: Path) -> float | None:
+        if out.suffix not in self._warm:
             warm_up = _prepared(Entry("cases", "pad/negative_then_conv"))
-            convert_with_peer(warm_up.archive, self.scratch / f"warm-up{suffix}")
-        out = self.scratch / f"{entry.name}-peer{suffix}"
-        if out not in self._by_peer:
-            entry.archive.read_bytes()  # Every tool finds the archive in the page cache.
-            try:
-                self._by_peer[out] = Converted(out, seconds(convert_with_peer, entry.archive, out))
-            except Refused:
-                self._by_peer[out] = None
-        return self._by_peer[out]
+            convert_with_peer(warm_up.archive, self.scratch / f"warm-up{out.suffix}")
+            self._warm.add(out.suffix)
+        entry.archive.read_bytes()  # Every tool finds the archive in the page cache.
+        try:
+            return seconds(convert_with_peer, entry.archive, out)
+        except Refused:
+            return None
 
 
 def _prepared(entry: Entry) -> Entry:
