@@ -45,13 +45,15 @@ Compiled compile(const Program& source, const ConvertOptions& options,
   std::sort(kernels.begin(), kernels.end());
   MemoryPlan memory = plan_memory(lifetimes_of(method));
   check_no_overlap(method, memory);
-  if (memory.arena_bytes > kLargestDynamicArena && !input_symbols(lowered.program).empty()) {
+  const bool has_unchosen_bounds =
+      options.max_dims.empty() && !input_symbols(lowered.program).empty();
+  if (has_unchosen_bounds && memory.arena_bytes > kLargestDynamicArena) {
     findings.push_back({kUnboundedSize,
                         fmt::format("at its largest sizes, the model needs an arena of {}",
                                     format_bytes(memory.arena_bytes)),
                         nullptr,
                         {"the runtime allocates all of it when it loads the program"},
-                        "tighten its dimensions with --max-dim INPUT:AXIS=N"});
+                        "tighten its dimensions, or confirm one, with --max-dim INPUT:AXIS=N"});
     return {findings};
   }
   return {std::move(findings), std::move(method), std::move(memory), std::move(kernels)};
