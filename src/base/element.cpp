@@ -111,6 +111,15 @@ void store_element(DType dtype, Element element, std::byte* to) {
   std::memcpy(to, &bits, static_cast<size_t>(info(dtype).bytes));
 }
 
+std::string store_elements(DType dtype, const std::vector<Element>& elements) {
+  const auto width = static_cast<size_t>(info(dtype).bytes);
+  std::string bytes(elements.size() * width, '\0');
+  for (size_t i = 0; i < elements.size(); ++i) {
+    store_element(dtype, elements[i], reinterpret_cast<std::byte*>(&bytes[i * width]));
+  }
+  return bytes;
+}
+
 Element round_to(DType dtype, Element element) {
   std::byte bytes[8];
   store_element(dtype, element, bytes);

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "base/dtype.h"
 
@@ -20,6 +22,7 @@ struct Element {
 Element load_element(DType dtype, const std::byte* from);
 /// Converts as a PyTorch cast does: integers wrap, reals round to nearest even or truncate.
 void store_element(DType dtype, Element element, std::byte* to);
+std::string store_elements(DType dtype, const std::vector<Element>& elements);
 Element round_to(DType dtype, Element element);
 
 /// The facts of `torch.finfo`.

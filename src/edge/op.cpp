@@ -41,7 +41,7 @@ Arg for_runtime(const Parameter& parameter, const Arg& leaf) {
     return leaf.is(Arg::Kind::Int) ? runtime_int(leaf.dim()) : leaf;
   }
   if (leaf.is_none()) return leaf;
-  const Tensor x = Builder::current().as_tensor(leaf.value() ? Tensor(leaf.value()) : number(leaf));
+  const Tensor x = Builder::current().as_tensor(tensor_of(leaf));
   require(x.shape().size() <= kHighestRank, "the runtime's tensors have at most 16 axes");
   return x;
 }

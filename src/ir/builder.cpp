@@ -83,12 +83,7 @@ Tensor Builder::constant(const Constant& constant, std::string_view name) {
 }
 
 Tensor Builder::literal(const Type& type, const std::vector<Element>& elements) {
-  const auto width = static_cast<size_t>(info(type.dtype).bytes);
-  std::string bytes(elements.size() * width, '\0');
-  for (size_t i = 0; i < elements.size(); ++i) {
-    store_element(type.dtype, elements[i], reinterpret_cast<std::byte*>(&bytes[i * width]));
-  }
-  return share_constant(type, std::move(bytes));
+  return share_constant(type, store_elements(type.dtype, elements));
 }
 
 Tensor Builder::share_constant(const Type& type, std::string bytes) {

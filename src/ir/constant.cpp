@@ -58,12 +58,7 @@ Constant Constant::from_bytes(DType dtype, Ints sizes, std::string bytes) {
 }
 
 Constant Constant::from_elements(DType dtype, Ints sizes, const std::vector<Element>& elements) {
-  const auto width = static_cast<size_t>(info(dtype).bytes);
-  std::string bytes(elements.size() * width, '\0');
-  for (size_t i = 0; i < elements.size(); ++i) {
-    store_element(dtype, elements[i], reinterpret_cast<std::byte*>(&bytes[i * width]));
-  }
-  return from_bytes(dtype, std::move(sizes), std::move(bytes));
+  return from_bytes(dtype, std::move(sizes), store_elements(dtype, elements));
 }
 
 int64_t Constant::numel() const {

@@ -7,8 +7,6 @@
 namespace pt2c {
 namespace {
 
-Tensor tensor_of(const Arg& arg) { return arg.value() ? Tensor(arg.value()) : number(arg); }
-
 Dim dim_of(const Arg& arg) {
   if (arg.is(Arg::Kind::Int) || arg.is(Arg::Kind::Bool)) return arg.dim();
   const std::optional<Dim> size = arg.value() ? Tensor(arg.value()).type().size : std::nullopt;

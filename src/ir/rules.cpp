@@ -43,6 +43,11 @@ struct RuleSet::Table {
 
 RuleSet::RuleSet() : table_(new Table) {}
 
+RuleSet::RuleSet(std::initializer_list<Family> families) : RuleSet() {
+  for (const Family add_rules : families) add_rules(*this);
+  reject_duplicates();
+}
+
 RuleSet::RuleSet(RuleSet&& other) noexcept : table_(std::exchange(other.table_, nullptr)) {}
 
 RuleSet::~RuleSet() { delete table_; }

@@ -3,6 +3,7 @@
 // Registers ordinary C++ functions as rules. Every rule file includes this, so it stays light.
 
 #include <cstddef>
+#include <initializer_list>
 #include <new>
 #include <type_traits>
 #include <utility>
@@ -113,7 +114,11 @@ struct Rule {
 /// Maps operators to their rules, which are tried in the order of registration.
 class RuleSet {
  public:
+  using Family = void (*)(RuleSet&);
+
   RuleSet();
+  /// Has each family add its rules, and rejects duplicates.
+  explicit RuleSet(std::initializer_list<Family> families);
   RuleSet(RuleSet&& other) noexcept;
   RuleSet& operator=(RuleSet&&) = delete;
   ~RuleSet();

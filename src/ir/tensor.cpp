@@ -127,6 +127,8 @@ Scalar number(const Arg& literal) {
   }
 }
 
+Tensor tensor_of(const Arg& arg) { return arg.value() ? Tensor(arg.value()) : number(arg); }
+
 bool is_constant(Tensor x) { return builder().graph().constant_of(x.id()) != nullptr; }
 
 std::optional<std::vector<Element>> known_elements(Tensor x) {

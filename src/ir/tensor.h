@@ -96,6 +96,8 @@ Tensor constant(const Ints& values, const Ints& sizes, DType dtype = DType::Int6
 Tensor constant(const Ints& values);
 /// The Python scalar that a Bool, Int, Float or Complex argument holds.
 Scalar number(const Arg& literal);
+/// The value that `arg` refers to, or else its `number`.
+Tensor tensor_of(const Arg& arg);
 
 bool is_constant(Tensor x);
 /// The elements of a small, real constant; else nothing.

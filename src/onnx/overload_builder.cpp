@@ -116,10 +116,6 @@ class OverloadBuilder final : public OnnxBuilder {
   }
 
  private:
-  static Tensor tensor_of(const Arg& arg) {
-    return arg.value() ? Tensor(arg.value()) : number(arg);
-  }
-
   static Types types_of(const std::vector<Type>& outputs) {
     Types types;
     for (const Type& output : outputs) {

@@ -8,14 +8,10 @@ namespace pt2c::onnx {
 #undef PT2C_FAMILY
 
 const RuleSet& builtin_rules() {
-  static const RuleSet kRules = [] {
-    RuleSet rules;
-#define PT2C_FAMILY(name) add_##name##_rules(rules);
+#define PT2C_FAMILY(name) add_##name##_rules,
+  static const RuleSet kRules({
 #include "onnx/families.inc"
-#undef PT2C_FAMILY
-    rules.reject_duplicates();
-    return rules;
-  }();
+  });
   return kRules;
 }
 

@@ -8,14 +8,10 @@ namespace pt2c {
 #undef PT2C_FAMILY
 
 const RuleSet& shared_rules() {
-  static const RuleSet kRules = [] {
-    RuleSet rules;
-#define PT2C_FAMILY(name) add_##name##_rules(rules);
+#define PT2C_FAMILY(name) add_##name##_rules,
+  static const RuleSet kRules({
 #include "ops/families.inc"
-#undef PT2C_FAMILY
-    rules.reject_duplicates();
-    return rules;
-  }();
+  });
   return kRules;
 }
 

@@ -76,7 +76,7 @@ Tensors NodeLowering::lower_block(BlockId id, const Args& inputs) {
   const ValueId first_new(dispatcher_.graph().value_count());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!block.inputs[i]) continue;
-    const Tensor input = inputs[i].value() ? Tensor(inputs[i].value()) : number(inputs[i]);
+    const Tensor input = tensor_of(inputs[i]);
     environment_.define(block.inputs[i],
                         dispatcher_.adopt_type(input, source_.type_of(block.inputs[i]), first_new));
   }
@@ -89,7 +89,7 @@ Tensors NodeLowering::lower_block(BlockId id, const Args& inputs) {
   Tensors outputs;
   for (const Arg& output : block.outputs) {
     const Arg value = environment_.translate(output);
-    outputs.push_back(value.value() ? Tensor(value.value()) : number(value));
+    outputs.push_back(tensor_of(value));
   }
   return outputs;
 }

@@ -4,11 +4,6 @@
 #include "schema/operator.h"
 
 namespace pt2c {
-namespace {
-
-Tensor operand_of(const Arg& arg) { return arg.value() ? Tensor(arg.value()) : number(arg); }
-
-}  // namespace
 
 void promote_arguments(const Operator& op, Args& args, Promote promote) {
   if (!includes(promote, Promote::Common)) return;
@@ -20,14 +15,14 @@ void promote_arguments(const Operator& op, Args& args, Promote promote) {
   for (size_t i = 0; i < args.size(); ++i) {
     if (kind_at(i) != Parameter::Kind::Tensor && kind_at(i) != Parameter::Kind::Scalar) continue;
     args[i].for_each_leaf([&](const Arg& leaf) {
-      if (is_operand(leaf)) operands.push_back(operand_of(leaf));
+      if (is_operand(leaf)) operands.push_back(tensor_of(leaf));
     });
   }
   const DType dtype = promoted_type(operands, promote);
   for (size_t i = 0; i < args.size(); ++i) {
     if (kind_at(i) != Parameter::Kind::Tensor) continue;
     args[i].replace_leaves([&](Arg& leaf) {
-      if (is_operand(leaf)) leaf = cast(operand_of(leaf), dtype);
+      if (is_operand(leaf)) leaf = cast(tensor_of(leaf), dtype);
     });
   }
 }

@@ -107,7 +107,7 @@ MaybeTensor spelled_out(Tensor weight) {
   const Args args = *found;
   const bool has_channels = made_by(kDequantizeChannels, weight) != nullptr;
   const auto operand = [&](const Arg& arg) {
-    const Tensor x = arg.value() ? Tensor(arg.value()) : number(arg);
+    const Tensor x = tensor_of(arg);
     return has_channels ? along(x, args[3].dim().constant_term(), weight.rank()) : x;
   };
   const MaybeTensor zero = args[2].is_none() ? MaybeTensor() : operand(args[2]);

@@ -97,8 +97,7 @@ Tensors gradient(Tensor y, const Arg& spacing, const Arg& dim, int64_t edge_orde
   Tensors slopes;
   for (size_t i = 0; i < axes.size(); ++i) {
     const Arg& given = is_list ? spacing.items()[i] : spacing;
-    const Tensor step =
-        given.value() ? Tensor(given.value()) : number(given.is_none() ? Arg(1) : given);
+    const Tensor step = tensor_of(given.is_none() ? Arg(1) : given);
     slopes.push_back((step.rank() == 0 ? slope_spaced : slope_at)(y, step, axes[i], edge_order));
   }
   return slopes;
