@@ -26,7 +26,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string suggest_nearest(std::string_view name, const std::vector<std::string_view>& known) {
   constexpr size_t kMostShown = 3;
-  size_t lowest = 3;
+  // Any short word is three edits from any other.
+  size_t lowest = std::min<size_t>(3, (name.size() + 1) / 2);
   std::vector<std::string_view> nearest;
   for (const std::string_view candidate : known) {
     if (candidate.size() + lowest < name.size()) continue;

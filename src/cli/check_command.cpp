@@ -122,7 +122,7 @@ Command check_command() {
       "check", "List every problem between a model and a target",
       with_model_options(with_conversion_options({
           {"--target", "TARGET",
-           "May be repeated (default: whether the graph is well formed, and a line for each "
+           "What to check for (default: whether the graph is well formed, and a line for each "
            "target)",
            Option::Use::Repeated, check_targets()},
           {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json", "sarif"}},

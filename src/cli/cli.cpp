@@ -3,37 +3,28 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <algorithm>
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "pt2c/version.h"
+#include "cli/help.h"
+#include "cli/typos.h"
 
 namespace pt2c::cli {
 namespace {
 
-std::vector<Command> commands() {
-  return {inspect_command(), check_command(), convert_command(), explain_command(), ops_command()};
-}
-
 void declare(CLI::App& app, const Option& option, Arguments& arguments) {
-  std::vector<std::string>& values = arguments.slot(split(option.names, ',').back());
+  std::vector<std::string>& values = arguments.slot(option.name());
   const std::string names(option.names);
   if (option.value.empty()) {
-    app.add_flag_callback(
-        names, [&values] { values.emplace_back(); }, std::string(option.help));
+    app.add_flag_callback(names, [&values] { values.emplace_back(); });
     return;
   }
-  CLI::Option* declared = app.add_option(
-      names,
-      [&values](const CLI::results_t& given) {
-        values = given;
-        return true;
-      },
-      std::string(option.help));
+  CLI::Option* declared = app.add_option(names, [&values](const CLI::results_t& given) {
+    values = given;
+    return true;
+  });
   declared->type_name(std::string(option.value))->required(option.use == Option::Use::Required);
   if (option.use == Option::Use::Repeated) declared->take_all();
-  if (!option.choices.empty()) declared->check(CLI::IsMember(option.choices));
 }
 
 void print_error(const Console& console, std::string_view message, std::string_view help) {
@@ -43,33 +34,48 @@ void print_error(const Console& console, std::string_view message, std::string_v
   console.err << "  = help: " << join(split(help, '\n'), "\n", printable) << "\n";
 }
 
-Exit parse_and_run(std::vector<std::string> words, Console& console) {
-  CLI::App app("Checks exported PyTorch models, and converts them without Python.", "pt2c");
-  app.set_version_flag("--version", "pt2c " + std::string(version()));
-  app.require_subcommand(1);
-  const std::vector<Command> all = commands();
-  std::vector<Arguments> arguments(all.size());
-  for (size_t i = 0; i < all.size(); ++i) {
-    CLI::App* command = app.add_subcommand(std::string(all[i].name), std::string(all[i].summary));
-    command->footer(std::string(all[i].examples));
-    for (const Option& option : all[i].options) declare(*command, option, arguments[i]);
-  }
+Exit run_command(const Command& command, const std::vector<std::string>& words, Console& console) {
+  CLI::App app;
+  Arguments arguments;
+  for (const Option& option : command.options) declare(app, option, arguments);
   try {
-    std::reverse(words.begin(), words.end());
-    app.parse(words);
-  } catch (const CLI::Success& request) {
-    app.exit(request, console.out, console.err);
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    console.out << command_help(command);
     return Exit::Done;
   } catch (const CLI::ParseError& error) {
-    throw Error(error.what(), "see `pt2c --help`");
+    reject_unknown_flags(command, words);
+    throw Error(error.what(), see_help(command));
   }
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (app.got_subcommand(std::string(all[i].name))) return all[i].run(arguments[i], console);
+  reject_unknown_choices(command, arguments);
+  return command.run(arguments, console);
+}
+
+Exit parse_and_run(std::vector<std::string> words, Console& console) {
+  const std::vector<Command> commands = all_commands();
+  if (words.empty()) {
+    console.err << program_help(commands);
+    return Exit::BadInput;
   }
-  return Exit::BadInput;
+  const std::string first = words.front();
+  words.erase(words.begin());
+  if (first == "--version") {
+    console.out << version_text();
+  } else if (is_one_of(first, "-h --help help")) {
+    console.out << (words.empty() ? program_help(commands)
+                                  : command_help(command_named(words.front(), commands)));
+  } else {
+    return run_command(command_named(first, commands), words, console);
+  }
+  return Exit::Done;
 }
 
 }  // namespace
+
+std::vector<Command> all_commands() {
+  return {inspect_command(), check_command(),      convert_command(), explain_command(),
+          ops_command(),     completion_command(), manual_command()};
+}
 
 Exit run(std::vector<std::string> arguments, Console& console) {
   constexpr std::string_view kReport =

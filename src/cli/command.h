@@ -22,6 +22,10 @@ struct Option {
   std::string_view help;
   Use use = Use::Optional;
   std::vector<std::string> choices = {};
+
+  bool is_positional() const { return !names.starts_with('-'); }
+  /// The last of `names`.
+  std::string_view name() const { return names.substr(names.rfind(',') + 1); }
 };
 
 /// What the user gave, by each option's last name.
@@ -43,7 +47,7 @@ struct Command {
   std::string_view name;
   std::string_view summary;
   std::vector<Option> options;
-  /// Shown after the options in the command's help.
+  /// Shown after the options in the command's help. Indented lines are commands.
   std::string_view examples;
   Exit (*run)(const Arguments&, Console&);
 };
@@ -52,10 +56,15 @@ struct Command {
 std::vector<Option> with_model_options(std::vector<Option> others);
 Model open_model(const Arguments& arguments, const Console& console);
 
+/// In the order of the help.
+std::vector<Command> all_commands();
+
 Command check_command();
+Command completion_command();
 Command convert_command();
 Command explain_command();
 Command inspect_command();
+Command manual_command();
 Command ops_command();
 
 }  // namespace pt2c::cli
