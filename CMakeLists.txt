@@ -23,7 +23,7 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|python)/[^/]*$")
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
-file(GLOB data_files CONFIGURE_DEPENDS data/*)
+file(GLOB data_files CONFIGURE_DEPENDS data/* src/report/page/*)
 pt2c_embed(embedded_source ${data_files})
 
 add_library(pt2c_library STATIC ${library_sources} ${embedded_source})
@@ -48,6 +48,10 @@ target_link_libraries(pt2c_cli PUBLIC pt2c::pt2c fmt::fmt PRIVATE CLI11::CLI11)
 
 add_executable(pt2c src/cli/main.cpp)
 target_link_libraries(pt2c PRIVATE pt2c_cli)
+
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(PT2C_BUILD_TESTS)
   enable_testing()
