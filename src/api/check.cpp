@@ -4,6 +4,7 @@
 #include <set>
 
 #include "api/targets.h"
+#include "api/traced_check.h"
 #include "diag/levels.h"
 #include "verify/codes.h"
 #include "verify/mistakes.h"
@@ -105,9 +106,16 @@ Call call_of(const Node& node, const Graph& graph) {
 
 }  // namespace
 
-CheckResult check(const Model& model, const std::string& target, const CheckOptions& options) {
+TracedCheck traced_check(const Model& model, const std::string& target,
+                         const CheckOptions& options) {
   validate_levels(options.levels);
-  return result_of(target, findings_for(model.program(), target_named(target), options), options);
+  std::vector<Finding> findings = findings_for(model.program(), target_named(target), options);
+  CheckResult result = result_of(target, findings, options);
+  return {std::move(result), std::move(findings)};
+}
+
+CheckResult check(const Model& model, const std::string& target, const CheckOptions& options) {
+  return traced_check(model, target, options).result;
 }
 
 CheckResult check(const Model& model, const Dialect& dialect, const CheckOptions& options) {

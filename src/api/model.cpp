@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/text_form.h"
+#include "ir/tied_weights.h"
 #include "pt2/importer.h"
 
 namespace pt2c {
@@ -18,20 +19,13 @@ std::string type_text(const Arg& arg, const Graph& graph) {
 }
 
 void count_weights(const Program& program, Summary& summary) {
-  std::multimap<const Storage*, const Constant*> counted;
-  for (const Input& input : program.inputs) {
-    const Constant* weight = program.graph.constant_of(input.value.value());
-    if (weight == nullptr) continue;
-    const auto [first, last] = counted.equal_range(weight->storage.get());
-    if (std::any_of(first, last,
-                    [&](const auto& other) { return other.second->is_same_view(*weight); }))
-      continue;
-    counted.emplace(weight->storage.get(), weight);
+  for (const StoredWeight& weight : stored_weights(program)) {
+    if (weight.tied_to != nullptr) continue;
     Summary::Weights& total =
-        input.role == Input::Role::Parameter ? summary.parameters : summary.buffers;
+        weight.input->role == Input::Role::Parameter ? summary.parameters : summary.buffers;
     ++total.tensors;
-    total.elements += static_cast<uint64_t>(weight->numel());
-    total.bytes += weight->byte_size();
+    total.elements += static_cast<uint64_t>(weight.constant->numel());
+    total.bytes += weight.constant->byte_size();
   }
 }
 
