@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,20 +90,40 @@ void OutputFile::copy(uint64_t offset, const InputFile& input, Bytes part) const
   write(static_cast<uint64_t>(to), part);
 }
 
+void OutputFile::prepare_commit() {
+  if (!temporary_path_.empty()) return;
+  temporary_path_ = create_beside(path_, [&](const char* name) {
+    return linkat(AT_FDCWD, proc_path(descriptor_).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+  });
+}
+
 void OutputFile::commit() {
-  if (temporary_path_.empty()) {
-    temporary_path_ = create_beside(path_, [&](const char* name) {
-      return linkat(AT_FDCWD, proc_path(descriptor_).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) ==
-             0;
-    });
-  }
+  prepare_commit();
   if (std::rename(temporary_path_.c_str(), path_.c_str()) != 0) throw_system_error("write", path_);
   temporary_path_.clear();
 }
 
+CommitGuard::CommitGuard(const std::string& path)
+    : folder_(open(folder_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  // The wait has an end, since the holder may be the caller, as in `flock . pt2c ...`.
+  constexpr int kMostTries = 1000;
+  constexpr useconds_t kMicrosecondsBetween = 10'000;
+  for (int i = 0; i < kMostTries; ++i) {
+    if (flock(folder_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+    usleep(kMicrosecondsBetween);
+  }
+  sigset_t ending;
+  sigemptyset(&ending);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&ending, signal);
+  pthread_sigmask(SIG_BLOCK, &ending, &earlier_mask_);
+}
+
+CommitGuard::~CommitGuard() { pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr); }
+
 void write_whole_file(const std::string& path, Bytes bytes) {
   OutputFile file(path, bytes.size());
   file.write(0, bytes);
+  const CommitGuard guard(path);
   file.commit();
 }
 

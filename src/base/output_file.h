@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <string>
 
@@ -19,12 +20,28 @@ class OutputFile {
   void write(uint64_t offset, Bytes bytes) const;
   /// Writes `part` of `input`, inside the kernel where that is possible.
   void copy(uint64_t offset, const InputFile& input, Bytes part) const;
+  /// Does the part of `commit` that needs room on the disk. For files that are committed together.
+  void prepare_commit();
   void commit();
 
  private:
   std::string path_;
   std::string temporary_path_;  ///< Empty while the file has no name, which survives even SIGKILL.
   Descriptor descriptor_;
+};
+
+/// While it lives, SIGINT and its like wait, and so do other runs that commit to the folder of
+/// `path`. Files that belong together are committed, and old ones removed, under one of these.
+class CommitGuard {
+ public:
+  explicit CommitGuard(const std::string& path);
+  CommitGuard(const CommitGuard&) = delete;
+  CommitGuard& operator=(const CommitGuard&) = delete;
+  ~CommitGuard();
+
+ private:
+  Descriptor folder_;
+  sigset_t earlier_mask_{};
 };
 
 void write_whole_file(const std::string& path, Bytes bytes);

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "base/checked.h"
-#include "base/output_file.h"
+#include "base/input_watch.h"
 #include "base/parallel.h"
 
 namespace pt2c {
@@ -58,6 +58,14 @@ void FilePlan::align(uint64_t alignment) {
 
 void FilePlan::write(const std::string& path) const {
   OutputFile file(path, size_);
+  fill(file);
+  const CommitGuard guard(path);
+  file.commit();
+}
+
+void FilePlan::fill(const OutputFile& file) const {
+  InputWatch inputs;
+  for (const Weight& weight : weights_) inputs.add(weight.constant.storage->file());
   std::vector<const Weight*> largest_first;
   largest_first.reserve(weights_.size());
   for (const Weight& weight : weights_) largest_first.push_back(&weight);
@@ -91,7 +99,7 @@ void FilePlan::write(const std::string& path) const {
     for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));
   });
   run_in_parallel(jobs.size(), [&](size_t i) { jobs[i](); });
-  file.commit();
+  inputs.require_unchanged();
 }
 
 }  // namespace pt2c

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/output_file.h"
 #include "ir/constant.h"
 
 namespace pt2c {
@@ -21,6 +22,8 @@ class FilePlan {
   /// Streams the weights from the archive, checking their checksums. The file appears whole or not
   /// at all.
   void write(const std::string& path) const;
+  /// As `write`, into a file of `size()` bytes that the caller commits.
+  void fill(const OutputFile& file) const;
 
  private:
   struct Literal {

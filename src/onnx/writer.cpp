@@ -140,17 +140,26 @@ class Layout {
 /// The data file comes first and the model last, so a model is never paired with other weights.
 std::vector<WrittenFile> write_files(const FilePlan& model, const std::string& path,
                                      const FilePlan& data, const std::string& data_file) {
-  std::vector<std::string> outdated = own_data_paths(path);
   std::vector<WrittenFile> files{{path, model.size()}};
-  const bool has_new_data = data.size() > 0 && access(data_file.c_str(), F_OK) != 0;
+  std::optional<OutputFile> data_output;
   if (data.size() > 0) {
-    data.write(data_file);
+    data.fill(data_output.emplace(data_file, data.size()));
     files.push_back({data_file, data.size()});
+  }
+  OutputFile model_output(path, model.size());
+  model.fill(model_output);
+
+  const CommitGuard guard(path);
+  std::vector<std::string> outdated = own_data_paths(path);
+  model_output.prepare_commit();
+  const bool has_new_data = data_output && access(data_file.c_str(), F_OK) != 0;
+  if (data_output) {
+    data_output->commit();
     std::erase_if(outdated,
                   [&](const std::string& each) { return file_name(each) == file_name(data_file); });
   }
   try {
-    model.write(path);
+    model_output.commit();
   } catch (...) {
     if (has_new_data) unlink(data_file.c_str());
     throw;

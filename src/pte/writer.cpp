@@ -1,16 +1,13 @@
 #include "pte/writer.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstring>
-#include <filesystem>
 #include <set>
 
 #include "base/checked.h"
 #include "ir/file_plan.h"
 #include "ir/fingerprint.h"
-#include "pt2c/error.h"
 #include "pte/encoder.h"
 
 namespace pt2c::pte {
@@ -117,19 +114,14 @@ FilePlan program_file(const Compiled& compiled, ExternalData* external) {
 
 /// Neither file replaces an older one until both are written.
 void write_both(const FilePlan& program, const std::string& path, const FilePlan& data) {
-  const std::string target = data_path(path);
-  if (std::filesystem::is_directory(target)) throw Error(fmt::format("{} is a folder", target));
-  const std::string waiting = fmt::format("{}.{}.tmp", target, getpid());
-  data.write(waiting);
-  try {
-    program.write(path);
-    std::error_code error;
-    std::filesystem::rename(waiting, target, error);
-    if (error) throw Error(fmt::format("cannot write {}: {}", target, error.message()));
-  } catch (...) {
-    unlink(waiting.c_str());
-    throw;
-  }
+  OutputFile data_output(data_path(path), data.size());
+  OutputFile program_output(path, program.size());
+  data.fill(data_output);
+  program.fill(program_output);
+  const CommitGuard guard(path);
+  data_output.prepare_commit();
+  program_output.commit();
+  data_output.commit();
 }
 
 }  // namespace
