@@ -1,6 +1,7 @@
 #include "pt2c/model.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "ir/text_form.h"
@@ -43,6 +44,8 @@ std::vector<Summary::OperatorCount> count_operators(const Graph& graph) {
 }  // namespace
 
 Model Model::open(const std::string& path, const std::string& program) {
+  if (std::error_code missing; std::filesystem::is_directory(path, missing))
+    return Model(std::make_shared<Program>(import_folder(path, program)));
   return import_model(std::make_shared<InputFile>(path), program);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <unordered_map>
 
@@ -65,7 +66,7 @@ enum class Opcode : uint8_t {
 /// The stack machine of the pickle format, building objects that refer to each other by index.
 class Machine {
  public:
-  Machine(Bytes bytes, std::vector<Object>& objects) : rest_(as_text(bytes)), objects_(objects) {}
+  Machine(Bytes bytes, std::deque<Object>& objects) : rest_(as_text(bytes)), objects_(objects) {}
 
   uint32_t run() {
     for (auto op = opcode(); op != Opcode::Stop; op = opcode()) step(op);
@@ -141,6 +142,7 @@ class Machine {
   }
 
   Object& push(Kind kind) {
+    kPickleObjectLimit.enforce(objects_.size() + 1);
     stack_.push_back(static_cast<uint32_t>(objects_.size()));
     objects_.emplace_back().kind = kind;
     return objects_.back();
@@ -190,17 +192,27 @@ class Machine {
   }
 
   void gather(Kind kind, size_t count) {
-    std::vector<uint32_t> items = pop(count);
-    push(kind).items = std::move(items);
+    const std::vector<uint32_t> items = pop(count);
+    add_items(push(kind), items);
   }
 
   void extend(size_t count) {
-    const std::vector<uint32_t> added = pop(count);
-    std::vector<uint32_t>& items = objects_[top()].items;
-    items.insert(items.end(), added.begin(), added.end());
+    const std::vector<uint32_t> items = pop(count);
+    add_items(objects_[top()], items);
   }
 
-  void remember(uint64_t slot) { memo_[slot] = top(); }
+  void add_items(Object& parent, const std::vector<uint32_t>& items) {
+    for (const uint32_t item : items)
+      parent.depth = std::max(parent.depth, objects_[item].depth + 1);
+    kPickleDepthLimit.enforce(parent.depth);
+    parent.items.insert(parent.items.end(), items.begin(), items.end());
+  }
+
+  void remember(uint64_t slot) {
+    // Python numbers the slots in order, and stores an object once.
+    if (slot > objects_.size()) malformed("it stores more objects than it has");
+    memo_[slot] = top();
+  }
 
   void recall(uint64_t slot) {
     const auto found = memo_.find(slot);
@@ -209,7 +221,7 @@ class Machine {
   }
 
   std::string_view rest_;
-  std::vector<Object>& objects_;
+  std::deque<Object>& objects_;
   std::vector<uint32_t> stack_;
   std::vector<size_t> marks_;
   std::unordered_map<uint64_t, uint32_t> memo_;
@@ -222,6 +234,12 @@ Pickle::Pickle(Bytes bytes) { root_ = Machine(bytes, objects_).run(); }
 const Object& Pickle::item(const Object& parent, size_t index) const {
   if (index >= parent.items.size()) malformed("an object lacks one of its parts");
   return objects_[parent.items[index]];
+}
+
+const Object& Pickle::item(const Object& parent, size_t index, Kind kind) const {
+  const Object& found = item(parent, index);
+  if (found.kind != kind) malformed("an object has a part of the wrong type");
+  return found;
 }
 
 }  // namespace pt2c

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string_view>
 #include <vector>
 
@@ -16,6 +17,7 @@ class Pickle {
 
   struct Object {
     Kind kind = Kind::None;
+    uint32_t depth = 1;
     int64_t integer = 0;
     std::string_view text;    ///< A string, or a global's name.
     std::string_view module;  ///< Of a global.
@@ -30,9 +32,11 @@ class Pickle {
   const Object& root() const { return objects_[root_]; }
   /// Throws an Error if `parent` has no such item.
   const Object& item(const Object& parent, size_t index) const;
+  /// Throws an Error if the item is of another kind, too.
+  const Object& item(const Object& parent, size_t index, Kind kind) const;
 
  private:
-  std::vector<Object> objects_;
+  std::deque<Object> objects_;
   uint32_t root_ = 0;
 };
 

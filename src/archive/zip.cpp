@@ -10,15 +10,10 @@
 #include <array>
 #include <cstring>
 
-#include "base/limits.h"
 #include "pt2c/error.h"
 
 namespace pt2c {
 namespace {
-
-[[noreturn]] void damaged(const std::string& why) {
-  throw Error("the archive is damaged: " + why, "copy or export it again");
-}
 
 constexpr std::string_view kEndSignature = "PK\x05\x06";
 constexpr std::string_view kEnd64LocatorSignature = "PK\x06\x07";
@@ -29,6 +24,7 @@ constexpr size_t kEndBytes = 22;
 constexpr size_t kEnd64LocatorBytes = 20;
 constexpr size_t kEntryBytes = 46;
 constexpr size_t kHeaderBytes = 30;
+constexpr uint64_t kStored = 0;
 constexpr uint64_t kDeflate = 8;
 
 /// Bounds-checked access to little-endian fields.
@@ -37,7 +33,7 @@ struct Record {
 
   Record from(uint64_t at, uint64_t count) const {
     if (at > bytes.size() || count > bytes.size() - at)
-      damaged("a part of it lies outside the file");
+      throw_damaged("a part of it lies outside the file");
     return {bytes.subspan(at, count)};
   }
   Record from(uint64_t at) const { return from(at, bytes.size() - std::min(at, bytes.size())); }
@@ -65,7 +61,7 @@ std::optional<Directory> find_directory(Record zip) {
     return Directory{zip.number(end + 10, 2), zip.from(zip.number(end + 16, 4))};
   }
   const Record end64 = zip.from(zip.number(end - kEnd64LocatorBytes + 8, 8));
-  if (!end64.is(kEnd64Signature)) damaged("its ZIP64 directory is malformed");
+  if (!end64.is(kEnd64Signature)) throw_damaged("its ZIP64 directory is malformed");
   return Directory{end64.number(32, 8), zip.from(end64.number(48, 8))};
 }
 
@@ -97,16 +93,15 @@ uint64_t header_size(const InputFile& file, Record header, std::string_view name
     header = {copy};
   }
   if (!header.is(kHeaderSignature) || header.number(26, 2) != name.size()) {
-    damaged(fmt::format("the header of its entry {} is malformed", name));
+    throw_damaged(fmt::format("the header of its entry {} is malformed", name));
   }
   return kHeaderBytes + name.size() + header.number(28, 2);
 }
 
 std::string inflate(Bytes deflated, uint64_t size, std::string_view name) {
   constexpr uint64_t kBestDeflateRatio = 1032;
-  kInflatedBytesLimit.enforce(size);
   if (size / kBestDeflateRatio > deflated.size()) {
-    damaged(fmt::format("its entry {} claims a size that it cannot have", name));
+    throw_damaged(fmt::format("its entry {} claims a size that it cannot have", name));
   }
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
@@ -114,9 +109,64 @@ std::string inflate(Bytes deflated, uint64_t size, std::string_view name) {
   std::string contents(size, '\0');
   if (libdeflate_deflate_decompress(inflater.get(), deflated.data(), deflated.size(),
                                     contents.data(), size, nullptr) != LIBDEFLATE_SUCCESS) {
-    damaged(fmt::format("its entry {} does not decompress", name));
+    throw_damaged(fmt::format("its entry {} does not decompress", name));
   }
   return contents;
+}
+
+/// What the directory says of an entry.
+struct Listing {
+  std::string name;
+  Bytes stored;
+  uint64_t size;
+  uint32_t crc;
+  uint64_t method;
+  bool is_encrypted;
+};
+
+/// Reads the listing at the start of `directory`, and steps past it.
+Listing take_listing(const InputFile& file, Record zip, Record& directory) {
+  const Record entry = directory;
+  if (!entry.is(kEntrySignature)) throw_damaged("its ZIP directory is malformed");
+  std::string name(as_text(entry.from(kEntryBytes, entry.number(28, 2)).bytes));
+  std::replace(name.begin(), name.end(), '\\', '/');  // As some tools on Windows write them.
+  const Record extras = entry.from(kEntryBytes + name.size(), entry.number(30, 2));
+  directory = entry.from(kEntryBytes + name.size() + extras.bytes.size() + entry.number(32, 2));
+  const auto [size, stored_size, offset] = extent_of(entry, extras);
+  const uint64_t start = offset + header_size(file, zip.from(offset, kHeaderBytes), name);
+  return {.name = std::move(name),
+          .stored = zip.from(start, stored_size).bytes,
+          .size = size,
+          .crc = static_cast<uint32_t>(entry.number(16, 4)),
+          .method = entry.number(10, 2),
+          .is_encrypted = (entry.number(8, 2) & 1) != 0};
+}
+
+StoragePtr open_entry(std::shared_ptr<const InputFile> file, const Listing& entry) {
+  if (entry.is_encrypted || (entry.method != kStored && entry.method != kDeflate)) {
+    throw Error(
+        fmt::format("the entry {} is encrypted, or compressed other than by deflate", entry.name),
+        "unpack the archive and zip it again with default options");
+  }
+  Bytes bytes = entry.stored;
+  if (entry.method == kDeflate) {
+    auto inflated = std::make_shared<InputFile>("", inflate(bytes, entry.size, entry.name));
+    file->release(bytes);
+    bytes = inflated->bytes();
+    file = std::move(inflated);
+  }
+  if (bytes.size() != entry.size)
+    throw_damaged(fmt::format("its entry {} has two sizes", entry.name));
+  // PyTorch writes 0 when it is told to skip checksums.
+  const std::optional<uint32_t> crc = entry.crc == 0 ? std::nullopt : std::optional(entry.crc);
+  return std::make_shared<Storage>(std::move(file), bytes, entry.name, crc);
+}
+
+[[noreturn]] void lacks_directory(const InputFile& file, Bytes bytes) {
+  if (bytes.size() != file.bytes().size() || file.path().empty())
+    throw_damaged("a ZIP file inside it has no directory");
+  throw Error(file.path() + " is truncated: the ZIP directory at its end is missing",
+              "the copy or download may have stopped early; compare its size with the original");
 }
 
 }  // namespace
@@ -125,61 +175,25 @@ bool starts_like_zip(Bytes bytes) {
   return Record{bytes}.is(kHeaderSignature) || Record{bytes}.is(kEndSignature);
 }
 
-Zip::Zip(std::shared_ptr<const InputFile> file, Bytes bytes) : file_(std::move(file)) {
-  const Record zip{bytes};
-  const std::optional<Directory> directory = find_directory(zip);
-  if (!directory) {
-    if (bytes.size() != file_->bytes().size() || file_->path().empty()) {
-      damaged("a ZIP file inside it has no directory");
-    }
-    throw Error(file_->path() + " is truncated: the ZIP directory at its end is missing",
-                "the copy or download may have stopped early; compare its size with the original");
-  }
-  Record entry = directory->entries;
+Entries zip_entries(const std::shared_ptr<const InputFile>& file, Bytes bytes) {
+  std::optional<Directory> directory = find_directory({bytes});
+  if (!directory) lacks_directory(*file, bytes);
+  kEntryLimit.enforce(directory->count);
+  Entries entries;
+  uint64_t stored_bytes = 0;
+  uint64_t inflated_bytes = 0;
   for (uint64_t i = 0; i < directory->count; ++i) {
-    if (!entry.is(kEntrySignature)) damaged("its ZIP directory is malformed");
-    const std::string_view name = as_text(entry.from(kEntryBytes, entry.number(28, 2)).bytes);
-    const Record extras = entry.from(kEntryBytes + name.size(), entry.number(30, 2));
-    const uint64_t method = entry.number(10, 2);
-    if ((entry.number(8, 2) & 1) != 0 || (method != 0 && method != kDeflate)) {
-      throw Error(
-          fmt::format("the entry {} is encrypted, or compressed other than by deflate", name),
-          "unpack the archive and zip it again with default options");
+    const Listing entry = take_listing(*file, {bytes}, directory->entries);
+    // Entries that shared their bytes could multiply the work without bound.
+    stored_bytes += entry.stored.size();
+    if (stored_bytes > bytes.size()) throw_damaged("its entries overlap");
+    if (entry.method == kDeflate) {
+      kInflatedBytesLimit.enforce(entry.size);  // So that the sum cannot wrap.
+      kInflatedBytesLimit.enforce(inflated_bytes += entry.size);
     }
-    const auto [size, stored_size, offset] = extent_of(entry, extras);
-    if (method == 0 && size != stored_size)
-      damaged(fmt::format("its entry {} has two sizes", name));
-    const uint64_t start = offset + header_size(*file_, zip.from(offset, kHeaderBytes), name);
-    const Entry read{zip.from(start, stored_size).bytes, size,
-                     static_cast<uint32_t>(entry.number(16, 4)), method == kDeflate, nullptr};
-    if (!entries_.emplace(name, read).second) damaged(fmt::format("it holds {} twice", name));
-    entry = entry.from(kEntryBytes + name.size() + extras.bytes.size() + entry.number(32, 2));
+    entries.add(entry.name, entry.size, [file, entry] { return open_entry(file, entry); });
   }
-}
-
-std::vector<std::string_view> Zip::names() const {
-  std::vector<std::string_view> names;
-  names.reserve(entries_.size());
-  for (const auto& [name, entry] : entries_) names.push_back(name);
-  return names;
-}
-
-StoragePtr Zip::read(std::string_view name) {
-  const auto found = entries_.find(name);
-  if (found == entries_.end()) damaged(fmt::format("it lacks the entry {}", name));
-  Entry& entry = found->second;
-  if (entry.storage) return entry.storage;
-  std::shared_ptr<const InputFile> holder = file_;
-  Bytes bytes = entry.stored;
-  if (entry.deflated) {
-    holder = std::make_shared<InputFile>("", inflate(entry.stored, entry.size, name));
-    file_->release(entry.stored);
-    bytes = holder->bytes();
-  }
-  // PyTorch writes 0 when it is told to skip checksums.
-  const std::optional<uint32_t> crc = entry.crc == 0 ? std::nullopt : std::optional(entry.crc);
-  entry.storage = std::make_shared<Storage>(holder, bytes, found->first, crc);
-  return entry.storage;
+  return entries;
 }
 
 }  // namespace pt2c

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/limits.h"
 #include "base/scanner.h"
@@ -48,9 +50,11 @@ class Parser {
       in_.expect(lead);
       const std::string_view word = in_.word("-");
       const int64_t infinity = word.starts_with('-') ? -Interval::kUnbounded : Interval::kUnbounded;
-      return parse_integer(word).value_or(infinity);
+      return std::max(parse_integer(word).value_or(infinity), -Interval::kUnbounded);
     };
-    context().dims.symbol(name, {bound("in ["), bound(",")});
+    const Interval range{bound("in ["), bound(",")};
+    if (range.min > range.max) in_.fail("the range is empty");
+    context().dims.symbol(name, range);
     in_.expect("]");
   }
 
@@ -63,7 +67,9 @@ class Parser {
   void frozen_input() {
     const std::string_view name = context().keep(in_.word());
     in_.expect("=");
-    program_.inputs.push_back({Input::Role::Frozen, name, argument(0)});
+    const Arg literal = plain_argument(0);
+    for_each_value({literal}, [&](ValueId) { in_.fail("a frozen input must be a literal"); });
+    program_.inputs.push_back({Input::Role::Frozen, name, literal});
   }
 
   void weight(Input::Role role) {
@@ -80,8 +86,9 @@ class Parser {
     std::vector<Element> elements;
     if (in_.accept("= [")) in_.list_until("]", [&] { elements.push_back(element()); });
     if (!elements.empty() && elements.size() != count) in_.fail("the values do not fill the shape");
-    elements.resize(count);
-    graph().set_constant(id, Constant::from_elements(type.dtype, *sizes, elements));
+    std::string bytes = store_elements(type.dtype, elements);
+    bytes.resize(count * info(type.dtype).bytes);
+    graph().set_constant(id, Constant::from_bytes(type.dtype, *sizes, std::move(bytes)));
     program_.inputs.push_back({role, graph()[id].name, id});
   }
 
@@ -93,16 +100,17 @@ class Parser {
   }
 
   size_t updated_input() {
-    const Arg target = argument(0);
+    in_.expect("%");
+    const ValueId target = use(in_.word("."));
     in_.expect("=");
     for (size_t i = 0; i < program_.inputs.size(); ++i) {
-      if (program_.inputs[i].value == target) return i;
+      if (program_.inputs[i].value.value() == target) return i;
     }
     in_.fail("only an input can be updated");
   }
 
   void output(std::optional<size_t> updates) {
-    const Arg value = argument(0);
+    const Arg value = plain_argument(0);
     graph().main().outputs.push_back(value);
     program_.outputs.push_back({value.value() ? graph()[value.value()].name : "output", updates});
   }
@@ -118,7 +126,10 @@ class Parser {
     if (in_.rest().starts_with('[') && in_.accept("[")) {
       const std::optional<DType> dtype = dtype_named(word);
       if (!dtype) in_.fail("expected a dtype");
-      return {*dtype, dims()};
+      const Shape shape = dims();
+      if (std::any_of(shape.begin(), shape.end(), [](Dim size) { return surely(size < 0); }))
+        in_.fail("a size is negative");
+      return {*dtype, shape};
     }
     if (word == "bool") return Type::number(DType::Bool);
     if (word == "float") return Type::number(DType::Float64);
@@ -139,17 +150,22 @@ class Parser {
       in_.fail("too few or many strides");
     graph()[id].layout = context().keep(std::move(layout));
     if (!values_.try_emplace(name, id).second) in_.fail(fmt::format("%{} is defined twice", name));
+    names_in_scope_.push_back(name);
     return id;
   }
 
   Arg argument(uint64_t depth) {
+    return in_.accept("{") ? block(depth + 1) : plain_argument(depth);
+  }
+
+  /// Anything but a block.
+  Arg plain_argument(uint64_t depth) {
     kNestingLimit.enforce(depth);
     if (in_.accept("%")) return use(in_.word("."));
-    if (in_.accept("{")) return block(depth + 1);
     if (in_.sees("\"")) return context().intern(in_.quoted('"'));
     if (!in_.accept("[")) return scalar();
     Args items;
-    in_.list_until("]", [&] { items.push_back(argument(depth + 1)); });
+    in_.list_until("]", [&] { items.push_back(plain_argument(depth + 1)); });
     return items;
   }
 
@@ -183,13 +199,15 @@ class Parser {
   }
 
   BlockId block(uint64_t depth) {
-    const auto outer_values = values_;
+    kNestingLimit.enforce(depth);
+    const size_t outer_names = names_in_scope_.size();
     const BlockId id = graph().add_block();
     in_.expect("(");
     in_.list_until(")", [&] { graph()[id].inputs.push_back(definition()); });
     while (!in_.accept("yield")) node(id, depth);
-    in_.list_until("}", [&] { graph()[id].outputs.push_back(argument(depth)); });
-    values_ = outer_values;
+    in_.list_until("}", [&] { graph()[id].outputs.push_back(plain_argument(depth)); });
+    for (; names_in_scope_.size() > outer_names; names_in_scope_.pop_back())
+      values_.erase(names_in_scope_.back());
     return id;
   }
 
@@ -235,6 +253,7 @@ class Parser {
   Scanner in_;
   Program program_{Graph(std::make_shared<Context>())};
   std::map<std::string_view, ValueId> values_;
+  std::vector<std::string_view> names_in_scope_;
   /// Results, which are defined before their node's arguments are read.
   std::set<ValueId> pending_;
 };

@@ -34,12 +34,16 @@ void reject_foreign_file(const InputFile& file) {
   if (start.starts_with("version https://git-lfs")) {
     throw Error(path + " is a Git LFS pointer, not the archive itself", "run `git lfs pull`");
   }
-  if (trim(start).starts_with('<')) {
+  if (trim(start).starts_with('<') || start.starts_with("\xef\xbb\xbf<")) {
     throw Error(path + " is an HTML or XML page, not a .pt2 archive",
                 "the download may have returned an error or a login page");
   }
   if (std::string_view("PK\x03\x04").starts_with(start)) throw Error(path + " is truncated");
   if (start.starts_with("\x80\x02\x8a\x0a\x6c\xfc\x9c\x46")) reject_checkpoint(path);
+  const bool is_tar = as_text(file.bytes()).substr(0, 262).ends_with("ustar");
+  if (is_tar || start.starts_with("\x1f\x8b")) {
+    throw Error(path + " is a tar or gzip file, not a .pt2 archive", "unpack it first");
+  }
   std::string_view what = "no ZIP file at all";
   if (start.starts_with("GGUF")) what = "a GGUF file";
   if (start.size() > 10 && start.substr(8, 2) == "{\"") what = "a safetensors file";
@@ -47,7 +51,7 @@ void reject_foreign_file(const InputFile& file) {
   reject(path, what, "make one in Python");
 }
 
-void reject_foreign_zip(std::string_view path, const std::vector<std::string_view>& entries) {
+void reject_foreign_entries(std::string_view path, const std::vector<std::string_view>& entries) {
   const auto has = [&](std::string_view part) {
     return std::any_of(entries.begin(), entries.end(),
                        [&](std::string_view entry) { return contains(entry, part); });
@@ -59,7 +63,12 @@ void reject_foreign_zip(std::string_view path, const std::vector<std::string_vie
     reject(path, "a TorchScript file", "export the original nn.Module instead");
   }
   if (has("/data.pkl")) reject_checkpoint(path);
-  reject(path, "a ZIP file with no graph in it", "make one in Python");
+  for (const std::string_view entry : entries) {
+    if (!entry.ends_with(".pt2")) continue;
+    throw Error(fmt::format("{} is not a .pt2 archive, but has one inside: {}", path, entry),
+                "give pt2c that file, unpacked if it is zipped");
+  }
+  reject(path, "a ZIP file or a folder with no graph in it", "make one in Python");
 }
 
 }  // namespace pt2c

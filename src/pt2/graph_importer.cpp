@@ -75,8 +75,10 @@ Dim GraphImporter::size(const Json& sym_int) {
 
 Shape GraphImporter::sizes(const Json& list) {
   Shape shape;
-  list.for_each([&](const Json& item) { shape.push_back(size(item)); });
-  kRankLimit.enforce(shape.size());
+  list.for_each([&](const Json& item) {
+    shape.push_back(size(item));
+    kRankLimit.enforce(shape.size());
+  });
   return shape;
 }
 
@@ -165,7 +167,11 @@ Arg GraphImporter::single_argument(std::string_view kind, const Json& json, bool
   }
   if (const std::string_view item = item_kind(kind); !item.empty()) {
     Args items;
-    json.for_each([&](const Json& each) { items.push_back(single_argument(item, each, defines)); });
+    json.for_each([&](const Json& each) {
+      // Passes look for subgraphs only among a node's own arguments.
+      if (items.emplace_back(single_argument(item, each, defines)).block())
+        report(kUnsupportedValue, "a list of subgraphs is not supported");
+    });
     return items;
   }
   report(kUnsupportedValue,
@@ -192,8 +198,11 @@ void GraphImporter::read_nodes_and_outputs() {
   const Origin* const parent = origin_;
   json_["nodes"].for_each([&](const Json& each) { node(each); });
   origin_ = parent;
-  json_["outputs"].for_each(
-      [&](const Json& output) { graph()[block_].outputs.push_back(argument(output, false)); });
+  json_["outputs"].for_each([&](const Json& output) {
+    const Arg value = argument(output, false);
+    if (value.block()) throw Error("the archive is malformed: a graph returns a subgraph");
+    graph()[block_].outputs.push_back(value);
+  });
 }
 
 void GraphImporter::note_overload(const Operator& op, std::string_view target) {
@@ -207,6 +216,7 @@ void GraphImporter::note_overload(const Operator& op, std::string_view target) {
 }
 
 void GraphImporter::node(const Json& json) {
+  kSavedNodeLimit.enforce(graph().node_count() + 1);
   Node read;
   const std::string_view target = json["target"].string();
   read.op = &context().operator_named(operator_of_target(target));

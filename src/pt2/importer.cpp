@@ -2,6 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+#include <map>
+
+#include "archive/folder.h"
+#include "archive/zip.h"
+#include "pt2/foreign.h"
 #include "pt2/graph_importer.h"
 #include "pt2c/error.h"
 
@@ -18,6 +24,22 @@ void check_version(const Json& version) {
   throw Error(fmt::format("the archive has export schema {}.{}, and pt2c reads schema {}", major,
                           version["minor"].integer(), kSchemaMajor),
               major > kSchemaMajor ? "use a newer pt2c" : "export it with PyTorch 2.6 or later");
+}
+
+/// Parsing takes several times the text's memory, so a text that is long enough to hold too many
+/// nodes has them counted first, by a key that each has.
+void limit_nodes_before_parsing(const Storage& graph_json) {
+  constexpr std::string_view kShortestNode =
+      R"({"target":"","inputs":[],"outputs":[],"metadata":{}})";
+  constexpr std::string_view kKey = R"("target":)";
+  if (graph_json.size() / kShortestNode.size() <= kSavedNodeLimit.most) return;
+  const std::string_view text = as_text(graph_json.unchecked_bytes());
+  uint64_t count = 0;
+  for (const char* at = text.data();; at += kKey.size()) {
+    at = static_cast<const char*>(memmem(at, text.end() - at, kKey.data(), kKey.size()));
+    if (at == nullptr) return;
+    kSavedNodeLimit.enforce(++count);
+  }
 }
 
 void declare_symbols(const Json& constraints, DimPool& pool) {
@@ -55,6 +77,10 @@ class SignatureImporter {
   void read_outputs(const Json& specs) {
     const Args& outputs = program_.graph.main().outputs;
     check_count("outputs", specs, outputs.size());
+    for (size_t i = 0; i < program_.inputs.size(); ++i) {
+      const Input& input = program_.inputs[i];
+      if (input.value.value()) mutable_inputs_.try_emplace({input.name, input.is_weight()}, i);
+    }
     specs.for_each([&](const Json& spec) {
       const size_t at = program_.outputs.size();
       if (at < outputs.size()) program_.outputs.push_back(output(spec, outputs[at]));
@@ -140,17 +166,16 @@ class SignatureImporter {
   }
 
   std::optional<size_t> input_named(const Json& name, bool is_weight) {
-    for (size_t i = 0; i < program_.inputs.size(); ++i) {
-      const Input& input = program_.inputs[i];
-      if (input.name == name.string() && input.is_weight() == is_weight && input.value.value())
-        return i;
-    }
+    const auto found = mutable_inputs_.find({name.string(), is_weight});
+    if (found != mutable_inputs_.end()) return found->second;
     report(fmt::format("the signature mutates `{}`, which is no input", name.string()));
     return std::nullopt;
   }
 
   Program& program_;
   const Weights& weights_;
+  /// Their positions, by name and by whether they are weights.
+  std::map<std::pair<std::string_view, bool>, size_t> mutable_inputs_;
   /// Once the signature and the graph differ in length, every other difference follows from that.
   bool is_out_of_step_ = false;
 };
@@ -172,15 +197,24 @@ void read_description(const Json& root, Program& program) {
 }  // namespace
 
 Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name) {
-  Program program = import_package(open_package(file, name));
+  if (!starts_like_zip(file->bytes())) reject_foreign_file(*file);
+  Entries entries = zip_entries(file, file->bytes());
+  Program program = import_package(open_package(entries, file->path(), name));
   program.archive = file;
   return program;
 }
 
+Program import_folder(const std::string& path, std::string_view name) {
+  Entries entries = folder_entries(path);
+  return import_package(open_package(entries, path, name));
+}
+
 Program import_package(const Package& package) {
+  limit_nodes_before_parsing(*package.graph_json);
   const JsonDocument document(*package.graph_json);
   const Json root = document.root();
   check_version(root["schema_version"]);
+  const Weights weights = package.read_weights ? package.read_weights() : Weights();
 
   Program program{Graph(std::make_shared<Context>())};
   read_description(root, program);
@@ -189,7 +223,7 @@ Program import_package(const Package& package) {
   const Json module = root["graph_module"];
   SharedByGraphs shared;
   GraphImporter graph(program, shared, module["graph"], Graph::kMain, 0);
-  SignatureImporter signature(program, package.weights);
+  SignatureImporter signature(program, weights);
   signature.read_inputs(module["signature"]["input_specs"], graph.read_inputs());
   graph.read_nodes_and_outputs();
   signature.read_outputs(module["signature"]["output_specs"]);

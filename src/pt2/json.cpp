@@ -12,21 +12,22 @@ namespace {
 /// PyTorch 2.6 writes these words bare, which is not JSON. Later versions quote them.
 std::string quote_non_finite(std::string_view text) {
   std::string quoted;
+  size_t copied = 0;
   bool in_string = false;
-  while (!text.empty()) {
-    size_t length = in_string && text[0] == '\\' ? 2 : 1;
-    if (text[0] == '"') in_string = !in_string;
-    std::string_view quote;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++at;
+    if (in_string || (c != 'I' && c != '-' && c != 'N')) continue;
     for (const std::string_view word : {"Infinity", "-Infinity", "NaN"}) {
-      if (in_string || !text.starts_with(word)) continue;
-      length = word.size();
-      quote = "\"";
+      if (!text.substr(at).starts_with(word)) continue;
+      quoted.append(text.substr(copied, at - copied)).append("\"").append(word).append("\"");
+      copied = at + word.size();
+      at = copied - 1;
+      break;
     }
-    const std::string_view piece = text.substr(0, length);
-    quoted.append(quote).append(piece).append(quote);
-    text.remove_prefix(piece.size());
   }
-  return quoted;
+  return quoted.append(text.substr(copied));
 }
 
 }  // namespace
@@ -67,17 +68,17 @@ double Json::real() const {
 }
 
 JsonDocument::JsonDocument(const Storage& entry) {
-  kJsonBytesLimit.enforce(entry.size());
+  static_assert(kJsonDepthLimit.most == simdjson::DEFAULT_MAX_DEPTH);
   const std::string_view text = as_text(entry.checked_bytes());
   // The parser reads a little past the end, so it copies the text unless more of the file follows.
   const std::string_view file = as_text(entry.file().bytes());
   const bool is_padded = file.data() + file.size() - (text.data() + text.size()) >=
                          static_cast<ptrdiff_t>(simdjson::SIMDJSON_PADDING);
   simdjson::error_code error = parser_.parse(text.data(), text.size(), !is_padded).get(root_);
-  if (error != simdjson::SUCCESS && error != simdjson::DEPTH_ERROR) {
+  if (error == simdjson::TAPE_ERROR || error == simdjson::NUMBER_ERROR)
     error = parser_.parse(quote_non_finite(text)).get(root_);
-  }
-  if (error == simdjson::DEPTH_ERROR) Limit{"levels of JSON", parser_.max_depth()}.exceeded();
+  if (error == simdjson::DEPTH_ERROR) kJsonDepthLimit.exceeded();
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error != simdjson::SUCCESS) {
     throw Error(fmt::format("the archive's entry {} is not valid JSON: {}", entry.name(),
                             simdjson::error_message(error)));

@@ -22,16 +22,16 @@ struct StoredProgram {
   std::string name;  ///< Empty in the flat layout.
 };
 
-std::vector<StoredProgram> programs_in(const Zip& zip) {
+std::vector<StoredProgram> programs_in(const Entries& entries) {
   std::vector<StoredProgram> programs;
-  for (const std::string_view path : zip.names()) {
+  for (const std::string_view path : entries.names()) {
     const std::string_view folder = path.substr(0, path.rfind('/') + 1);
     const std::string_view file = path.substr(folder.size());
     if (path.starts_with("__MACOSX/") || file.starts_with("._")) continue;
     if (file == kFlatGraph) programs.push_back({std::string(folder), ""});
     if (!file.ends_with(".json") || !folder.ends_with("models/")) continue;
     const std::string root(folder.substr(0, folder.rfind("models/")));
-    if (zip.contains(root + "archive_format")) {
+    if (entries.contains(root + "archive_format")) {
       programs.push_back({root, std::string(file.substr(0, file.rfind(".json")))});
     }
   }
@@ -47,42 +47,50 @@ StoredProgram choose(const std::vector<StoredProgram>& programs, std::string_vie
   if (std::count_if(programs.begin(), programs.end(), is_wanted) == 1) {
     return *std::find_if(programs.begin(), programs.end(), is_wanted);
   }
+  if (programs.front().root != programs.back().root) {
+    throw Error(fmt::format("there are several archives in it, such as ./{} and ./{}",
+                            programs.front().root, programs.back().root),
+                "give pt2c the folder of one of them");
+  }
   throw Error(wanted.empty() ? "the archive holds several programs"
                              : fmt::format("the archive has no one program called {}", wanted),
               "choose with --program, among: " + join(programs, ", ", name_of));
 }
 
-Package read_flat(Zip& zip, const std::string& root) {
-  Package package{zip.read(root + std::string(kFlatGraph)), {}};
-  read_pickled_weights(*zip.read(root + "serialized_state_dict.pt"), package.weights);
-  read_pickled_weights(*zip.read(root + "serialized_constants.pt"), package.weights);
-  return package;
+Weights flat_weights(Entries& entries, const std::string& root) {
+  Weights weights;
+  read_pickled_weights(*entries.read(root + "serialized_state_dict.pt"), weights);
+  read_pickled_weights(*entries.read(root + "serialized_constants.pt"), weights);
+  return weights;
 }
 
-Package read_pt2(Zip& zip, const StoredProgram& program) {
-  require_little_endian(zip, program.root);
-  Package package{zip.read(fmt::format("{}models/{}.json", program.root, program.name)), {}};
+Weights pt2_weights(Entries& entries, const StoredProgram& program) {
+  require_little_endian(entries, program.root);
+  Weights weights;
   for (const std::string_view kind : {"weights", "constants"}) {
     const std::string folder = fmt::format("{}data/{}/", program.root, kind);
-    if (const std::string pickled = folder + program.name + ".pt"; zip.contains(pickled)) {
-      read_pickled_weights(*zip.read(pickled), package.weights);
+    if (const std::string pickled = folder + program.name + ".pt"; entries.contains(pickled)) {
+      read_pickled_weights(*entries.read(pickled), weights);
     } else {
-      read_raw_weights(zip, folder, fmt::format("{}_{}_config.json", program.name, kind),
-                       package.weights);
+      read_raw_weights(entries, folder, fmt::format("{}_{}_config.json", program.name, kind),
+                       weights);
     }
   }
-  return package;
+  return weights;
 }
 
 }  // namespace
 
-Package open_package(const std::shared_ptr<const InputFile>& file, std::string_view program) {
-  if (!starts_like_zip(file->bytes())) reject_foreign_file(*file);
-  Zip zip(file, file->bytes());
-  const std::vector<StoredProgram> programs = programs_in(zip);
-  if (programs.empty()) reject_foreign_zip(file->path(), zip.names());
+Package open_package(Entries& entries, std::string_view path, std::string_view program) {
+  const std::vector<StoredProgram> programs = programs_in(entries);
+  if (programs.empty()) reject_foreign_entries(path, entries.names());
   const StoredProgram chosen = choose(programs, program);
-  return chosen.name.empty() ? read_flat(zip, chosen.root) : read_pt2(zip, chosen);
+  if (chosen.name.empty()) {
+    return {entries.read(chosen.root + std::string(kFlatGraph), kJsonBytesLimit),
+            [&entries, chosen] { return flat_weights(entries, chosen.root); }};
+  }
+  return {entries.read(fmt::format("{}models/{}.json", chosen.root, chosen.name), kJsonBytesLimit),
+          [&entries, chosen] { return pt2_weights(entries, chosen); }};
 }
 
 }  // namespace pt2c

@@ -7,11 +7,12 @@ namespace pt2c {
 /// What an archive holds, whichever layout it has.
 struct Package {
   StoragePtr graph_json;
-  Weights weights;
+  /// Put off until the graph's schema is known to be one that pt2c reads. May be empty.
+  std::function<Weights()> read_weights;
 };
 
-/// `program` picks among several; empty asks for the only one.
-/// Throws an Error that says what the file is instead, if it is no archive of an exported program.
-Package open_package(const std::shared_ptr<const InputFile>& file, std::string_view program);
+/// `program` picks among several; empty asks for the only one. `entries` must outlive the result.
+/// Throws an Error that says what `path` is instead, if it is no archive of an exported program.
+Package open_package(Entries& entries, std::string_view path, std::string_view program);
 
 }  // namespace pt2c

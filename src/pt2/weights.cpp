@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "archive/pickle.h"
+#include "archive/zip.h"
 #include "base/text.h"
 #include "pt2/json.h"
 #include "pt2c/error.h"
@@ -25,82 +26,114 @@ using Object = Pickle::Object;
       "load real weights into the model, then export it again");
 }
 
+Constant weight_in(StoragePtr storage, DType dtype, Ints sizes, Ints strides, int64_t offset,
+                   std::string_view name) {
+  Constant weight = Constant::view_of(std::move(storage), dtype, std::move(sizes),
+                                      std::move(strides), offset, name);
+  // With a stride of 0, a few stored bytes could fill any disk.
+  if (weight.byte_size() > weight.storage->size()) kRepeatedBytesLimit.enforce(weight.byte_size());
+  return weight;
+}
+
+/// The folder that `torch.save` put everything in, with its closing slash.
+std::string root_of(const Entries& saved) {
+  for (const std::string_view name : saved.names()) {
+    if (after(name, "/") == "data.pkl") return std::string(before(name, "/")) + "/";
+  }
+  return "";
+}
+
 class PickledWeights {
  public:
-  explicit PickledWeights(const Storage& entry)
-      : zip_(entry.shared_file(), entry.unchecked_bytes()) {
-    for (const std::string_view name : zip_.names()) {
-      if (after(name, "/") == "data.pkl") root_ = std::string(before(name, "/")) + "/";
-    }
-  }
+  explicit PickledWeights(Entries& saved)
+      : saved_(saved),
+        root_(root_of(saved)),
+        pickle_(saved.read(root_ + "data.pkl", kPickleBytesLimit)->checked_bytes()) {}
 
-  void read_into(Weights& weights) {
-    require_little_endian(zip_, root_);
-    const Pickle pickle(zip_.read(root_ + "data.pkl")->checked_bytes());
-    const Object& dict = pickle.root();
+  Weights read() {
+    require_little_endian(saved_, root_);
+    const Object& dict = pickle_.root();
+    Weights weights;
     // An OrderedDict is a call, with its items set afterwards.
     for (size_t i = dict.kind == Kind::Call ? 2 : 0; i < dict.items.size(); i += 2) {
-      const std::string_view name = pickle.item(dict, i).text;
-      weights.emplace(name, tensor(pickle, pickle.item(dict, i + 1), name));
+      const std::string_view name = pickle_.item(dict, i, Kind::Text).text;
+      if (!weights.emplace(name, tensor(pickle_.item(dict, i + 1), name)).second)
+        throw_damaged(fmt::format("it holds the weight {} twice", name));
     }
+    return weights;
   }
 
  private:
-  static std::string_view callee(const Pickle& pickle, const Object& call) {
-    if (call.kind != Kind::Call || pickle.item(call, 0).module != "torch._utils") return "";
-    return pickle.item(call, 0).text;
+  /// The name of the function of PyTorch's that `call` calls, or nothing.
+  std::string_view callee(const Object& call) const {
+    if (call.kind != Kind::Call) return "";
+    const Object& function = pickle_.item(call, 0);
+    return is_one_of(function.module, "torch._utils torch._export.serde.serialize") ? function.text
+                                                                                    : "";
   }
 
-  Constant tensor(const Pickle& pickle, const Object& object, std::string_view name) {
-    const bool is_parameter = callee(pickle, object).starts_with("_rebuild_parameter");
-    const Object& call = is_parameter ? pickle.item(pickle.item(object, 1), 0) : object;
-    const std::string_view rebuild = callee(pickle, call);
-    if (rebuild == "_rebuild_meta_tensor_no_storage") has_no_data(name);
+  Ints integers(const Object& tuple) const {
+    kRankLimit.enforce(tuple.items.size());
+    Ints values;
+    for (size_t i = 0; i < tuple.items.size(); ++i)
+      values.push_back(pickle_.item(tuple, i, Kind::Integer).integer);
+    return values;
+  }
+
+  Constant tensor(const Object& object, std::string_view name) {
+    const bool is_parameter = callee(object).starts_with("_rebuild_parameter");
+    const Object& call = is_parameter ? pickle_.item(pickle_.item(object, 1), 0) : object;
+    const std::string_view rebuild = callee(call);
+    if (is_one_of(rebuild, "_rebuild_meta_tensor_no_storage _reconstruct_fake_tensor"))
+      has_no_data(name);
     if (!is_one_of(rebuild, "_rebuild_tensor_v2 _rebuild_tensor_v3")) not_plain(name);
 
     // The arguments are storage, offset, sizes, strides, requires_grad, hooks, [dtype], [flags].
-    const Object& args = pickle.item(call, 1);
+    const Object& args = pickle_.item(call, 1);
     const bool has_dtype = rebuild.ends_with('3');
     const size_t flags = has_dtype ? 7 : 6;
-    if (args.items.size() > flags && !pickle.item(args, flags).items.empty()) {
+    if (args.items.size() > flags && !pickle_.item(args, flags).items.empty()) {
       throw Error(fmt::format("the weight {} is a lazily conjugated or negated view", name),
                   "call .resolve_conj().resolve_neg() on it before exporting");
     }
-    const Object& storage = pickle.item(pickle.item(args, 0), 0);
+    // The storage's id is "storage", class, key, device and size. Its device changes no byte.
+    const Object& storage = pickle_.item(pickle_.item(args, 0, Kind::Persistent), 0);
     const std::string_view dtype_name =
-        has_dtype ? pickle.item(args, 6).text : before(pickle.item(storage, 1).text, "Storage");
+        has_dtype ? pickle_.item(args, 6).text : before(pickle_.item(storage, 1).text, "Storage");
     const std::optional<DType> dtype = dtype_named(dtype_name);
     if (!dtype)
       throw Error(fmt::format("the weight {} has the unknown dtype {}", name, dtype_name));
-    const auto integers = [&](size_t index) {
-      const Object& tuple = pickle.item(args, index);
-      Ints values;
-      for (size_t i = 0; i < tuple.items.size(); ++i)
-        values.push_back(pickle.item(tuple, i).integer);
-      return values;
-    };
-    const std::string entry = root_ + "data/" + std::string(pickle.item(storage, 2).text);
-    return Constant::view_of(zip_.read(entry), *dtype, integers(2), integers(3),
-                             pickle.item(args, 1).integer, name);
+    const std::string_view key = pickle_.item(storage, 2, Kind::Text).text;
+    Ints sizes = integers(pickle_.item(args, 2, Kind::Sequence));
+    Ints strides = integers(pickle_.item(args, 3, Kind::Sequence));
+    const int64_t offset = pickle_.item(args, 1, Kind::Integer).integer;
+    return weight_in(saved_.read(fmt::format("{}data/{}", root_, key)), *dtype, std::move(sizes),
+                     std::move(strides), offset, name);
   }
 
-  Zip zip_;
+  Entries& saved_;
   std::string root_;
+  Pickle pickle_;
 };
 
 Ints static_integers(const Json& list) {
   Ints values;
-  list.for_each([&](const Json& item) { values.push_back(item["as_int"].integer()); });
+  list.for_each([&](const Json& item) {
+    values.push_back(item["as_int"].integer());
+    kRankLimit.enforce(values.size());
+  });
   return values;
 }
 
 }  // namespace
 
-void require_little_endian(Zip& zip, const std::string& root) {
+void require_little_endian(Entries& entries, const std::string& root) {
+  constexpr Limit kWordLimit{"bytes in a record of the byte order", 64};
   const std::string entry = root + "byteorder";
-  if (zip.contains(entry) && as_text(zip.read(entry)->checked_bytes()) != "little") {
-    throw Error("the archive was saved on a big-endian machine");
-  }
+  if (!entries.contains(entry)) return;
+  const std::string_view order = trim(as_text(entries.read(entry, kWordLimit)->checked_bytes()));
+  if (order == "big") throw Error("the archive was saved on a big-endian machine");
+  if (order != "little") throw_damaged("its entry " + entry + " names no byte order");
 }
 
 DType exported_dtype(int64_t number) {
@@ -113,22 +146,28 @@ DType exported_dtype(int64_t number) {
 }
 
 void read_pickled_weights(const Storage& entry, Weights& weights) {
-  if (entry.size() > 0) PickledWeights(entry).read_into(weights);
+  if (entry.size() == 0) return;
+  Entries saved = zip_entries(entry.shared_file(), entry.unchecked_bytes());
+  read_pickled_weights(saved, weights);
 }
 
-void read_raw_weights(Zip& zip, const std::string& folder, const std::string& config,
+void read_pickled_weights(Entries& saved, Weights& weights) {
+  weights.merge(PickledWeights(saved).read());
+}
+
+void read_raw_weights(Entries& entries, const std::string& folder, const std::string& config,
                       Weights& weights) {
-  const JsonDocument document(*zip.read(folder + config));
+  const JsonDocument document(*entries.read(folder + config, kJsonBytesLimit));
   document.root()["config"].for_each_member([&](std::string_view name, const Json& payload) {
     const std::optional<Json> meta = payload.find("tensor_meta");
     if (!meta) return;  // A custom object, which the importer reports.
     if (payload["use_pickle"].boolean()) not_plain(name);
-    const StoragePtr storage = zip.read(folder + std::string(payload["path_name"].string()));
+    const StoragePtr storage = entries.read(folder + std::string(payload["path_name"].string()));
     const Ints sizes = static_integers((*meta)["sizes"]);
     if (storage->size() == 0 && !product(to_shape(sizes)).is(0)) has_no_data(name);
-    weights.emplace(name, Constant::view_of(storage, exported_dtype((*meta)["dtype"].integer()),
-                                            sizes, static_integers((*meta)["strides"]),
-                                            (*meta)["storage_offset"]["as_int"].integer(), name));
+    weights.emplace(name, weight_in(storage, exported_dtype((*meta)["dtype"].integer()), sizes,
+                                    static_integers((*meta)["strides"]),
+                                    (*meta)["storage_offset"]["as_int"].integer(), name));
   });
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "archive/zip.h"
+#include "archive/entries.h"
 #include "ir/constant.h"
 
 namespace pt2c {
@@ -13,13 +13,15 @@ using Weights = std::map<std::string, Constant, std::less<>>;
 
 /// Adds the tensors of a dict that `torch.save` wrote into `entry`.
 void read_pickled_weights(const Storage& entry, Weights& weights);
+/// Likewise, from the files inside such an entry.
+void read_pickled_weights(Entries& saved, Weights& weights);
 
 /// Adds the raw storages in `folder` that its entry `config` describes.
-void read_raw_weights(Zip& zip, const std::string& folder, const std::string& config,
+void read_raw_weights(Entries& entries, const std::string& folder, const std::string& config,
                       Weights& weights);
 
 /// Throws an Error if the folder `root` records another byte order for its weights.
-void require_little_endian(Zip& zip, const std::string& root);
+void require_little_endian(Entries& entries, const std::string& root);
 
 /// From the export schema's numbering. Throws an Error for a dtype that pt2c does not know.
 DType exported_dtype(int64_t number);

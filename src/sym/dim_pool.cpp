@@ -56,6 +56,7 @@ const Atom* DimPool::find_symbol(std::string_view name) const {
 Dim DimPool::symbol(std::string_view name, Interval range) {
   const Atom* found = find_symbol(name);
   if (found == nullptr) {
+    kSymbolNameLimit.enforce(name.size());
     Atom& atom = add_atom(Atom::Kind::Symbol);
     atom.name = name;
     atom.range = range;

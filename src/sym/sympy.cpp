@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <numeric>
+#include <span>
 
 #include "base/limits.h"
 #include "base/scanner.h"
@@ -25,13 +26,20 @@ std::optional<Dim> power(Dim base, Dim exponent) {
   return product(Shape(static_cast<size_t>(exponent.constant_term()), base));
 }
 
+/// Every partial result is interned, so going from left to right would take quadratic memory.
+Dim combine_in_halves(std::span<const Dim> args, Dim (*combine)(Dim, Dim)) {
+  if (args.size() == 1) return args[0];
+  const Dim left = combine_in_halves(args.first(args.size() / 2), combine);
+  return combine(left, combine_in_halves(args.subspan(args.size() / 2), combine));
+}
+
 std::optional<Dim> compute(std::string_view function, const Shape& args) {
   if (args.empty()) return std::nullopt;
   const auto fold = [&](Dim (*combine)(Dim, Dim)) {
     return std::accumulate(args.begin() + 1, args.end(), args[0], combine);
   };
-  if (function == "Add") return fold(operator+);
-  if (function == "Mul") return fold(operator*);
+  if (function == "Add") return combine_in_halves(args, operator+);
+  if (function == "Mul") return combine_in_halves(args, operator*);
   if (function == "Min") return fold(min);
   if (function == "Max") return fold(max);
   if (args.size() == 1 && function == "Identity") return args[0];
@@ -59,20 +67,25 @@ class SympyParser {
   /// Empty for what is not an integer.
   using Value = std::optional<Dim>;
 
-  static Value apply(std::string_view function, Value a, Value b) {
-    return a && b ? compute(function, {*a, *b}) : std::nullopt;
+  static Value apply(std::string_view function, const std::vector<Value>& args) {
+    Shape integers;
+    for (const Value& arg : args) {
+      if (!arg) return std::nullopt;
+      integers.push_back(*arg);
+    }
+    return compute(function, integers);
   }
 
   /// PyTorch saves nested calls, and ExecuTorch infix text such as `2*s0**2 - (s1//2)`.
   Value expression(uint64_t depth) {
-    Value total = term(depth);
+    std::vector<Value> terms{term(depth)};
     while (true) {
       if (in_.accept("+")) {
-        total = apply("Add", total, term(depth));
+        terms.push_back(term(depth));
       } else if (in_.accept("-")) {
-        total = apply("Add", total, apply("Mul", -1, term(depth)));
+        terms.push_back(apply("Mul", {-1, term(depth)}));
       } else {
-        return total;
+        return apply("Add", terms);
       }
     }
   }
@@ -81,11 +94,11 @@ class SympyParser {
     Value total = factor(depth);
     while (true) {
       if (in_.accept("*")) {
-        total = apply("Mul", total, factor(depth));
+        total = apply("Mul", {total, factor(depth)});
       } else if (in_.accept("//")) {
-        total = apply("FloorDiv", total, factor(depth));
+        total = apply("FloorDiv", {total, factor(depth)});
       } else if (in_.accept("/")) {
-        total = apply("TrueDiv", total, factor(depth));
+        total = apply("TrueDiv", {total, factor(depth)});
       } else {
         return total;
       }
@@ -95,9 +108,9 @@ class SympyParser {
   Value factor(uint64_t depth) {
     kExpressionDepthLimit.enforce(depth);
     kExpressionSizeLimit.enforce(++parts_);
-    if (in_.accept("-")) return apply("Mul", -1, factor(depth + 1));
+    if (in_.accept("-")) return apply("Mul", {-1, factor(depth + 1)});
     const Value base = operand(depth);
-    return in_.accept("**") ? apply("Pow", base, factor(depth + 1)) : base;
+    return in_.accept("**") ? apply("Pow", {base, factor(depth + 1)}) : base;
   }
 
   Value operand(uint64_t depth) {
@@ -122,14 +135,9 @@ class SympyParser {
   }
 
   std::optional<Dim> operation(std::string_view function, uint64_t depth) {
-    Shape args;
-    bool all_integers = true;
-    in_.list_until(")", [&] {
-      const std::optional<Dim> arg = expression(depth + 1);
-      all_integers = all_integers && arg;
-      args.push_back(arg.value_or(0));
-    });
-    return all_integers ? compute(function, args) : std::nullopt;
+    std::vector<Value> args;
+    in_.list_until(")", [&] { args.push_back(expression(depth + 1)); });
+    return apply(function, args);
   }
 
   std::optional<Dim> symbol() {
