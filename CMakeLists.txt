@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(pt2c VERSION 0.1.0 LANGUAGES CXX)
 
 option(PT2C_BUILD_TESTS "Build the tests that ctest runs" ${PROJECT_IS_TOP_LEVEL})
+option(PT2C_BUILD_FUZZERS "Build the fuzzers too, which takes the flags of the sanitize preset" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

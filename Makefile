@@ -2,6 +2,8 @@
 # make test          ctest, then pytest against real PyTorch and real runtimes
 # make lint          clang-format, clang-tidy, ruff and mypy; `make format` fixes what it can
 # make conformance   the whole suites, held to tests/conformance/expected_refusals
+# make sanitize      ctest under AddressSanitizer and UndefinedBehaviorSanitizer
+# make fuzz          each fuzzer for a minute; or ARGS="--only convert --seconds 1200"
 # make bench         the benchmarks; choose some with ARGS="convert latency"
 #
 # PRESET is a CMake preset. VENV names a Python environment of your own, which is left as it is.
@@ -19,6 +21,7 @@ CXX_FILES = $(call sources,'*.cpp' '*.cc' '*.h' '*.hpp')
 TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py')
 
 .PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
+.PHONY: build-sanitize sanitize fuzz
 
 build:
 	@scripts/install-packages build
@@ -44,6 +47,18 @@ test-unit: build
 
 test-e2e: build venv
 	$(BIN)/python -m pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 --dist worksteal $(ARGS)
+
+build-sanitize:
+	@scripts/install-packages build sanitize
+	cmake --preset sanitize
+	cmake --build build/sanitize --parallel $(JOBS)
+
+sanitize: build-sanitize
+	ctest --preset sanitize --parallel $(JOBS)
+
+# The seeds are printed by the quicker build.
+fuzz: build build-sanitize venv
+	PYTHONPATH=tests/conformance $(BIN)/python tests/fuzz/run.py $(ARGS)
 
 lint: lint-python lint-cxx
 

@@ -15,3 +15,7 @@ endforeach()
 
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/src
   -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
+
+if(PT2C_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()
