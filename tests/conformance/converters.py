@@ -1,6 +1,7 @@
 """The two converters that can be judged: pt2c, and PyTorch's own tools (the peer)."""
 
 import contextlib
+import functools
 import io
 import os
 import subprocess
@@ -29,6 +30,19 @@ def convert_with_pt2c(archive: Path, out: Path, opset: int | None = None) -> str
     if done.returncode:
         raise RuntimeError(f"pt2c exited with {done.returncode}: {done.stderr}")
     return done.stderr
+
+
+@functools.cache
+def keep_peer_tables() -> None:
+    """PyTorch builds the same tables for each model, which is most of its time on a small one.
+
+    Benchmarks leave that as it is.
+    """
+    from torch._export import utils
+    from torch.onnx._internal.exporter._registration import ONNXRegistry
+
+    ONNXRegistry.from_torchlib = functools.cache(ONNXRegistry.from_torchlib)
+    utils._materialize_cpp_cia_ops = functools.cache(utils._materialize_cpp_cia_ops)
 
 
 def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str:

@@ -7,7 +7,13 @@ from pathlib import Path
 
 import catalog
 from cache import Entry
-from converters import NARROWING_WARNING, Refused, convert_with_peer, convert_with_pt2c
+from converters import (
+    NARROWING_WARNING,
+    Refused,
+    convert_with_peer,
+    convert_with_pt2c,
+    keep_peer_tables,
+)
 from worker import Aborted, Worker
 
 _runtime = Worker(timeout=600)
@@ -38,6 +44,8 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
     from recording import load_runs
     from runtimes import run_model
 
+    if peer:
+        keep_peer_tables()
     runs = load_runs(entry.arrays)
     try:
         warnings = (convert_with_peer if peer else convert_with_pt2c)(entry.archive, out, opset)
