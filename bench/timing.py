@@ -42,25 +42,32 @@ def process_seconds(command: Sequence[object], out: Path | None = None, repeats:
     return statistics.median(times)
 
 
+def copy_seconds(file: Path, out: Path) -> float:
+    return process_seconds(["cp", "--reflink=never", file, out], out)
+
+
 def peak_bytes(command: Sequence[object]) -> int:
     """The most memory that the process had resident, mapped files included."""
     return 1024 * int(execute([sys.executable, "-S", "-c", _REPORT_PEAK, *command]).split()[-1])
 
 
 def race(
-    first: Callable[[], object], second: Callable[[], object], budget: float = 5.0
+    first: Callable[[], object],
+    second: Callable[[], object],
+    budget: float = 5.0,
+    least_rounds: int = 12,
 ) -> tuple[float, float, float]:
     """The median seconds of each, and the median ratio of first to second.
 
     They take turns, and the ratio is of neighbouring calls, so that drift and other load on the
     machine weigh on both alike.
     """
-    for _ in range(3):
+    for _ in range(least_rounds // 4):
         first()
         second()
     pairs: list[tuple[float, float]] = []
     deadline = time.perf_counter() + budget
-    while len(pairs) < 12 or time.perf_counter() < deadline:
+    while len(pairs) < least_rounds or time.perf_counter() < deadline:
         a, b, c, d = (seconds(function) for function in (first, second, second, first))
         # Each runs once after itself and once after the other, which leaves the caches cold.
         pairs.append(((a + d) / 2, (b + c) / 2))

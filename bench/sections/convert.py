@@ -3,7 +3,7 @@
 from converters import pt2c_program
 
 from bench.table import Table
-from bench.timing import process_seconds
+from bench.timing import copy_seconds, process_seconds
 from bench.workspace import Workspace
 
 
@@ -18,9 +18,9 @@ def run(workspace: Workspace) -> None:
             "pt2c / copy": ".2f",
         }
     )
-    out, copy = workspace.scratch / "model.onnx", workspace.scratch / "copy.pt2"
+    out = workspace.scratch / "model.onnx"
     for entry, peer in workspace.with_peer(".onnx"):
-        copying = process_seconds(["cp", "--reflink=never", entry.archive, copy], copy)
+        copying = copy_seconds(entry.archive, out)
         ours = process_seconds([pt2c_program(), "convert", entry.archive, "-o", out], out)
         theirs = peer.seconds
         size = entry.archive.stat().st_size / 1e6

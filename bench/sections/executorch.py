@@ -13,7 +13,7 @@ from worker import Worker
 
 from bench.llama import save_llama
 from bench.table import Table
-from bench.timing import execute, peak_bytes, process_seconds, race, seconds
+from bench.timing import copy_seconds, execute, peak_bytes, process_seconds, race, seconds
 from bench.workspace import Workspace
 
 # Portable kernels take seconds on the larger models, which are then timed only twice.
@@ -48,6 +48,7 @@ def _compare_models(workspace: Workspace) -> None:
             "pt2c (s)": ".3f",
             "Upstream (s)": ".2f",
             "Upstream / pt2c": ".0f",
+            "Copy (s)": ".3f",
             "Arena (MB)": ".2f",
             "Arena / upstream's": ".3f",
             "Arena / lower bound": ".3f",
@@ -63,7 +64,7 @@ def _compare_models(workspace: Workspace) -> None:
         arena = _arena_bytes(out)
         inputs = load_runs(entry.arrays)[0].inputs
         latency, _, ratio = _latencies(_inference(out, inputs), _inference(peer.path, inputs))
-        conversion = time, peer.seconds, peer.seconds / time
+        conversion = time, peer.seconds, peer.seconds / time, copy_seconds(entry.archive, out)
         memory = arena / 1e6, arena / _arena_bytes(peer.path), arena / lower_bound
         table.add(entry.name, *conversion, *memory, latency * 1e3, ratio)
     table.add_geometric_mean()
