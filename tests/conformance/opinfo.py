@@ -33,17 +33,31 @@ def operators(dtype: str) -> list[str]:
     return [name for name, op in _OPERATORS.items() if wanted in op.supported_dtypes("cpu")]
 
 
+def _shuffles_ties(op: Any, sample: Any) -> bool:
+    """Unless it is asked to be stable, a long sort may give equal elements in any order."""
+    if op.name not in ("sort", "argsort"):
+        return False
+    order = op.op(sample.input, *sample.args, **sample.kwargs)
+    order = order.indices if op.name == "sort" else order
+    how = dict(zip(("dim", "descending"), sample.args, strict=False)) | sample.kwargs
+    return not how.get("stable") and not order.equal(sample.input.argsort(**how | {"stable": True}))
+
+
 def _sample(op: Any, dtype: str, seed: str, pick: int, values_only: bool) -> Subject:
     samples = list(op.sample_inputs("cpu", getattr(torch, dtype)))
     random.Random(f"{op.full_name}{seed}").shuffle(samples)
     sample = samples[pick]
     leaves, spec = tree_flatten((sample.input, sample.args, sample.kwargs))
     slots = [i for i, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
+    shuffles_ties = _shuffles_ties(op, sample)
 
     def call(*tensors: torch.Tensor) -> Any:
         given = dict(zip(slots, tensors, strict=True))
         first, args, kwargs = tree_unflatten([given.get(i, v) for i, v in enumerate(leaves)], spec)
         out = op.op(first, *args, **kwargs)
+        if shuffles_ties:  # What the indices pick is still unique.
+            order = out.indices if op.name == "sort" else out
+            return first.gather(args[0] if args else kwargs.get("dim", -1), order)
         return out[0] if values_only and isinstance(out, tuple) else out
 
     fresh = (leaves[i].detach().clone(memory_format=torch.contiguous_format) for i in slots)
