@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "onnx/op.h"
+#include "onnx/rules/reduce.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -69,8 +69,10 @@ bool is_surely_not_nan(Tensor x) {
                                   [](Element each) { return std::isnan(each.real); });
 }
 
-/// For each row of features: NaN if it holds one, else 0. Magnitudes cannot cancel into a NaN.
-Tensor nan_marks(Tensor x) { return minimum(sum(abs(x), {-1}, true), 0); }
+/// NaN where the axes hold one, else 0. Magnitudes cannot cancel into a NaN.
+Tensor nan_marks(Tensor x, const Ints& axes = {2}) {
+  return minimum(reduce("ReduceL1", x, axes, true), 0);
+}
 
 Tensor running_sum(Tensor x, std::string_view manner) {
   return Op("CumSum", {x, Tensor(0)}).with(manner, 1).like(x);
@@ -90,7 +92,7 @@ Tensors run_keeping_nans(const Network& network) {
   if (network.cell == "tanh" || network.x.dtype() == DType::Float64) return results;
 
   const Tensor by_step = nan_marks(network.x);
-  Tensor at_end = sum(by_step, {0}, true);
+  Tensor at_end = nan_marks(network.x, {0, 2});
   Tensor in_output = cumsum(by_step, 0);
   if (network.directions == 2)
     in_output = network.layers > 1 ? at_end : cat({in_output, running_sum(by_step, "reverse")}, 2);

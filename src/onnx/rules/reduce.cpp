@@ -1,15 +1,17 @@
-#include "onnx/op.h"
+#include "onnx/rules/reduce.h"
+
 #include "ops/reduce/axes.h"
 #include "ops/reduce/order.h"
 
 namespace pt2c::onnx {
-namespace {
 
 Tensor reduce(std::string_view type, Tensor x, const Ints& axes, bool keep_axes) {
   const bool axes_are_input = type == "ReduceSum" || target_opset() >= 18;
   Op op = axes_are_input ? Op(type, {x, constant(axes)}) : Op(type, {x}).with("axes", axes);
   return op.with("keepdims", keep_axes).shaped(reduced_shape(x, axes, keep_axes));
 }
+
+namespace {
 
 /// Whether `x` is an int64 copy of integers so small that float64 holds any sum of them.
 bool holds_small_integers(Tensor x) {
