@@ -8,6 +8,7 @@ ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/diagnostics.md"
 INTRODUCTION = """\
 <!-- Generated from data/diagnostics.txt by tools/generate_diagnostics_page.py. -->
+<!-- examples: fragment -->
 
 # Diagnostics
 

@@ -1,0 +1,55 @@
+"""Every example in the README and the docs works, and every link between them leads somewhere."""
+
+import multiprocessing
+import re
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pytest
+from doc_examples import ROOT, examples_in, run_page
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def failure_in(page):
+    # A fork has PyTorch imported already, and keeps what the page defines to itself.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(run_page, page.absolute(), Path.cwd()).result()
+
+
+@pytest.mark.parametrize("page", filter(examples_in, PAGES), ids=lambda page: page.name)
+def test_examples(page):
+    if failure := failure_in(page):
+        pytest.fail(failure, pytrace=False)
+
+
+@pytest.mark.parametrize(
+    ("mark", "language", "text"),
+    [
+        ("", "sh", "pt2c inspect model.pt2 --no-such-flag | cat\ntrue"),
+        ("refused", "sh", "pt2c inspect model.pt2"),
+        ("refused", "sh", "pt2c inspect missing.pt2\nfalse"),
+        ("", "python", "undefined_name"),
+        ("", "yaml", "on: push\njobs: {check: {steps: [{run: 'true'}]}}"),
+        ("", "cobol", "STOP RUN."),
+        ("fragmnet", "sh", "true"),
+    ],
+)
+def test_a_wrong_example_is_found(mark, language, text):
+    comment = f"<!-- example: {mark} -->" if mark else ""
+    Path("page.md").write_text(f"{comment}\n```{language}\n{text}\n```\n")
+    assert failure_in(Path("page.md")).startswith("page.md:3: ")
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_in(target), f"{path}#{anchor}"
