@@ -47,7 +47,13 @@ def _candidates(free: Sizes) -> Iterator[Sizes]:
         yield {symbol: free[symbol] * 2 for symbol in group}
 
 
-def _second_size(plain: Subject, keep_integers: bool, program: ExportedProgram) -> Args:
+def _reads_out_of_bounds(operator: str, args: Args) -> bool:
+    """PyTorch's fused attention does not check that there are as many keys as values."""
+    return "scaled_dot_product" in operator and args[1].size(-2) != args[2].size(-2)
+
+
+def _second_size(plain: Subject, operator: str, program: ExportedProgram) -> Args:
+    keep_integers = KEEPS_INTEGERS.search(operator)
     names = program.graph_signature.user_inputs
     shapes = [
         [d.node.expr if isinstance(d, torch.SymInt) else d for d in node.meta["val"].shape]
@@ -71,6 +77,8 @@ def _second_size(plain: Subject, keep_integers: bool, program: ExportedProgram) 
                 _resize(tensor, [d if isinstance(d, int) else int(d.subs(sizes)) for d in shape])
                 for tensor, shape in zip(plain.args, shapes, strict=True)
             )
+            if _reads_out_of_bounds(operator, args):
+                continue
             if not disagreement(program, eager(plain, args)):
                 return args
         except Exception:  # A guard, or eager PyTorch, rejects these sizes.
@@ -92,5 +100,5 @@ def with_dynamic_sizes(plain: Subject, operator: str) -> Subject:
     )
     if not any(shapes):
         raise ValueError("no dimension can be dynamic")
-    choose = partial(_second_size, plain, bool(KEEPS_INTEGERS.search(operator)))
+    choose = partial(_second_size, plain, operator)
     return replace(plain, dynamic_shapes=(shapes,), choose_other_args=choose)
