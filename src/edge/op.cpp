@@ -119,7 +119,9 @@ Tensors Op::typed(Types results) const {
   if (std::optional<Tensors> empties = without_computing(name_, results)) return *empties;
   const Kernel* kernel = kernel_of(name_);
   if (kernel == nullptr) refuse(fmt::format("the runtime has no kernel for {}", name_));
-  if (current_kernels != nullptr && !current_kernels->has(kernel->name))
+  // Most views become aliases, and call no kernel.
+  if (current_kernels != nullptr && !current_kernels->has(kernel->name) &&
+      name_ != "aten::view_copy")
     refuse(fmt::format("it needs {}, which is not among the listed kernels", kernel->name));
   for (Type& type : results) {
     require(type.shape.size() <= kHighestRank, "the runtime's tensors have at most 16 axes");

@@ -15,12 +15,8 @@ namespace {
 /// More than this comes from careless bounds, and would only fail to load.
 constexpr uint64_t kLargestDynamicArena = uint64_t{8} << 30;
 
-}  // namespace
-
-Compiled compile(const Program& source, const ConvertOptions& options,
-                 std::vector<Attempt>* attempts) {
+Compiled compile_lowered(const Lowered& lowered, const ConvertOptions& options) {
   const edge::KernelSet available(options.kernels);
-  const Lowered lowered = edge::lower(source, available, attempts);
   std::vector<Finding> findings = lowered.findings;
   if (edge::has_errors(findings)) return {findings};
   const edge::Bounds bounds(lowered.program, options.max_dims);
@@ -32,7 +28,7 @@ Compiled compile(const Program& source, const ConvertOptions& options,
   for (const std::string_view op : method.operators) {
     if (edge::is_prim_operator(op)) continue;
     kernels.emplace_back(op);
-    // Lowering has seen to all but those that copy state and run control flow.
+    // Lowering has seen to all but those that copy views and state, and run control flow.
     if (available.has(op)) continue;
     findings.push_back(
         {kMissingKernel,
@@ -57,6 +53,18 @@ Compiled compile(const Program& source, const ConvertOptions& options,
     return {findings};
   }
   return {std::move(findings), std::move(method), std::move(memory), std::move(kernels)};
+}
+
+}  // namespace
+
+Compiled compile(const Program& source, const ConvertOptions& options,
+                 std::vector<Attempt>* attempts) {
+  Compiled compiled =
+      compile_lowered(edge::lower(source, edge::KernelSet(options.kernels), attempts), options);
+  if (!options.kernels || !edge::has_errors(compiled.findings)) return compiled;
+  // A call that was refused for its kernel may not reach the program, as with a weight's transpose.
+  Compiled stock = compile_lowered(edge::lower(source, edge::KernelSet({})), options);
+  return edge::has_errors(stock.findings) ? std::move(compiled) : std::move(stock);
 }
 
 }  // namespace pt2c::pte

@@ -232,6 +232,15 @@ def test_kernel_lists_round_trip_and_steer_lowering():
     assert (done.returncode, "kernels.txt:2" in done.stderr) == (2, True)
 
 
+def test_the_listed_kernels_are_enough_where_views_and_transposes_need_none():
+    model, x = nn.Sequential(nn.Flatten(), nn.Linear(128, 64), nn.ReLU()), randn(2, 8, 16)
+    archive = save(model, [x])
+    needed = run_pt2c("check", archive, "--target", "executorch", "--list-kernels").stdout
+    Path("kernels.txt").write_text(needed)
+    listed = convert(archive, Path("listed.pte"), "--kernels", "kernels.txt")
+    assert listed.read_bytes() == convert(archive, Path("stock.pte")).read_bytes()
+
+
 def test_inspect_prints_the_edge_graph():
     archive = save(lambda x: x.t().double(), [randn(2, 3)])
     graph = run_pt2c("inspect", archive, "--graph", "--target", "edge").stdout
