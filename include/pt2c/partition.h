@@ -53,7 +53,7 @@ struct PartitionResult {
     std::optional<Location> location;
   };
 
-  /// Quantize and dequantize nodes do not count.
+  /// Quantize and dequantize nodes do not count, nor do those that no output depends on.
   struct Totals {
     uint64_t nodes = 0;
     uint64_t npu_nodes = 0;
@@ -69,7 +69,8 @@ struct PartitionResult {
   std::vector<Node> nodes;
   Totals totals;
   /// A warning for each reason to stay on the CPU, those that hold back the most work first, and
-  /// then the lints. If the graph is not well formed: errors, and no nodes.
+  /// then the lints. A model that is not quantised has one error instead. One that is not well
+  /// formed has errors, and no nodes.
   std::vector<Diagnostic> diagnostics;
 
   bool ok() const { return !has_errors(diagnostics); }

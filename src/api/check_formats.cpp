@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "base/json_writer.h"
+#include "api/diagnostic_json.h"
 #include "base/text.h"
 #include "diag/registry.h"
 #include "pt2c/check.h"
@@ -14,23 +14,6 @@
 
 namespace pt2c {
 namespace {
-
-void write_diagnostic(JsonWriter& json, const Diagnostic& diagnostic) {
-  json.begin_object().key("code").string(diagnostic.code);
-  json.key("severity").string(name_of(diagnostic.severity));
-  json.key("target").string(diagnostic.target);
-  json.key("message").string(diagnostic.message);
-  json.key("op").string(diagnostic.op);
-  json.key("nodes").strings(diagnostic.nodes);
-  json.key("locations").begin_array();
-  for (const Location& location : diagnostic.locations) {
-    json.begin_object().key("file").string(location.file).key("line").integer(location.line);
-    json.key("function").string(location.function).key("module").string(location.module);
-    json.key("source").string(location.source).end_object();
-  }
-  json.end_array().key("notes").strings(diagnostic.notes);
-  json.key("help").string(diagnostic.help).end_object();
-}
 
 void write_verdict(JsonWriter& json, const CheckResult& result) {
   static constexpr std::array<std::string_view, 5> kKinds{"unknown", "not_in_dialect", "no_rule",

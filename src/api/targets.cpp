@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
+#include "api/partition.h"
 #include "base/text.h"
 #include "edge/registry.h"
 #include "onnx/lower.h"
@@ -70,31 +69,45 @@ std::string_view executorch_support(const Operator& op) {
   return lowering_support(op, edge::builtin_rules());
 }
 
-constexpr std::array kTargets{
-    CheckTarget{"aten", "valid ATen", false, check_dialect<SavedDialect::ATen>,
-                dialect_support<SavedDialect::ATen>},
-    CheckTarget{"core", "valid Core ATen", false, check_dialect<SavedDialect::Core>,
-                dialect_support<SavedDialect::Core>},
-    CheckTarget{"edge", "valid Edge", false, check_dialect<SavedDialect::Edge>,
-                dialect_support<SavedDialect::Edge>},
-    CheckTarget{"onnx", "convertible to ONNX", true, check_onnx, onnx_support},
-    CheckTarget{"executorch", "convertible to ExecuTorch", true, check_executorch,
-                executorch_support},
-};
+CheckTarget npu_target(const npu::Npu& npu) {
+  return {npu.name, npu.verdict, false,
+          [&npu](const Program& program, const CheckOptions&, std::vector<Attempt>*) {
+            return npu_findings(program, npu);
+          },
+          [&npu](const Operator& op) {
+            return std::string_view(npu.has_operator(op) ? "if quantised" : "");
+          }};
+}
 
-constexpr CheckTarget kNoTarget{kWellFormed, "well formed", false,
-                                [](const Program&, const CheckOptions&, std::vector<Attempt>*) {
-                                  return std::vector<Finding>();
-                                },
-                                [](const Operator&) { return std::string_view("valid"); }};
+std::vector<CheckTarget> list_targets() {
+  std::vector<CheckTarget> targets{
+      {"aten", "valid ATen", false, check_dialect<SavedDialect::ATen>,
+       dialect_support<SavedDialect::ATen>},
+      {"core", "valid Core ATen", false, check_dialect<SavedDialect::Core>,
+       dialect_support<SavedDialect::Core>},
+      {"edge", "valid Edge", false, check_dialect<SavedDialect::Edge>,
+       dialect_support<SavedDialect::Edge>},
+      {"onnx", "convertible to ONNX", true, check_onnx, onnx_support},
+      {"executorch", "convertible to ExecuTorch", true, check_executorch, executorch_support},
+  };
+  for (const npu::Npu& each : npu::all_npus()) targets.push_back(npu_target(each));
+  return targets;
+}
 
 }  // namespace
 
-std::span<const CheckTarget> all_targets() { return kTargets; }
+std::span<const CheckTarget> all_targets() {
+  static const std::vector<CheckTarget> kTargets = list_targets();
+  return kTargets;
+}
 
 const CheckTarget& target_named(std::string_view name) {
+  static const CheckTarget kNoTarget{kWellFormed, "well formed", false,
+                                     [](const Program&, const CheckOptions&,
+                                        std::vector<Attempt>*) { return std::vector<Finding>(); },
+                                     [](const Operator&) { return std::string_view("valid"); }};
   if (name == kNoTarget.name) return kNoTarget;
-  for (const CheckTarget& target : kTargets) {
+  for (const CheckTarget& target : all_targets()) {
     if (target.name == name) return target;
   }
   throw Error(fmt::format("there is no target `{}`", name),
@@ -103,8 +116,8 @@ const CheckTarget& target_named(std::string_view name) {
 
 std::vector<std::string> check_targets() {
   std::vector<std::string> names;
-  names.reserve(kTargets.size());
-  for (const CheckTarget& target : kTargets) names.emplace_back(target.name);
+  names.reserve(all_targets().size());
+  for (const CheckTarget& target : all_targets()) names.emplace_back(target.name);
   return names;
 }
 

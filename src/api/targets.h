@@ -1,7 +1,8 @@
 #pragma once
 
-// The targets of `check`, `ops` and `explain`. A new one is a row in targets.cpp.
+// The targets of `check`, `ops` and `explain`. A new one is a row in targets.cpp, or an NPU.
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -20,9 +21,10 @@ struct CheckTarget {
   bool is_converted;
   /// What stands between the program and the target. Appends to `attempts`, if given, each rule
   /// that it tries.
-  std::vector<Finding> (*findings)(const Program&, const CheckOptions&, std::vector<Attempt>*);
+  std::function<std::vector<Finding>(const Program&, const CheckOptions&, std::vector<Attempt>*)>
+      findings;
   /// How the target takes the operator, such as `decomposition`. Empty if it never does.
-  std::string_view (*support)(const Operator&);
+  std::function<std::string_view(const Operator&)> support;
 };
 
 /// All but `kWellFormed`.

@@ -66,5 +66,6 @@ Command explain_command();
 Command inspect_command();
 Command manual_command();
 Command ops_command();
+Command partition_command();
 
 }  // namespace pt2c::cli

@@ -1,0 +1,13 @@
+# Generates the source of all_npus(), which lists one NPU for each file in src/partition/npus.
+function(pt2c_list_npus out_source)
+  file(GLOB paths CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/partition/npus/*.cpp)
+  set(declarations "")
+  set(calls "")
+  foreach(path IN LISTS paths)
+    cmake_path(GET path STEM name)
+    string(APPEND declarations "Npu ${name}();\n")
+    string(APPEND calls "${name}(), ")
+  endforeach()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/npus.cpp.in npus.cpp @ONLY)
+  set(${out_source} ${CMAKE_CURRENT_BINARY_DIR}/npus.cpp PARENT_SCOPE)
+endfunction()

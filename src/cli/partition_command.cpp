@@ -1,0 +1,31 @@
+#include "cli/command.h"
+#include "pt2c/partition.h"
+
+namespace pt2c::cli {
+namespace {
+
+Exit run_partition(const Arguments& arguments, Console& console) {
+  const PartitionResult result = partition(
+      open_model(arguments, console), arguments.text("--target"), {arguments.all("--exclude")});
+  console.out << (arguments.text("--format") == "json" ? to_json(result)
+                                                       : to_text(result, console.colour_out));
+  return result.ok() ? Exit::Done : Exit::DoesNotFit;
+}
+
+}  // namespace
+
+Command partition_command() {
+  return {"partition",
+          "Show which nodes of a quantised model would run on an NPU, and why not the others",
+          with_model_options({
+              {"--target", "TARGET", "The NPU", Option::Use::Required, partition_targets()},
+              {"--exclude", "NAME", "Keep this node on the CPU", Option::Use::Repeated},
+              {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
+          }),
+          "Examples:\n"
+          "  pt2c partition model.pt2 --target neutron\n"
+          "  pt2c partition model.pt2 --target neutron --exclude conv2d_3 --format json",
+          run_partition};
+}
+
+}  // namespace pt2c::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+// Warnings about quantisation that is probably not what the model's author meant, for any target.
+
+#include <vector>
+
+#include "diag/diagnostics.h"
+#include "quant/index.h"
+
+namespace pt2c::quant {
+
+std::vector<Finding> lints(const Index& index);
+
+/// None for a program that has defects or is not quantised.
+std::vector<Finding> lints(const Program& program);
+
+}  // namespace pt2c::quant
