@@ -4,7 +4,9 @@
 #include "pte/memory_plan.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <optional>
 
 #include "base/checked.h"
 
@@ -12,8 +14,9 @@ namespace pt2c::pte {
 namespace {
 
 constexpr int kMostRounds = 16;
-/// Keeps planning fast where very many buffers are alive together.
-constexpr uint64_t kMostPairsVisited = 4'000'000;
+/// These keep planning fast where very many buffers are alive together.
+constexpr uint64_t kMostPairs = 2'000'000;
+constexpr uint64_t kMostPairsPerBuffer = 64;
 
 uint64_t most_alive(const std::vector<Lifetime>& buffers, uint64_t alignment) {
   size_t end = 0;
@@ -33,55 +36,65 @@ std::vector<size_t> indices(size_t count) {
   return all;
 }
 
-/// An interval tree, laid over the buffers in the order of their births.
-class Contemporaries {
- public:
-  explicit Contemporaries(const std::vector<Lifetime>& buffers)
-      : buffers_(buffers), by_birth_(indices(buffers.size())), latest_(buffers.size()) {
-    std::stable_sort(by_birth_.begin(), by_birth_.end(),
-                     [&](size_t a, size_t b) { return buffers[a].first < buffers[b].first; });
-    build(0, buffers.size());
-  }
+std::vector<size_t> ordered_by(const std::vector<Lifetime>& buffers, size_t Lifetime::*time) {
+  std::vector<size_t> order = indices(buffers.size());
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t a, size_t b) { return buffers[a].*time < buffers[b].*time; });
+  return order;
+}
 
-  /// Replaces `found` by the buffers that are alive at some time of `life`.
-  void find(const Lifetime& life, std::vector<size_t>& found) const {
-    found.clear();
-    search(life, 0, buffers_.size(), found);
-  }
+/// For each buffer, those that are alive at some time of its life.
+using Contemporaries = std::vector<std::vector<uint32_t>>;
 
- private:
-  size_t build(size_t begin, size_t end) {
-    if (begin == end) return 0;
-    const size_t middle = (begin + end) / 2;
-    return latest_[middle] = std::max(
-               {buffers_[by_birth_[middle]].last, build(begin, middle), build(middle + 1, end)});
+/// Empty if they are too many to list.
+std::optional<Contemporaries> contemporaries_among(const std::vector<Lifetime>& buffers) {
+  Contemporaries found(buffers.size());
+  std::vector<uint32_t> alive;
+  uint64_t pairs = 0;
+  for (const size_t born : ordered_by(buffers, &Lifetime::first)) {
+    std::erase_if(alive, [&](size_t other) { return buffers[other].last < buffers[born].first; });
+    pairs += alive.size();
+    if (pairs > kMostPairs + kMostPairsPerBuffer * buffers.size()) return std::nullopt;
+    found[born] = alive;
+    for (const uint32_t other : alive) found[other].push_back(static_cast<uint32_t>(born));
+    alive.push_back(static_cast<uint32_t>(born));
   }
+  return found;
+}
 
-  void search(const Lifetime& life, size_t begin, size_t end, std::vector<size_t>& found) const {
-    const size_t middle = (begin + end) / 2;
-    if (begin == end || latest_[middle] < life.first) return;
-    search(life, begin, middle, found);
-    const Lifetime& other = buffers_[by_birth_[middle]];
-    if (other.first > life.last) return;
-    if (other.last >= life.first) found.push_back(by_birth_[middle]);
-    search(life, middle + 1, end, found);
+/// Gives each buffer, at its birth, the smallest free block that holds it.
+MemoryPlan plan_by_reuse(const std::vector<Lifetime>& buffers) {
+  MemoryPlan plan{std::vector<uint64_t>(buffers.size())};
+  std::vector<uint64_t> block_bytes(buffers.size());
+  std::multimap<uint64_t, uint64_t> free_offsets_by_size;
+  const std::vector<size_t> by_death = ordered_by(buffers, &Lifetime::last);
+  auto dying = by_death.begin();
+  for (const size_t born : ordered_by(buffers, &Lifetime::first)) {
+    for (; buffers[*dying].last < buffers[born].first; ++dying)
+      free_offsets_by_size.emplace(block_bytes[*dying], plan.offsets[*dying]);
+    const uint64_t bytes = align_up(buffers[born].bytes, kTensorAlignment);
+    auto block = free_offsets_by_size.lower_bound(bytes);
+    if (block == free_offsets_by_size.end()) {
+      block = free_offsets_by_size.emplace(bytes, plan.arena_bytes);
+      plan.arena_bytes += bytes;
+    }
+    block_bytes[born] = block->first;
+    plan.offsets[born] = block->second;
+    free_offsets_by_size.erase(block);
   }
-
-  const std::vector<Lifetime>& buffers_;
-  std::vector<size_t> by_birth_;
-  /// The last death in the subtree whose root is at this position.
-  std::vector<size_t> latest_;
-};
+  return plan;
+}
 
 class Planner {
  public:
-  explicit Planner(const std::vector<Lifetime>& buffers)
-      : buffers_(buffers), contemporaries_(buffers), goal_(most_alive(buffers, kTensorAlignment)) {}
+  Planner(const std::vector<Lifetime>& buffers, const Contemporaries& contemporaries)
+      : buffers_(buffers),
+        contemporaries_(contemporaries),
+        goal_(most_alive(buffers, kTensorAlignment)) {}
 
   MemoryPlan run() {
     improve([](const Lifetime& life) { return life.bytes; });
     improve([](const Lifetime& life) { return life.last - life.first + 1; });
-    best_.lower_bound = most_alive(buffers_, 1);
     return best_;
   }
 
@@ -96,7 +109,7 @@ class Planner {
     priority.reserve(buffers_.size());
     for (const Lifetime& life : buffers_) priority.push_back(static_cast<double>(rank(life)));
     for (int round = 0; round < kMostRounds; ++round) {
-      if (best_.arena_bytes <= goal_ || pairs_visited_ > kMostPairsVisited) return;
+      if (best_.arena_bytes <= goal_ || pairs_visited_ > kMostPairs) return;
       const MemoryPlan plan = place(priority);
       if (plan.arena_bytes < best_.arena_bytes) best_ = plan;
       for (size_t i = 0; i < buffers_.size(); ++i) {
@@ -110,29 +123,30 @@ class Planner {
     std::stable_sort(order.begin(), order.end(),
                      [&](size_t a, size_t b) { return priority[a] > priority[b]; });
     MemoryPlan plan{std::vector<uint64_t>(buffers_.size())};
-    std::vector<bool> is_placed(buffers_.size());
-    std::vector<size_t> others;
+    std::vector<uint64_t> ends(buffers_.size());  // 0 until the buffer is placed.
+    std::vector<std::pair<uint64_t, uint64_t>> taken;
     for (const size_t buffer : order) {
       if (size_of(buffer) == 0) continue;
-      contemporaries_.find(buffers_[buffer], others);
-      pairs_visited_ += others.size();
-      std::erase_if(others, [&](size_t other) { return !is_placed[other]; });
-      std::sort(others.begin(), others.end(),
-                [&](size_t a, size_t b) { return plan.offsets[a] < plan.offsets[b]; });
+      pairs_visited_ += contemporaries_[buffer].size();
+      taken.clear();
+      for (const uint32_t other : contemporaries_[buffer]) {
+        if (ends[other] > 0) taken.emplace_back(plan.offsets[other], ends[other]);
+      }
+      std::sort(taken.begin(), taken.end());
       uint64_t offset = 0;
-      for (const size_t other : others) {
-        if (offset + size_of(buffer) <= plan.offsets[other]) break;
-        offset = std::max(offset, plan.offsets[other] + size_of(other));
+      for (const auto& [start, end] : taken) {
+        if (offset + size_of(buffer) <= start) break;
+        offset = std::max(offset, end);
       }
       plan.offsets[buffer] = offset;
-      plan.arena_bytes = std::max(plan.arena_bytes, offset + size_of(buffer));
-      is_placed[buffer] = true;
+      ends[buffer] = offset + size_of(buffer);
+      plan.arena_bytes = std::max(plan.arena_bytes, ends[buffer]);
     }
     return plan;
   }
 
   const std::vector<Lifetime>& buffers_;
-  Contemporaries contemporaries_;
+  const Contemporaries& contemporaries_;
   uint64_t goal_;
   MemoryPlan best_{{}, UINT64_MAX};
   uint64_t pairs_visited_ = 0;
@@ -140,6 +154,12 @@ class Planner {
 
 }  // namespace
 
-MemoryPlan plan_memory(const std::vector<Lifetime>& buffers) { return Planner(buffers).run(); }
+MemoryPlan plan_memory(const std::vector<Lifetime>& buffers) {
+  const std::optional<Contemporaries> contemporaries = contemporaries_among(buffers);
+  MemoryPlan plan =
+      contemporaries ? Planner(buffers, *contemporaries).run() : plan_by_reuse(buffers);
+  plan.lower_bound = most_alive(buffers, 1);
+  return plan;
+}
 
 }  // namespace pt2c::pte

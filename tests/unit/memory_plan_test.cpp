@@ -73,6 +73,20 @@ TEST(MemoryPlan, KeepsRandomBuffersApartAndAligned) {
   }
 }
 
+TEST(MemoryPlan, ReusesBlocksWhereTooManyBuffersMeetToCompareThem) {
+  constexpr size_t kCount = 200'000;
+  constexpr size_t kAlive = 50'000;
+  std::vector<Instruction> steps;
+  for (size_t i = 0; i < kCount; ++i)
+    steps.push_back(step(i < kAlive ? Buffers{} : Buffers{BufferId(i - kAlive)}, {BufferId(i)}));
+  Method method = method_of(std::move(steps), {}, {});
+  method.buffer_bytes.clear();
+  for (size_t i = 0; i < kCount; ++i) method.buffer_bytes.push_back(16 + i % 7 * 16);
+  const MemoryPlan plan = plan_memory(lifetimes_of(method));
+  EXPECT_NO_THROW(check_no_overlap(method, plan));
+  EXPECT_LE(plan.arena_bytes, plan.lower_bound * 11 / 10);
+}
+
 TEST(Lifetimes, LastToTheEndOfALoopThatReadsFromOutside) {
   EXPECT_EQ(plan_memory(lifetimes_of(chain())).arena_bytes, 64);
   EXPECT_EQ(plan_memory(lifetimes_of(loop())).arena_bytes, 96);
