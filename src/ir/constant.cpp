@@ -136,11 +136,11 @@ std::string Constant::bytes() const {
 
 std::vector<Element> Constant::elements() const {
   const auto width = static_cast<size_t>(info(dtype).bytes);
-  std::vector<Element> all;
-  all.reserve(static_cast<size_t>(numel()));
+  std::vector<Element> all(static_cast<size_t>(numel()));
+  Element* next = all.data();
   stream([&](Bytes chunk) {
     for (size_t at = 0; at < chunk.size(); at += width)
-      all.push_back(load_element(dtype, &chunk[at]));
+      new (next++) Element(load_element(dtype, &chunk[at]));  // Spares a slow copy.
   });
   return all;
 }

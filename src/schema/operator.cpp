@@ -1,5 +1,6 @@
 #include "schema/operator.h"
 
+#include <map>
 #include <mutex>
 #include <string>
 #include <unordered_map>
@@ -25,8 +26,9 @@ std::string_view Operator::base_name() const { return is_builtin() ? name : befo
 std::string_view Operator::overload() const { return is_builtin() ? "" : after(name, "."); }
 
 struct OperatorTable::Cache {
-  std::mutex mutex;
+  std::recursive_mutex mutex;
   std::unordered_map<std::string_view, Operator> operators;
+  std::map<std::string, std::vector<const Operator*>, std::less<>> overloads;
 };
 
 OperatorTable::OperatorTable(std::string_view file)
@@ -65,12 +67,16 @@ const Operator* OperatorTable::find(std::string_view name) const {
 }
 
 std::vector<const Operator*> OperatorTable::overloads_of(std::string_view base_name) const {
+  const std::lock_guard lock(cache_->mutex);
+  if (const auto known = cache_->overloads.find(base_name); known != cache_->overloads.end())
+    return known->second;
   std::vector<const Operator*> found;
   if (const Operator* default_overload = find(base_name)) found.push_back(default_overload);
   const std::string prefix = std::string(base_name) + ".";
   for (auto rest = lines_from(prefix); rest.starts_with(prefix); rest = after(rest, "\n")) {
     found.push_back(find(before(rest, "(")));
   }
+  cache_->overloads.emplace(base_name, found);
   return found;
 }
 

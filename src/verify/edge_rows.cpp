@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "base/text.h"
 
@@ -168,7 +169,9 @@ DTypeSet edge_dtypes() {
 }
 
 std::vector<const Signature*> edge_rows_of(const Operator& op) {
-  std::vector<const Signature*> rows;
+  thread_local std::map<std::string, std::vector<const Signature*>, std::less<>> known;
+  if (const auto found = known.find(op.name); found != known.end()) return found->second;
+  std::vector<const Signature*>& rows = known[std::string(op.name)];
   while (const Operator* row = edge_table().find(fmt::format("{}#{}", op.name, rows.size()))) {
     rows.push_back(&row->signature);
   }
