@@ -59,9 +59,10 @@ std::vector<std::string> parse_kernel_list(std::string_view text, std::string_vi
   size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
-    std::string words(before(line, "#"));
-    std::replace_if(
-        words.begin(), words.end(), [](char c) { return c == ',' || c == '\t' || c == '\r'; }, ' ');
+    // A lone carriage return ends a comment too.
+    std::string words =
+        join(split(line, '\r'), " ", [](std::string_view part) { return before(part, "#"); });
+    std::replace_if(words.begin(), words.end(), [](char c) { return c == ',' || c == '\t'; }, ' ');
     for (const std::string_view word : split(words, ' ')) {
       if (word.empty()) continue;
       if (!is_kernel_name(word)) {

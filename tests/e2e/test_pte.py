@@ -220,6 +220,7 @@ def test_kernel_lists_round_trip_and_steer_lowering():
         return run_pt2c("convert", archive, "-o", "m.pte", "--kernels", kernels, "--list-kernels")
 
     assert with_kernels(needed.encode()).stdout == needed
+    assert with_kernels(b"# ours\r" + needed.encode()).stdout == needed
     edited = b"\xef\xbb\xbfaten::add.out\r\n\r\n# ours\r\n aten::mm.out, aten::maximum.out\r\n"
     assert with_kernels(edited).stdout == "aten::add.out,aten::maximum.out,aten::mm.out\n"
     assert_computes(Path("m.pte"), model, (x,))
