@@ -62,7 +62,8 @@ def size_expressions() -> Iterator[bytes]:
 
 def _printed(archive: Path) -> bytes:
     printed = subprocess.run([pt2c_program(), "inspect", archive, "--graph"], capture_output=True)
-    return re.sub(rb' at ".*', b"", printed.stdout)
+    _summary, _, graph = printed.stdout.partition(b"\n\n")
+    return re.sub(rb' at ".*', b"", graph)
 
 
 def ir_texts() -> Iterator[bytes]:
