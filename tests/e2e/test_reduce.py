@@ -143,3 +143,9 @@ def test_singular_vectors_are_refused() -> None:
 
 def test_half_precision_matrix_exp_is_refused() -> None:
     assert_refused(torch.matrix_exp, torch.randn(3, 3).half(), mentions="half precision")
+
+
+def test_histc_rounds_each_step_in_half_precision():
+    # 8.3984375 * 100 rounds up to 840, and so falls in bin 84.
+    x = torch.cat([torch.tensor([8.3984375]), torch.linspace(-1, 11, 300)]).half()
+    assert_converts(lambda x: torch.histc(x, 100, 0, 10).long(), x)

@@ -47,7 +47,12 @@ Tensor histc(Tensor x, int64_t count, double low, double high) {
   const Range range =
       widened_if_empty(low == high ? range_of(x) : range_between(low, high, x.dtype()), 1);
   const Tensor is_inside = (x >= range.low) & (x <= range.high);
-  const Tensor place = where(is_inside, (x - range.low) * count / (range.high - range.low), 0);
+  // Each step's rounding decides the bin. A runtime may skip it between half operators, but not
+  // that of a cast.
+  const auto rounded = [&](Tensor y) { return cast(cast(y, x.dtype()), compute_type(x.dtype())); };
+  const Tensor offset = rounded(rounded(x) - rounded(range.low));
+  const Tensor width = rounded(rounded(range.high) - rounded(range.low));
+  const Tensor place = where(is_inside, rounded(rounded(offset * rounded(count)) / width), 0);
   const Tensor bins = where(is_inside, minimum(cast(place, DType::Int64), count - 1), count);
   return tally(bins, count, {}, x.dtype());
 }
