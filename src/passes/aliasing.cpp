@@ -70,6 +70,9 @@ std::optional<Aliasing> conditional_aliasing(const Node& node, const Value& sour
     return node.arg("train").boolean() && node.arg("p").real() != 0 ? Aliasing::None
                                                                     : Aliasing::View;
   }
+  // Only a complex tensor can carry the mark of a conjugation, which is not recorded.
+  if (name == "resolve_conj")
+    return is_complex(source.type->dtype) ? Aliasing::Unproved : Aliasing::View;
   if (is_one_of(name, "conj_physical sum_to_size")) {
     return *source.type == *result.type &&
                    !(name == "conj_physical" && is_complex(source.type->dtype))
@@ -79,24 +82,43 @@ std::optional<Aliasing> conditional_aliasing(const Node& node, const Value& sour
   return std::nullopt;
 }
 
-/// Views of the first argument whose schemas do not say so.
+/// Views whose schemas do not say so.
 bool is_silent_view(const Node& node) {
-  return is_one_of(after(node.op->name, "aten::"),
-                   "atleast_1d atleast_2d atleast_3d unsafe_chunk unsafe_split.Tensor "
-                   "unsafe_split_with_sizes _unsafe_view data");
+  return is_one_of(after(node.op->base_name(), "aten::"),
+                   "atleast_1d atleast_2d atleast_3d broadcast_tensors meshgrid unsafe_chunk "
+                   "unsafe_split unsafe_split_with_sizes _unsafe_view data");
+}
+
+/// A damaged archive may have more results than tensors in the list.
+bool views_each_operand(const Node& node) {
+  if (!node.args.at(0).is(Arg::Kind::List)) return static_cast<bool>(node.args[0].value());
+  const Args& operands = node.args[0].items();
+  return operands.size() == node.results.size() &&
+         std::all_of(operands.begin(), operands.end(),
+                     [](const Arg& operand) { return operand.is(Arg::Kind::Value); });
+}
+
+/// With one operand and nothing to sum, `einsum` only takes diagonals and permutes.
+bool is_einsum_view(const Node& node, const Graph& graph, const Value& result) {
+  const Args& operands = node.arg("tensors").items();
+  if (operands.size() != 1 || !operands[0].value() || node.results.size() != 1) return false;
+  const std::string_view equation = node.arg("equation").text();
+  const std::string_view labels = equation.substr(0, equation.find('-'));
+  size_t repeats = 0;
+  for (size_t i = 0; i < labels.size(); ++i)
+    repeats += labels[i] != '.' && labels[i] != ' ' && labels.find(labels[i]) < i ? 1U : 0U;
+  return result.type->shape.size() + repeats == graph.type_of(operands[0].value()).shape.size();
 }
 
 /// Operators that may share memory in a way that taking the view again would not repeat.
 bool aliases_unpredictably(const Node& node) {
   const std::string_view name = after(node.op->base_name(), "aten::");
-  if (is_one_of(name, "einsum cartesian_prod")) return node.arg("tensors").items().size() == 1;
+  if (name == "cartesian_prod") return node.arg("tensors").items().size() == 1;
   if (name == "diff") return node.arg("n").dim().is(0);
   // Their bounds are tensors, which may themselves be written later.
   if (is_one_of(node.op->name, "aten::narrow.Tensor aten::tensor_split.tensor_indices_or_sections"))
     return true;
-  return is_one_of(name,
-                   "atleast_1d atleast_2d atleast_3d broadcast_tensors meshgrid to_dense "
-                   "resolve_conj resolve_neg cpu cuda pin_memory lift");
+  return is_one_of(name, "to_dense resolve_neg cpu cuda pin_memory lift");
 }
 
 bool has_same_parameters(const std::vector<Parameter>& wanted, const Operator& candidate) {
@@ -159,13 +181,26 @@ Aliasing aliasing_of(const Node& node, const Graph& graph) {
   if (result == node.results.end() || signature.results.empty()) return Aliasing::None;
   if (node.op->has_tag("inplace_view")) return Aliasing::View;
   if (signature.mutates()) return Aliasing::None;
-  if (is_silent_view(node)) return Aliasing::View;
+  if (is_silent_view(node)) return views_each_operand(node) ? Aliasing::View : Aliasing::Unproved;
+  if (node.op->name == "aten::einsum")
+    return is_einsum_view(node, graph, graph[*result]) ? Aliasing::View : Aliasing::None;
   if (aliases_unpredictably(node)) return Aliasing::Unproved;
   const ValueId source = node.args.empty() ? ValueId() : node.args[0].value();
   if (!source) return Aliasing::None;
   if (const auto decided = conditional_aliasing(node, graph[source], graph[*result]))
     return *decided;
   return signature.results[0].is_aliased ? Aliasing::View : Aliasing::None;
+}
+
+ValueId viewed_by(const Node& view, ValueId result) {
+  const Arg& operand = view.args.at(view.op->name == "aten::einsum" ? 1 : 0);
+  if (!operand.is(Arg::Kind::List)) return operand.value();
+  return operand.items().at(position_of(view, result)).value();
+}
+
+size_t position_of(const Node& node, ValueId result) {
+  return static_cast<size_t>(std::find(node.results.begin(), node.results.end(), result) -
+                             node.results.begin());
 }
 
 std::optional<Mutation> mutation_of(const Node& node, const Graph& graph) {
@@ -210,9 +245,12 @@ std::vector<bool> written_values(const Graph& graph) {
     const auto is_written = [&](ValueId id) { return id && written[id.index]; };
     if (std::none_of(node.results.begin(), node.results.end(), is_written)) continue;
     const Aliasing aliasing = aliasing_of(node, graph);
-    if (aliasing == Aliasing::None) continue;
-    for_each_value(aliasing == Aliasing::View ? Args{node.args[0]} : node.args,
-                   [&](ValueId id) { written[id.index] = true; });
+    if (aliasing == Aliasing::Unproved)
+      for_each_value(node.args, [&](ValueId id) { written[id.index] = true; });
+    if (aliasing != Aliasing::View) continue;
+    for (const ValueId result : node.results) {
+      if (is_written(result)) written[viewed_by(node, result).index] = true;
+    }
   }
   return written;
 }

@@ -11,13 +11,18 @@ namespace pt2c {
 
 enum class Aliasing : uint8_t {
   None,
-  /// Each result is a view of the first argument.
+  /// Each result is a view of the argument that `viewed_by` names.
   View,
   /// The results may or may not share memory with any tensor argument.
   Unproved,
 };
 
 Aliasing aliasing_of(const Node& node, const Graph& graph);
+
+/// The first tensor argument or, if that is a list, its item at the place of `result`.
+ValueId viewed_by(const Node& view, ValueId result);
+/// Which of the node's results this is.
+size_t position_of(const Node& node, ValueId result);
 
 /// A node that writes in place, as the functional operator that computes what it writes.
 struct Mutation {

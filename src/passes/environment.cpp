@@ -1,17 +1,11 @@
 #include "passes/environment.h"
 
-#include <algorithm>
+#include <utility>
 
+#include "passes/aliasing.h"
 #include "passes/write_back.h"
 
 namespace pt2c {
-namespace {
-
-size_t position_among(const std::vector<ValueId>& results, ValueId id) {
-  return static_cast<size_t>(std::find(results.begin(), results.end(), id) - results.begin());
-}
-
-}  // namespace
 
 Environment::Environment(const Graph& source, Replay replay)
     : source_(source), replay_(std::move(replay)), slots_(source.value_count()) {
@@ -23,9 +17,11 @@ void Environment::define(ValueId id, Arg value) { slots_[id.index] = {std::move(
 void Environment::define_as(ValueId id, ValueId same) { slots_[id.index].self = slot(same).self; }
 
 void Environment::link_view(const Node& view) {
-  const ValueId root = slot(view.args[0].value()).root;
   for (const ValueId result : view.results) {
     if (!result) continue;
+    const ValueId base = viewed_by(view, result);
+    const ValueId root = slot(base).root;
+    slot(result).base = base;
     slot(result).root = root;
     slot(result).view = &view;
     slot(result).version = slot(root).version;
@@ -48,13 +44,13 @@ Arg Environment::read(ValueId id) {
   }
   std::vector<Slot*> stale;
   for (Slot* at = &slot(id); at->view != nullptr && at->version != root.version;
-       at = &slot(at->view->args[0].value())) {
+       at = &slot(at->base)) {
     stale.push_back(at);
   }
   for (auto at = stale.rbegin(); at != stale.rend(); ++at) {
     Slot& view = **at;
-    const Tensor base(slot(view.view->args[0].value()).value.value());
-    view.value = replay_(*view.view, base).at(position_among(view.view->results, view.self));
+    const Tensor base(slot(view.base).value.value());
+    view.value = replay_(*view.view, view.self, base).at(position_of(*view.view, view.self));
     view.version = root.version;
   }
   return slot(id).value;
@@ -70,11 +66,14 @@ Arg Environment::translate(Arg arg) {
 void Environment::write(ValueId id, Tensor value) {
   std::vector<std::pair<Slot*, Tensor>> updates{{&slot(id), value}};
   while (const Node* view = updates.back().first->view) {
-    const ValueId base = view->args[0].value();
+    const ValueId base = updates.back().first->base;
     const ValueId written = updates.back().first->self;
-    const TakenView taken{*view, translate(view->args).items(), source_[written],
-                          position_among(view->results, written),
-                          [&](Tensor x) { return replay_(*view, x); }};
+    const TakenView taken{*view,
+                          Tensor(read(base).value()),
+                          translate(view->args).items(),
+                          source_[written],
+                          position_of(*view, written),
+                          [&](Tensor x) { return replay_(*view, written, x); }};
     const Tensor whole = write_back(taken, updates.back().second);
     updates.emplace_back(&slot(base), whole);
   }

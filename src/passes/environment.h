@@ -13,14 +13,15 @@ namespace pt2c {
 /// are taken again when they are next read.
 class Environment {
  public:
-  /// Lowers a view node again, with `base` as its first argument, and gives its results.
-  using Replay = std::function<Tensors(const Node& view, Tensor base)>;
+  /// Lowers a view node again, with `base` in place of the tensor that `result` shows, and gives
+  /// all its results.
+  using Replay = std::function<Tensors(const Node& view, ValueId result, Tensor base)>;
 
   Environment(const Graph& source, Replay replay);
 
   /// `value` is a tensor, or a literal for a Python scalar that is known.
   void define(ValueId id, Arg value);
-  /// Says that the results of `view`, which are defined, share memory with its first argument.
+  /// Says that the results of `view`, which are defined, share memory with what they show.
   void link_view(const Node& view);
   /// Says that `a` and `b` may share memory. After a write to one, reading the other is refused.
   void link_unproved(ValueId a, ValueId b);
@@ -40,6 +41,7 @@ class Environment {
     ValueId self;  ///< The slot that this name stands for.
     ValueId root;  ///< The slot that owns the memory.
     const Node* view = nullptr;
+    ValueId base = {};  ///< What `view` shows here.
     /// For a root, its writes so far; for a view, the root's count when `value` was taken.
     uint32_t version = 0;
     bool is_doubtful = false;

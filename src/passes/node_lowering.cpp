@@ -64,7 +64,9 @@ NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher, Override
     : source_(source),
       dispatcher_(dispatcher),
       override_(std::move(override)),
-      environment_(source, [this](const Node& view, Tensor base) { return replay(view, base); }) {}
+      environment_(source, [this](const Node& view, ValueId result, Tensor base) {
+        return replay(view, result, base);
+      }) {}
 
 void NodeLowering::lower_nodes(BlockId block) {
   for (const NodeId id : source_[block].nodes) lower_node(source_[id]);
@@ -259,13 +261,17 @@ void NodeLowering::refuse_node(const Node& node, const Refusal& refusal, const A
   refused_side_effect_ = refused_side_effect_ || may_write || results.empty();
 }
 
-Tensors NodeLowering::replay(const Node& view, Tensor base) {
+Tensors NodeLowering::replay(const Node& view, ValueId result, Tensor base) {
   const std::optional<Mutation> in_place = mutation_of(view, source_);
   const Operator* op = in_place ? in_place->functional : view.op;
   require(op != nullptr, "it reads a view that cannot be taken again");
-  Args args{base};
-  for (size_t i = 1; i < view.args.size(); ++i)
-    args.push_back(environment_.translate(view.args[i]));
+  const ValueId viewed = viewed_by(view, result);
+  Args args = view.args;
+  for (Arg& arg : args) {
+    arg.replace_leaves([&](Arg& leaf) {
+      if (leaf.value()) leaf = leaf.value() == viewed ? Arg(base) : environment_.read(leaf.value());
+    });
+  }
   return compute(view, *op, std::move(args));
 }
 

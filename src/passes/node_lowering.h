@@ -31,7 +31,7 @@ class NodeLowering {
   void define_results(const Node& node, const Tensors& results, ValueId first_new);
   void link_aliases(const Node& node);
   void refuse_node(const Node& node, const Refusal& refusal, const Args& args);
-  Tensors replay(const Node& view, Tensor base);
+  Tensors replay(const Node& view, ValueId result, Tensor base);
 
   const Graph& source_;
   Dispatcher& dispatcher_;

@@ -9,13 +9,14 @@ namespace {
 constexpr std::string_view kKeepingOrder =
     "_unsafe_view alias alpha_dropout atleast_1d atleast_2d atleast_3d conj_physical contiguous "
     "data detach dropout feature_alpha_dropout feature_dropout flatten lift_fresh positive ravel "
-    "reshape reshape_as squeeze sum_to_size to type_as unflatten unsqueeze view view_as";
+    "reshape reshape_as resolve_conj squeeze sum_to_size to type_as unflatten unsqueeze "
+    "view view_as";
 constexpr std::string_view kOwnInverse =
     "adjoint conj _conj _neg_view matrix_H mH mT numpy_T swapaxes swapdims t transpose";
 constexpr std::string_view kSplitting =
     "chunk split split_with_sizes unsafe_chunk unsafe_split unsafe_split_with_sizes";
-constexpr std::string_view kMayOverlap =
-    "_reshape_alias as_strided broadcast_to expand expand_as resize resize_as set unfold";
+constexpr std::string_view kExpanding = "broadcast_tensors broadcast_to expand expand_as meshgrid";
+constexpr std::string_view kMayOverlap = "_reshape_alias as_strided resize resize_as set unfold";
 
 [[noreturn]] void refuse_view(std::string_view which) {
   throw Refusal{"it writes through a view " + std::string(which), kUnprovedAliasing};
@@ -49,7 +50,7 @@ MaybeTensor write_complex_back(std::string_view name, Tensor base, Tensor part) 
 
 /// For the views that show one range of one axis.
 MaybeTensor write_range_back(std::string_view name, const TakenView& view, Tensor part) {
-  const Tensor base(view.args[0].value());
+  const Tensor base = view.base;
   const auto replace = [&](int64_t axis, Dim start) {
     return call("aten::slice_scatter", {base, part, axis, start, start + part.size(axis)});
   };
@@ -75,17 +76,17 @@ std::string_view scatter_twin(std::string_view name) {
 }  // namespace
 
 Tensor write_back(const TakenView& view, Tensor part) {
-  const Tensor base(view.args[0].value());
+  const Tensor base = view.base;
   std::string_view name = after(view.node.op->base_name(), "aten::");
   if (view.node.op->has_tag("inplace_view")) name.remove_suffix(1);
   if (const MaybeTensor whole = write_complex_back(name, base, part)) return *whole;
   if (part.dtype() != base.dtype()) refuse_view("that changes the meaning of the elements");
   if (part.numel().is(0)) return base;
-  if (is_one_of(name, kMayOverlap) && may_overlap(view.recorded))
+  const bool expands = is_one_of(name, kExpanding);
+  if ((expands || is_one_of(name, kMayOverlap)) && may_overlap(view.recorded))
     refuse_view("whose elements may overlap");
 
-  if (is_one_of(name, kKeepingOrder) || is_one_of(name, "broadcast_to expand expand_as"))
-    return reshape(part, base.shape());
+  if (is_one_of(name, kKeepingOrder) || expands) return reshape(part, base.shape());
   if (is_one_of(name, kOwnInverse)) return view.take(part).at(0);
   if (name == "permute")
     return call("aten::movedim.intlist", {part, axis_range(0, part.rank()), view.args[1]});

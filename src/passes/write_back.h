@@ -10,7 +10,8 @@ namespace pt2c {
 /// One result of a view node of the archive.
 struct TakenView {
   const Node& node;
-  /// Lowered. The first is the base, as it is now.
+  /// The base as it is now, and the node's arguments, both lowered.
+  Tensor base;
   Args args;
   const Value& recorded;
   /// Which of the node's results this is.

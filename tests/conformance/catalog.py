@@ -64,7 +64,7 @@ def prepare(entry: Entry) -> str | None:
     return None if entry.arrays.exists() else entry.skipped.read_text()
 
 
-def _read_operators(archive: Path) -> list[str]:
+def operators_in(archive: Path) -> list[str]:
     with zipfile.ZipFile(archive) as opened:
         graph = next(n for n in opened.namelist() if n.endswith("/models/model.json"))
         targets = set(re.findall(r'"target": ?"([^"]+)"', opened.read(graph).decode()))
@@ -83,7 +83,7 @@ def using(pattern: re.Pattern[str], candidates: list[Entry]) -> list[Entry]:
     for entry in exported:
         stamp = entry.archive.stat().st_mtime_ns
         if index.get(entry.name, {}).get("stamp") != stamp:
-            index[entry.name] = {"stamp": stamp, "operators": _read_operators(entry.archive)}
+            index[entry.name] = {"stamp": stamp, "operators": operators_in(entry.archive)}
             changed = True
     if changed:
         write_atomically(path, json.dumps(index).encode())

@@ -4,9 +4,13 @@ import contextlib
 import copy
 import importlib
 import io
+import operator
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 import torch.ao.quantization.fx._decomposed
@@ -25,29 +29,94 @@ def call(module: torch.nn.Module, args: Args) -> list[torch.Tensor]:
     return [torch.as_tensor(o) for o in tree_leaves(out) if o is not None]
 
 
-def as_run(inputs: Any, outputs: Any, slack: float = 0.0) -> Run:
-    return Run([to_array(t) for t in inputs], [to_real_array(t) for t in outputs], slack)
+def as_run(
+    inputs: Any,
+    outputs: Any,
+    slack: float = 0.0,
+    final_buffers: Any = (),
+    final_inputs: Any = (),
+    next_outputs: Any = None,
+) -> Run:
+    return Run(
+        [to_array(t) for t in inputs],
+        [to_real_array(t) for t in outputs],
+        slack,
+        [(to_real_array(t), is_changed) for t, is_changed in final_buffers],
+        [(to_real_array(t), is_changed) for t, is_changed in final_inputs],
+        next_outputs and [to_real_array(t) for t in next_outputs],
+    )
+
+
+class ExportDiffers(Exception):
+    """PyTorch's own exported program disagrees with eager PyTorch."""
+
+
+class OutOfRange(Exception):
+    """The program has fewer or more nodes than its suite is about."""
 
 
 def disagreement(program: ExportedProgram, run: dict[str, Any]) -> str | None:
     """How PyTorch's own exported program differs from the eager run, if it does."""
-    got = [to_real_array(t) for t in call(program.module(), run["inputs"])]
+    module = program.module()
+    saved = [(buffer, buffer.clone()) for buffer in module.buffers()]
+    try:
+        got = [to_real_array(t) for t in call(module, run["inputs"])]
+    finally:
+        for buffer, value in saved:  # They are the program's own, and the subject's.
+            buffer.detach().copy_(value)
     return first_difference(got, as_run(**run), narrowed=True)
 
 
+@torch.no_grad()
+def final_state(module: torch.nn.Module, args: Args) -> dict[str, Any]:
+    """Each buffer and each input after a call on copies, and whether it changed."""
+    called, written = copy.deepcopy(module), tuple(a.clone() for a in args)
+    called(*(a.view_as(a) for a in written))  # A change of shape in place stays in the model.
+
+    def compared(before: Any, after: Any) -> list[tuple[torch.Tensor, bool]]:
+        pairs = zip(before, after, strict=True)
+        return [(b, to_real_array(a).tobytes() != to_real_array(b).tobytes()) for a, b in pairs]
+
+    return {
+        "final_buffers": compared(module.buffers(), called.buffers()),
+        "final_inputs": compared(args, written),
+    }
+
+
 def eager(subject: Subject, args: Args) -> dict[str, Any]:
-    """One call on a copy, so that state stays as it is exported."""
-    outputs = call(copy.deepcopy(subject.module), args)
-    return {"inputs": list(args), "outputs": outputs, "slack": subject.slack}
+    """Calls a copy, so that state stays as it is exported."""
+    module = copy.deepcopy(subject.module)
+    outputs = [output.clone() for output in call(module, args)]
+    run = {"inputs": list(args), "outputs": outputs, "slack": subject.slack}
+    if subject.checks_state:
+        run |= final_state(subject.module, args)
+    if subject.is_called_twice:
+        run["next_outputs"] = call(module, args)
+    return run
+
+
+def _takes(program: ExportedProgram, run: dict[str, Any]) -> bool:
+    try:
+        return not disagreement(program, run)
+    except (AssertionError, RuntimeError):  # A guard on the sizes.
+        return False
 
 
 def _export(subject: Subject, entry: Entry, scratch: Path) -> None:
     runs = [eager(subject, a) for a in (subject.args, subject.other_args) if a is not None]
     args = tuple(a.clone() for a in subject.args)
     program = torch.export.export(subject.module, args, dynamic_shapes=subject.dynamic_shapes)
-    torch.export.save(program, scratch / entry.archive.name)
+    calls = [node for node in program.graph.nodes if node.op == "call_function"]
+    count = sum(node.target is not operator.getitem for node in calls)
+    if subject.nodes and count not in subject.nodes:
+        raise OutOfRange(f"{count} nodes")
+    # PyTorch makes this form only to see that it can, which is half the cost of saving.
+    with mock.patch("torch._export.serde.serialize.canonicalize"):
+        torch.export.save(program, scratch / entry.archive.name)
     if why := disagreement(program, runs[0]):
-        raise ValueError(f"PyTorch's own exported program disagrees with eager: {why}")
+        raise ExportDiffers(why)
+    if subject.may_freeze_sizes:
+        runs[1:] = [run for run in runs[1:] if _takes(program, run)]
     if subject.choose_other_args:
         runs.append(eager(subject, subject.choose_other_args(program)))
     torch.save(runs, scratch / entry.runs.name)
@@ -55,26 +124,28 @@ def _export(subject: Subject, entry: Entry, scratch: Path) -> None:
         (scratch / path.name).replace(path)
 
 
-def _try_export(entry: Entry) -> None:
+def _subject_of(entry: Entry) -> Subject:
     suite = importlib.import_module(entry.suite)
     torch.manual_seed(0)
+    return suite.subject(entry.name) if hasattr(suite, "subject") else suite.SUITE[entry.name]()
+
+
+def _try_export(entry: Entry, make_subject: Callable[[], Subject]) -> None:
     try:
         with (
             tempfile.TemporaryDirectory(dir=entry.archive.parent) as scratch,
             contextlib.redirect_stderr(io.StringIO()),  # A failed export prints its whole graph.
         ):
-            opinfo = entry.suite == "opinfo"
-            subject = suite.subject(entry.name) if opinfo else suite.SUITE[entry.name]()
-            _export(subject, entry, Path(scratch))
+            _export(make_subject(), entry, Path(scratch))
     except (ImportError, MemoryError):
         raise
     except Exception as error:
         write_atomically(entry.skipped, f"{type(error).__name__}: {error}".encode())
 
 
-def fill(entry: Entry) -> None:
-    """Makes whichever of the entry's files are missing."""
+def fill(entry: Entry, make_subject: Callable[[], Subject] | None = None) -> None:
+    """Makes whichever of the entry's files are missing. Its suite has the subject by default."""
     if not entry.is_cached():
-        _try_export(entry)
+        _try_export(entry, make_subject or partial(_subject_of, entry))
     if entry.runs.exists():
         save_runs([as_run(**run) for run in torch.load(entry.runs)], entry.arrays)

@@ -1,7 +1,7 @@
 """Calls of eager PyTorch, kept as NumPy arrays."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,11 @@ class Run:
     # Complex outputs are real pairs here: NumPy has no complex type of half precision.
     outputs: list[Array]
     slack: float = 0.0
+    # Where state is judged: each buffer and each input after the call, and whether it changed.
+    final_buffers: list[tuple[Array, bool]] = field(default_factory=list)
+    final_inputs: list[tuple[Array, bool]] = field(default_factory=list)
+    # The outputs of the same call once more, from the buffers that this one left.
+    next_outputs: list[Array] | None = None
 
 
 def as_pairs(array: Array) -> Array:

@@ -23,6 +23,14 @@ class Subject:
     slack: float = 0.0
     # Chooses other_args once the export has shown which sizes are free.
     choose_other_args: Callable[[ExportedProgram], Args] | None = None
+    # Whether other_args are left out if the exported program does not take them.
+    may_freeze_sizes: bool = False
+    # Whether the new values of buffers and inputs are judged too.
+    checks_state: bool = False
+    # Whether a runtime that keeps the buffers to itself is judged on a second call.
+    is_called_twice: bool = False
+    # The numbers of nodes at which the subject counts.
+    nodes: range | None = None
 
 
 Suite = dict[str, Callable[[], Subject]]

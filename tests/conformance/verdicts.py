@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import catalog
@@ -40,16 +40,24 @@ class Verdict:
 
 def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> Verdict:
     # Imported here so that only the worker pays for NumPy.
-    from comparison import first_difference
+    from comparison import run_difference
     from recording import load_runs
-    from runtimes import run_model
+    from runtimes import load_model, run_model
 
     if peer:
         keep_peer_tables()
-    runs = load_runs(entry.arrays)
+    runs, to = load_runs(entry.arrays), out.suffix[1:]
     try:
         warnings = (convert_with_peer if peer else convert_with_pt2c)(entry.archive, out, opset)
         results = run_model(out, [run.inputs for run in runs])
+        expected = list(zip(runs, ("", "at the second size, "), strict=False))
+        if to == "pte" and runs[0].next_outputs:
+            model = load_model(out)
+            results.append([model(runs[0].inputs) for _ in range(2)][-1])
+            again = replace(
+                runs[0], outputs=runs[0].next_outputs, final_buffers=[], final_inputs=[]
+            )
+            expected.append((again, "at the second call, "))
     except Refused as error:
         return Verdict("refused", str(error))
     except ImportError:
@@ -57,9 +65,9 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
     except Exception as error:
         return Verdict("broken", str(error))
     narrowed = NARROWING_WARNING in warnings
-    for i, (got, run) in enumerate(zip(results, runs, strict=True)):
-        if why := first_difference(got, run, narrowed):
-            return Verdict("WRONG", f"at the second size, {why}" if i else why)
+    for got, (run, when) in zip(results, expected, strict=True):
+        if why := run_difference(got, run, to, narrowed):
+            return Verdict("WRONG", when + why)
     return Verdict("narrowed" if narrowed else "ok")
 
 

@@ -1,6 +1,7 @@
 """Calls functions in another process, because a runtime may abort or never return."""
 
 import atexit
+import gc
 import logging
 import multiprocessing
 import os
@@ -28,6 +29,8 @@ def _serve(pipe: Connection) -> None:
         os.environ.setdefault(variable, "1")
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
+    # Tracing would have the collector walk all of PyTorch's objects again and again.
+    gc.set_threshold(50_000, 20, 100)
     while True:
         try:
             function, args = pipe.recv()

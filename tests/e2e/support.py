@@ -18,7 +18,7 @@ import pytest
 import torch
 from comparison import difference, first_difference
 from converters import NARROWING_WARNING, pt2c_program
-from exporting import as_run, call
+from exporting import as_run, call, final_state
 from recording import Array
 from runtimes import run_model
 from subject import Args, Fn
@@ -89,12 +89,8 @@ def run(converted: Path, *inputs: Array) -> list[Array]:
 
 def _written_state(module: nn.Module, args: Args) -> list[Array]:
     """The new values of the buffers and inputs that one call changes."""
-    module, args = copy.deepcopy(module), tuple(a.clone() for a in args)
-    before = [to_real_array(t) for t in (*module.buffers(), *args)]
-    with torch.no_grad():
-        module(*args)
-    after = [to_real_array(t) for t in (*module.buffers(), *args)]
-    return [new for old, new in zip(before, after, strict=True) if old.tobytes() != new.tobytes()]
+    state = final_state(module, args).values()
+    return [to_real_array(value) for part in state for value, is_changed in part if is_changed]
 
 
 def assert_computes(
