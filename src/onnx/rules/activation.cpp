@@ -40,9 +40,10 @@ Tensor log_sigmoid(Tensor x) { return -Op("Softplus", {-x}).like(x); }
 
 }  // namespace
 
-// ONNX Runtime has only Relu for float64, whose other activations take their decompositions.
+// Other dtypes take the decompositions. ONNX Runtime has a Relu for some of them, but fails to load
+// a model in which a Clip follows that.
 void add_activation_rules(RuleSet& rules) {
-  rules.add("aten::relu", [](Tensor x) { return Op("Relu", {x}).like(x); });
+  rules.add("aten::relu", [](Tensor x) { return Op("Relu", {x}).like(x); }).only(kFloatsUpTo32);
   rules.add("aten::gelu", gelu).since(20).only(kFloatsUpTo32);
   rules.add("aten::hardsigmoid", hardsigmoid).only(kFloatsUpTo32);
   rules.add("aten::hardswish", [](Tensor x) { return Op("HardSwish", {x}).like(x); })

@@ -65,19 +65,37 @@ bool seems_neutral(Tensor x, double neutral) {
   return value != neutral && round_to(DType::Float32, Element::of_real(value)).real == neutral;
 }
 
-/// ONNX Runtime's optimiser drops arithmetic with a constant that seems neutral. Negation, which is
-/// exact, hides the constant from it.
+bool is_mean_of(Tensor mean, Tensor x) {
+  const Args* averaged = made_by("aten::mean.dim", mean);
+  return averaged != nullptr && (*averaged)[0].value() == x.id();
+}
+
+/// Steers clear of ONNX Runtime's optimiser where that would change the result. Negation, which is
+/// exact, hides an operand from it.
 Tensor binary(std::string_view type, Tensor a, Tensor b) {
+  // Its fusions take a constant with one element for a scalar, and forget its axes.
+  const auto lift = [](Tensor x, Tensor other) {
+    const bool is_outranked = other.rank() > x.rank() && known_value(other);
+    return is_outranked ? expand(x, broadcast_shape({x, other})) : x;
+  };
+  a = lift(a, b);
+  b = lift(b, a);
+  // It drops arithmetic with a constant that seems neutral.
   if (type == "Add" && seems_neutral(a, 0)) return Op("Sub", {a, -b}).result();
   if (type == "Add" && seems_neutral(b, 0)) return Op("Sub", {b, -a}).result();
   if (type == "Sub" && seems_neutral(b, 0)) return Op("Sub", {-b, -a}).result();
   if ((type == "Mul" || type == "Div") && (seems_neutral(a, 1) || seems_neutral(b, 1)))
     return Op(type, {-a, -b}).result();
+  // It finds a layer norm in `(x - mean) / sqrt(...)` whichever way round the operands are.
+  if (type == "Sub" && is_mean_of(a, b)) return Op("Add", {a, -b}).result();
+  if (type == "Div" && made_by("aten::sqrt", a) != nullptr) return Op(type, {-a, -b}).result();
   return Op(type, {a, b}).result();
 }
 
-Tensor divide(Tensor a, Tensor b, std::optional<std::string_view> rounding) {
+/// The optimiser turns `1 / b * c` into `c / b`, also for integers.
+Tensor divide_integers(Tensor a, Tensor b, std::optional<std::string_view> rounding) {
   require(rounding == "trunc", "Div rounds integers toward zero");
+  if (is_exactly(a, 1)) return where(abs(b) == a, b, 0);
   return Op("Div", {a, b}).result();
 }
 
@@ -148,7 +166,7 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::minimum", [](Tensor a, Tensor b) {
     return Op("Min", {Tensors{a, b}}).result();
   });
-  rules.add("aten::div.Tensor_mode", divide).only(kIntegers, "self other");
+  rules.add("aten::div.Tensor_mode", divide_integers).only(kIntegers, "self other");
   rules.add("aten::fmod.Tensor", integer_fmod).only(kIntegers);
   rules.add("aten::fmod.Tensor", float_fmod).only(kFloats);
   rules.add("aten::remainder.Tensor", integer_remainder).only(kIntegers);

@@ -1,5 +1,7 @@
-#include "onnx/rules/reduce.h"
+#include <algorithm>
 
+#include "onnx/op.h"
+#include "onnx/rules/reduce.h"
 #include "ops/reduce/axes.h"
 #include "ops/reduce/order.h"
 
@@ -28,9 +30,19 @@ Tensor total(Tensor x, const Ints& axes, bool keep_axes) {
   return reshape(matmul(as_rows(x, axes), ones), reduced_shape(x, axes, keep_axes));
 }
 
-/// ReduceMean of nothing is 0 in ONNX Runtime, not NaN.
+bool may_broadcast(const Shape& shorter, const Shape& longer) {
+  return std::equal(shorter.rbegin(), shorter.rend(), longer.rbegin(),
+                    [](Dim a, Dim b) { return possibly(a == b || a == 1 || b == 1); });
+}
+
 MaybeTensor average(Tensor x, const Ints& axes, bool keep_axes) {
+  // ReduceMean of nothing is 0 in ONNX Runtime, not NaN.
   if (possibly(reduced_count(x, axes) == 0)) return {};
+  // Its optimiser takes a mean that meets its operand again for that of a layer norm, and does not
+  // look whether the axes were kept.
+  const Shape shape = reduced_shape(x, axes, keep_axes);
+  if (!keep_axes && !shape.empty() && may_broadcast(shape, x.shape()))
+    return reshape(reduce("ReduceMean", x, axes, true), shape);
   return reduce("ReduceMean", x, axes, keep_axes);
 }
 

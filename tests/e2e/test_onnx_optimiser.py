@@ -1,0 +1,52 @@
+"""Graphs that ONNX Runtime's optimiser would take for something else, or fail on."""
+
+import pytest
+import torch
+from support import assert_converts
+from torch import randn
+
+GAIN, SHIFT = torch.tensor([0.5, -1.0, 2.0, 1.5]), torch.tensor([1.0, 0.0, -2.0, 3.0])
+EPSILON_WITH_AXES = torch.tensor([[[0.3]]])
+
+
+def spread(x, keepdim=True, epsilon=0.1):
+    return (x.pow(2).mean(1, keepdim) + epsilon).sqrt()
+
+
+def centred(x, keepdim=True):
+    return x - x.mean(1, keepdim)
+
+
+NEARLY_NORMS = {
+    "axis_dropped": lambda x: centred(x, False) / spread(centred(x, False), False),
+    "axis_dropped_from_rms": lambda x: x / spread(x, False),
+    "difference_reversed": lambda x: (x.mean(1, True) - x) / spread(x.mean(1, True) - x),
+    "quotient_reversed": lambda x: spread(centred(x)) / centred(x),
+    "epsilon_with_axes": lambda x: centred(x) / spread(centred(x), epsilon=EPSILON_WITH_AXES),
+    "epsilon_with_axes_in_rms": lambda x: x / spread(x, epsilon=EPSILON_WITH_AXES),
+}
+
+
+@pytest.mark.parametrize("name", NEARLY_NORMS)
+def test_nearly_a_layer_norm(name):
+    assert_converts(lambda x: NEARLY_NORMS[name](x) * GAIN + SHIFT, randn(4, 4))
+
+
+def test_product_with_one_over_an_integer():
+    def model(x, y):
+        return (
+            torch.div(torch.tensor(1), y, rounding_mode="trunc") * x,
+            1 // x,
+            torch.tensor(1).fmod(x),
+        )
+
+    assert_converts(model, torch.tensor([-3, -1, 1, 2, 7]), torch.tensor([2, 1, -1, -2, 3]))
+
+
+def test_product_with_a_one_that_has_axes():
+    assert_converts(lambda x, y: torch.ones(1, 1) / x * y, randn(4), randn(4))
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.int32, torch.int8], ids=str)
+def test_clamp_after_relu(dtype):
+    assert_converts(lambda x: x.relu().clamp(1, 3), torch.arange(-2, 6).to(dtype))
