@@ -23,6 +23,18 @@ Truth has_same_strides(const Value& a, const Value& b) {
   return same_strides;
 }
 
+/// Unlike `contiguous`, `to` also minds the strides of axes of size 1. Where they fit either
+/// format, it takes the tensor for a contiguous one.
+Truth keeps_format(const Node& node, const Value& source, const Value& result) {
+  const Shape& strides = source.layout->strides;
+  Truth keeps = Truth::Yes;
+  for (size_t i = 0; i < strides.size(); ++i)
+    keeps = keeps && strides[i] == result.layout->strides[i];
+  if (strides.size() > 1 && node.arg("memory_format").text().starts_with("channels_last"))
+    keeps = keeps && strides[0] != strides[1];
+  return keeps;
+}
+
 /// Whether `reshape` finds strides for `result` over the memory of `source`: each run of axes that
 /// is contiguous in the source must be a whole run of axes in the result.
 Truth is_viewable(const Value& source, const Shape& result) {
@@ -64,7 +76,8 @@ std::optional<Aliasing> conditional_aliasing(const Node& node, const Value& sour
     // A move to another device copies too, and devices are not kept.
     if (!node.arg("device").is_none() && node.arg("device").text() != "cpu")
       return Aliasing::Unproved;
-    return view_if(has_same_strides(source, result));
+    return view_if(name == "contiguous" ? has_same_strides(source, result)
+                                        : keeps_format(node, source, result));
   }
   if (is_one_of(name, "dropout feature_dropout alpha_dropout feature_alpha_dropout")) {
     return node.arg("train").boolean() && node.arg("p").real() != 0 ? Aliasing::None
@@ -73,11 +86,11 @@ std::optional<Aliasing> conditional_aliasing(const Node& node, const Value& sour
   // Only a complex tensor can carry the mark of a conjugation, which is not recorded.
   if (name == "resolve_conj")
     return is_complex(source.type->dtype) ? Aliasing::Unproved : Aliasing::View;
-  if (is_one_of(name, "conj_physical sum_to_size")) {
-    return *source.type == *result.type &&
-                   !(name == "conj_physical" && is_complex(source.type->dtype))
-               ? Aliasing::View
-               : Aliasing::None;
+  if (name == "conj_physical")
+    return is_complex(source.type->dtype) ? Aliasing::None : Aliasing::View;
+  if (name == "sum_to_size") {
+    const bool sums = *source.type != *result.type || result.type->shape.empty();
+    return sums ? Aliasing::None : Aliasing::View;
   }
   return std::nullopt;
 }
@@ -159,6 +172,16 @@ const Operator* functional_variant(const Operator& op, const std::vector<Paramet
   return nullptr;
 }
 
+/// An operator that takes a dtype, and is given none, computes in that of its `out` argument.
+void compute_in_dtype_of_out(Mutation& mutation, const Graph& graph) {
+  const Signature& signature = mutation.functional->signature;
+  const std::optional<size_t> dtype = signature.index_of("dtype");
+  if (!dtype || mutation.written.size() != 1) return;
+  for (size_t i = mutation.args.size(); i <= *dtype; ++i)
+    mutation.args.push_back(signature.parameters[i].default_value.value_or(Arg()));
+  if (mutation.args[*dtype].is_none()) mutation.args[*dtype] = graph.dtype_of(mutation.written[0]);
+}
+
 /// Norms update their running statistics while training, and their schemas do not say so.
 std::optional<Mutation> silent_mutation(const Node& node, const Graph& graph) {
   const std::string_view name = after(node.op->name, "aten::");
@@ -220,6 +243,8 @@ std::optional<Mutation> mutation_of(const Node& node, const Graph& graph) {
   mutation.functional = node.op->name == "aten::fill_diagonal_"
                             ? &graph.context().operator_named("pt2c::fill_diagonal_functional")
                             : functional_variant(*node.op, parameters);
+  if (mutation.functional != nullptr && mutation.args.size() + 1 == node.args.size())
+    compute_in_dtype_of_out(mutation, graph);
   mutation.returns_written = !signature.results.empty() && signature.results[0].is_mutated;
   // Later nodes use the result of an operator that changes only sizes and strides: it is a view.
   if (node.op->has_tag("inplace_view")) {

@@ -27,6 +27,8 @@ class Environment {
   void link_unproved(ValueId a, ValueId b);
   /// Makes `id` another name for `same`.
   void define_as(ValueId id, ValueId same);
+  /// The first name of the tensor that `id` names.
+  ValueId original(ValueId id) const { return slot(id).self; }
 
   Arg read(ValueId id);
   /// `arg` with each value in it read.

@@ -58,6 +58,10 @@ bool gets_new_memory(const Graph& graph, ValueId out, ValueId result) {
          maker != nullptr && aliasing_of(*maker, graph) == Aliasing::None;
 }
 
+bool changes_layout(const Node& node) {
+  return node.op->has_tag("inplace_view") && node.op->name != "aten::detach_";
+}
+
 }  // namespace
 
 NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher, Override override)
@@ -194,6 +198,9 @@ bool NodeLowering::has_used_result(const Node& node) {
 
 void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, const Args& args) {
   if (mutation.functional == nullptr) throw Refusal{"it has no functional variant", kNoRule};
+  if (changes_layout(node) &&
+      source_.constant_of(environment_.original(node.args[0].value())) != nullptr)
+    throw Refusal{"it changes the shape or strides of a buffer, which would last beyond the call"};
   const ValueId first_new(dispatcher_.graph().value_count());
   Tensors results = compute(node, *mutation.functional, args);
   require(results.size() >= mutation.written.size(), "its rule gives too few results");

@@ -94,3 +94,12 @@ def test_autocast(dtype):
                 return y, exact, mixed, y + target, F.mse_loss(y[0, 0], target).to(dtype)
 
     assert_converts(Mixed().eval(), randn(1, 2, 5, 5), randn(3, 3), slack=0.02)
+
+
+@pytest.mark.parametrize("to", ["onnx", "pte"])
+def test_reductions_that_change_the_dtype(to):
+    def model(x, count):
+        return x.mean(0, dtype=torch.float16), x.mean(dtype=torch.bfloat16), count.sum_to_size(())
+
+    x = torch.tensor([-0.4, -1.03, 2.71, -0.88, -0.87, 0.49])
+    assert_converts(model, x, torch.tensor(3, dtype=torch.int32), to=to)

@@ -40,6 +40,15 @@ VIEWS = {
         lambda y: y.unfold(1, 2, 3),
         lambda y: y.detach()[0],
     ],
+    "unmarked_in_schemas": [
+        lambda y: torch.einsum("ij->ji", y)[1],
+        lambda y: torch.einsum("ii->i", y[:3, :3]),
+        lambda y: torch.einsum("ij->i", y),
+        lambda y: torch.atleast_3d(y * 2, y[1:])[1],
+        lambda y: torch.broadcast_tensors(y[None] * 2, y)[1],
+        lambda y: torch.meshgrid(y[0, :1] * 2, y[1], indexing="xy")[1],
+        lambda y: y.resolve_conj()[0],
+    ],
     "sometimes_copies": [
         lambda y: y.reshape(-1),
         lambda y: y.t().reshape(-1),
@@ -48,6 +57,11 @@ VIEWS = {
         lambda y: y[:, 1:].flatten(),
         lambda y: y.to(torch.float32),
         lambda y: y.to(torch.float32, copy=True),
+        lambda y: y[..., None, None].to(memory_format=torch.channels_last),
+        lambda y: y.view(-1, 1, 1, 1).to(memory_format=torch.channels_last),
+        lambda y: y.view(1, 2, 2, 6).permute(0, 3, 1, 2).to(memory_format=torch.channels_last),
+        lambda y: y.sum_to_size(4, 6),
+        lambda y: y[1, 1].sum_to_size(()),
         lambda y: y.double(),
         lambda y: y.type_as(y),
         lambda y: functional.dropout(y, 0.5, training=False),
@@ -130,6 +144,15 @@ def test_out_arguments():
         return y, empty
 
     assert_converts(model, randn(3, 4))
+
+
+def test_out_argument_sets_dtype_of_computation():
+    def model(x):
+        whole = torch.cumsum(x * 3, 1, out=torch.zeros(3, 4, dtype=torch.int64))
+        total = torch.sum(x * 3, 1, out=torch.zeros(3, dtype=torch.int64))
+        return whole, total, torch.linspace(0, 1, 7, out=x.new_zeros(7))
+
+    assert_converts(model, randn(3, 4, dtype=torch.float64))
 
 
 def test_assignments():

@@ -15,6 +15,12 @@ Tensor mean_by_summing(Tensor x, const std::optional<Ints>& dim, bool keep_axes)
   return sum(x, axes, keep_axes) / reduced_count(x, axes);
 }
 
+/// Unlike `sum`, PyTorch's `mean` does not round its operand to a half that it is asked to give.
+Tensor mean_as(MaybeDType dtype, Tensor x, const Ints& axes, bool keep_axes) {
+  if (!dtype || *dtype == x.dtype()) return mean(x, axes, keep_axes);
+  return cast(mean(cast(x, compute_type(*dtype)), axes, keep_axes), dtype);
+}
+
 Tensor any_by_counting(Tensor x, const std::optional<Ints>& dim, bool keep_axes) {
   return count_true(x, reduced_axes(x, dim), keep_axes) > 0;
 }
@@ -136,10 +142,10 @@ void add_core_reduce_rules(RuleSet& rules) {
     return sum(for_summing(x, dtype), reduced_axes(x, {}));
   });
   rules.define("aten::mean.dim", [](Tensor x, Dims dim, bool keep, MaybeDType dtype) {
-    return mean(cast(x, dtype), reduced_axes(x, dim), keep);
+    return mean_as(dtype, x, reduced_axes(x, dim), keep);
   });
   rules.define("aten::mean", [](Tensor x, MaybeDType dtype) {
-    return mean(cast(x, dtype), reduced_axes(x, {}));
+    return mean_as(dtype, x, reduced_axes(x, {}), false);
   });
   rules.add("aten::mean.dim", mean_by_summing, Promote::Halves).also_complex();
   rules.define("aten::amax",

@@ -51,7 +51,8 @@ Tensor sum_to_size(Tensor x, const Shape& shape) {
     if (shape[static_cast<size_t>(axis - dropped)].is(1) && !x.size(axis).is(1))
       axes.push_back(axis);
   }
-  return axes.empty() ? x : reshape(sum(for_summing(x), axes), shape);
+  if (axes.empty()) return shape.empty() ? for_summing(x) : x;
+  return reshape(sum(for_summing(x), axes), shape);
 }
 
 Tensor trace(Tensor x) { return sum(for_summing(call("aten::diagonal", {x})), {0}); }
