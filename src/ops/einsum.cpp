@@ -113,6 +113,7 @@ Term multiply(Term a, Term b, const Labels& needed) {
 Tensor contract(Terms terms, const Labels& output, const Ints& path = {}) {
   require(without(output, labels_of(terms)).empty(), "the output has a label that no operand has");
   require(path.empty() || path.size() == 2 * (terms.size() - 1), "the path has the wrong length");
+  const bool is_alone = terms.size() == 1;
   for (Term& term : terms) term = with_distinct_labels(term);
   for (size_t step = 0; terms.size() > 1; step += 2) {
     const int64_t first = path.empty() ? 0 : std::min(path[step], path[step + 1]);
@@ -126,7 +127,9 @@ Tensor contract(Terms terms, const Labels& output, const Ints& path = {}) {
     terms.insert(path.empty() ? terms.begin() : terms.end(), merged);
   }
   Term last = terms[0];
-  if (!product(sizes_of(last, without(last.labels, output))).is(1)) last.x = for_summing(last.x);
+  // After a product, PyTorch drops axes of size 1 without the sum, which would widen integers.
+  const Shape summed = sizes_of(last, without(last.labels, output));
+  if (is_alone ? !summed.empty() : !product(summed).is(1)) last.x = for_summing(last.x);
   return arranged(summed_to(last, output), output);
 }
 

@@ -99,7 +99,8 @@ def test_autocast(dtype):
 @pytest.mark.parametrize("to", ["onnx", "pte"])
 def test_reductions_that_change_the_dtype(to):
     def model(x, count):
-        return x.mean(0, dtype=torch.float16), x.mean(dtype=torch.bfloat16), count.sum_to_size(())
+        means = x.mean(0, dtype=torch.float16), x.mean(dtype=torch.bfloat16)
+        return *means, count.sum_to_size(()), torch.einsum("i->", count[None])
 
     x = torch.tensor([-0.4, -1.03, 2.71, -0.88, -0.87, 0.49])
     assert_converts(model, x, torch.tensor(3, dtype=torch.int32), to=to)

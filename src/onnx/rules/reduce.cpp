@@ -1,7 +1,7 @@
+#include "onnx/rules/reduce.h"
+
 #include <algorithm>
 
-#include "onnx/op.h"
-#include "onnx/rules/reduce.h"
 #include "ops/reduce/axes.h"
 #include "ops/reduce/order.h"
 
