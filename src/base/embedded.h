@@ -4,7 +4,7 @@
 
 namespace pt2c {
 
-/// The text of `data/<name>`, which the build embeds.
+/// The text of `data/<name>` or `src/report/page/<name>`, which the build embeds.
 std::string_view embedded_file(std::string_view name);
 
 }  // namespace pt2c

@@ -67,5 +67,6 @@ Command inspect_command();
 Command manual_command();
 Command ops_command();
 Command partition_command();
+Command report_command();
 
 }  // namespace pt2c::cli
