@@ -5,7 +5,8 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <stdexcept>
+
+#include "base/checked.h"
 
 namespace pt2c {
 namespace {
@@ -34,7 +35,8 @@ SmallFloat format_of(DType dtype) {
     case DType::Float8E4M3FNUZ: return {4, 3, 8, 0x7f, 0x80, false};
     case DType::Float8E5M2: return {5, 2, 15, 0x7b, 0x7f, true};
     case DType::Float8E5M2FNUZ: return {5, 2, 16, 0x7f, 0x80, false};
-    default: throw std::logic_error("elements of " + to_string(dtype) + " are not computed with");
+    // Lowering makes this a refusal of the node.
+    default: throw SizeError("pt2c does not compute with " + to_string(dtype));
   }
 }
 

@@ -90,7 +90,10 @@ Tensor grouped_mm(Tensor a, Tensor b, MaybeTensor ends) {
     return transpose(grouped_mm(transpose(b, 0, 1), transpose(a, 1, 2), ends), 0, 1);
   Tensors products;
   Dim start = 0;
-  for (const int64_t group : axis_range(0, fixed(ends->size(0), "the number of groups"))) {
+  constexpr int64_t kMostGroups = 1 << 14;
+  const int64_t groups = fixed(ends->size(0), "the number of groups");
+  require(groups <= kMostGroups, "there are too many groups to unroll");
+  for (const int64_t group : axis_range(0, groups)) {
     const Dim end = to_size(select(*ends, 0, group));
     products.push_back(
         b.rank() == 3 ? matmul(narrow(a, 0, start, end - start), select(b, 0, group))

@@ -37,7 +37,7 @@ Tensor unflatten(Tensor x, int64_t axis, Shape sizes) {
 
 Tensor move_axes(Tensor x, const Ints& from, const Ints& to) {
   require(from.size() == to.size(), "there are not as many destinations as axes");
-  if (x.rank() == 0) return x;
+  if (x.rank() == 0 && from.size() <= 1) return x;
   std::vector<std::pair<int64_t, int64_t>> moves;
   Ints axes = axis_range(0, x.rank());
   for (size_t i = 0; i < from.size(); ++i) {

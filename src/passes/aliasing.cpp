@@ -218,7 +218,8 @@ Aliasing aliasing_of(const Node& node, const Graph& graph) {
 ValueId viewed_by(const Node& view, ValueId result) {
   const Arg& operand = view.args.at(view.op->name == "aten::einsum" ? 1 : 0);
   if (!operand.is(Arg::Kind::List)) return operand.value();
-  return operand.items().at(position_of(view, result)).value();
+  const size_t position = position_of(view, result);
+  return position < operand.items().size() ? operand.items()[position].value() : ValueId();
 }
 
 size_t position_of(const Node& node, ValueId result) {
@@ -274,7 +275,8 @@ std::vector<bool> written_values(const Graph& graph) {
       for_each_value(node.args, [&](ValueId id) { written[id.index] = true; });
     if (aliasing != Aliasing::View) continue;
     for (const ValueId result : node.results) {
-      if (is_written(result)) written[viewed_by(node, result).index] = true;
+      if (!is_written(result)) continue;
+      if (const ValueId base = viewed_by(node, result)) written[base.index] = true;
     }
   }
   return written;

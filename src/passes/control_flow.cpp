@@ -38,6 +38,14 @@ bool binds_symbols(const Graph& source, BlockId block) {
   return found;
 }
 
+bool has_while_loop(const Graph& source, BlockId block) {
+  bool found = false;
+  source.for_each_node(
+      [&](const Node& node) { found = found || node.op->name == "higher_order::while_loop"; },
+      block);
+  return found;
+}
+
 using Condition = std::function<Tensor(const Tensors&)>;
 using Body = std::function<Tensors(const Tensors&)>;
 
@@ -84,7 +92,9 @@ class ControlFlow {
     };
     const auto body = [&](const Tensors& carried) { return run(1, joined(carried, others)); };
     // A symbol has one value in a scope, so a subgraph that binds one cannot be lowered twice.
-    const auto loop = binds_symbols(source_, block_at(0)) ? loop_testing_first : loop_while;
+    // Loops within conditions would double the work at each level.
+    const bool once = binds_symbols(source_, block_at(0)) || has_while_loop(source_, block_at(0));
+    const auto loop = once ? loop_testing_first : loop_while;
     return loop(args_.get<Tensors>(2), condition, body);
   }
 

@@ -298,6 +298,10 @@ std::optional<Tensors> Dispatcher::fold(const Call& call) {
 }
 
 Tensors Dispatcher::primitive(const Operator& op, Args args, Types results) {
+  for (const Type& result : results) {
+    for (const Dim size : result.shape)
+      require(!size.is_static() || size.constant_term() >= 0, "a size is negative");
+  }
   Call call{&op, std::move(args), std::move(results)};
   if (std::optional<Tensors> folded = fold(call)) return *folded;
   call.is_complex = involves_complex(call.args, graph());

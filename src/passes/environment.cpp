@@ -20,6 +20,7 @@ void Environment::link_view(const Node& view) {
   for (const ValueId result : view.results) {
     if (!result) continue;
     const ValueId base = viewed_by(view, result);
+    if (!base) continue;  // A Python scalar has no memory to share.
     const ValueId root = slot(base).root;
     slot(result).base = base;
     slot(result).root = root;

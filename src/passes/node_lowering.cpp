@@ -16,7 +16,10 @@ namespace {
 
 /// `as_strided` addresses memory, so its rule gets the operand's elements in memory order, and an
 /// offset from the first of them.
-void address_by_memory(const Node& node, const Value& operand, Args& args) {
+void address_by_memory(const Node& node, const Graph& source, Args& args) {
+  const ValueId id = node.op->has_schema() ? node.args[0].value() : ValueId();
+  require(id && source[id].layout != nullptr, "its operand is no tensor");
+  const Value& operand = source[id];
   const Shape& strides = operand.layout->strides;
   const Tensor x(args[0].value());
   Ints order = axis_range(0, x.rank());
@@ -140,8 +143,7 @@ Tensors NodeLowering::compute(const Node& node, const Operator& op, Args args) {
       return lower_block(block, inputs);
     });
   }
-  if (op.name.starts_with("aten::as_strided"))
-    address_by_memory(node, source_[node.args[0].value()], args);
+  if (op.name.starts_with("aten::as_strided")) address_by_memory(node, source_, args);
   for (size_t i = args.size(); i < op.signature.parameters.size(); ++i) {
     args.push_back(op.signature.parameters[i].default_value.value_or(Arg()));
   }

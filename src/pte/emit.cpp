@@ -119,12 +119,13 @@ class Emitter {
     out_.call_on_shapes(node.op->name, args);
   }
 
-  /// Fails only for a dynamic view of a constant.
+  /// Fails for a dynamic view of a constant, and of a tensor that was given no memory.
   bool emit_alias(const Node& node) {
     const Slot base = slot_of(node.args[0]);
     const Shape& shape = graph_.type_of(node.results[0]).shape;
     const bool is_dynamic = !static_sizes(shape);
-    if (is_dynamic && !out_.tensor(base).buffer) return false;
+    const TensorValue& stored = out_.tensor(base);
+    if (is_dynamic && (!stored.buffer || product(to_shape(stored.sizes)).is(0))) return false;
     const Slot view = out_.alias(base, bounds_.largest(shape), is_dynamic);
     slots_[node.results[0].index] = view;
     if (is_dynamic) {

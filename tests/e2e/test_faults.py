@@ -191,6 +191,7 @@ def test_full_standard_output():
         ("a.onnx", ["convert", "-o", "a.onnx"]),
         ("a.pte", ["convert", "-o", "./a.pte"]),
         ("a.ptd", ["convert", "-o", "a.pte", "--weights", "external"]),
+        ("a.html", ["report", "-o", "a.html"]),
     ],
 )
 def test_output_is_the_input(archive, argv, alias):

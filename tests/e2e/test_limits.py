@@ -74,14 +74,17 @@ def integers(*values):
     return [{"as_int": value} for value in values]
 
 
+def higher_order(name, arguments):
+    inputs = [{"name": "", "arg": arg} for arg in arguments]
+    return node(f"higher_order.{name}", "y", {}) | {"inputs": inputs}
+
+
 def nested_subgraphs(levels):
     types = dict.fromkeys("xy", tensor_type(2))
     inner = graph([node("aten.sin.default", "y", {"self": tensor("x")})], types, "y")
     for _ in range(levels):
-        region = node("higher_order.wrap_with_set_grad_enabled", "y", {})
         arguments = [{"as_bool": False}, {"as_graph": {"name": "g", "graph": inner}}, tensor("x")]
-        region["inputs"] = [{"name": "", "arg": arg} for arg in arguments]
-        inner = graph([region], types, "y")
+        inner = graph([higher_order("wrap_with_set_grad_enabled", arguments)], types, "y")
     return with_graph(inner).zipped()
 
 
@@ -159,6 +162,19 @@ def test_only_small_constants_are_folded(length, is_folded):
     assert (b"Range" not in Path("out.onnx").read_bytes()) == is_folded
 
 
+def test_loops_within_conditions_are_lowered_once():
+    types = dict.fromkeys("xy", tensor_type()) | {"more": tensor_type(dtype=12)}
+    body = graph([node("aten.sin.default", "y", {"self": tensor("x")})], types, "y")
+    test = node("aten.gt.Scalar", "more", {"self": tensor("y"), "other": {"as_int": 0}})
+    nodes = body["nodes"]
+    for _ in range(30):
+        blocks = [{"as_graph": {"graph": g}} for g in (graph([*nodes, test], types, "more"), body)]
+        arguments = [*blocks, {"as_tensors": [{"name": "x"}]}, {"as_tensors": []}]
+        nodes = [higher_order("while_loop", arguments)]
+    done = convert_capped(with_graph(graph(nodes, types, "y")).zipped())
+    assert done.returncode == 0, done.stderr
+
+
 def overlapping_entries():
     archive = Archive.sample()
     return archive.zipped(compress_size=("weight_0", len(archive.zipped()) - 100))
@@ -196,6 +212,12 @@ def test_malformed(kind, out):
     assert done.returncode == 2, done.stderr
     assert cause in done.stderr
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("command", ["check", "convert"])
+def test_help_says_what_is_left_unread(command):
+    words = " ".join(run_pt2c(command, "--help").stdout.split())
+    assert "damage to the others" in words or "checksums unchecked" in words
 
 
 def test_a_pickle_is_never_run():

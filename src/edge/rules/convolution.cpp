@@ -16,7 +16,9 @@ Tensor mix_channels(Tensor x, Tensor weight, MaybeTensor bias) {
 /// Applies `add_tap(total, tap)` for each of `count` taps.
 template <typename Step>
 Tensor over_taps(Tensor total, Dim count, Step add_tap) {
-  if (const std::optional<int64_t> taps = count.static_value()) {
+  constexpr int64_t kMostUnrolledTaps = 256;
+  if (const std::optional<int64_t> taps = count.static_value();
+      taps && *taps <= kMostUnrolledTaps) {
     for (const int64_t tap : axis_range(0, *taps)) total = add_tap(total, Dim(tap));
     return total;
   }

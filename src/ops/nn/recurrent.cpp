@@ -42,7 +42,8 @@ Tensors run_direction(std::string_view cell, Tensor x, Tensors state, const Cell
     return advance(cell, select(from_input, 0, backward ? steps - 1 - step : step), before,
                    weights);
   };
-  if (!steps.is_static()) {
+  constexpr int64_t kMostUnrolledSteps = 1 << 14;
+  if (!steps.is_static() || steps.constant_term() > kMostUnrolledSteps) {
     Tensors results = loop_over(steps, state, [&](Dim step, const Tensors& before) {
       Tensors after = take_step(step, before);
       after.push_back(after[0]);
