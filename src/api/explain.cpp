@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "diag/registry.h"
 #include "ops/registry.h"
+#include "partition/codes.h"
 #include "schema/out_variant.h"
 #include "schema/spelling.h"
 #include "verify/edge_rows.h"
@@ -170,7 +171,9 @@ std::string explain_node(const Model& model, std::string_view node, const std::s
     Diagnostics diagnostics(target);
     for (const std::vector<Finding>* some : {&program.defects, &findings}) {
       for (const Finding& finding : *some) {
-        if (finding.origin == each->origin) diagnostics.add(finding);
+        // That the model is not quantised is why each of its nodes is off the NPU.
+        if (finding.origin == each->origin || finding.code == kNotQuantized)
+          diagnostics.add(finding);
       }
     }
     std::string tried = attempts_text(each->origin, attempts);

@@ -12,13 +12,15 @@ from recording import Array, as_pairs
 Model = Callable[[list[Array]], list[Array]]
 
 
-def onnx_session(path: Path, threads: int = 1) -> Any:
+def onnx_session(path: Path, threads: int = 1, integer_fusions: bool = True) -> Any:
     import onnxruntime as ort
 
     options = ort.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
+    if not integer_fusions:
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
     return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
 

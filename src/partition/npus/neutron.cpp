@@ -27,6 +27,12 @@ void keeps_quantization(Layer& layer) {
   layer.require_shared_quantization(layer.input());
 }
 
+void reduction(Layer& layer) {
+  layer.require(layer.node().op->name != "aten::mean", "list every axis in `dim`",
+                "it has no `dim` argument");
+  keeps_quantization(layer);
+}
+
 void neg(Layer& layer) {
   require_activations(layer);
   const Quantization* grid = layer.quantization(layer.input());
@@ -214,7 +220,7 @@ void constrain(Layer& layer, Form form, const Forms& forms, bool is_image) {
     case Form::AvgPool: return avg_pool(layer);
     case Form::MaxPool: return max_pool(layer);
     case Form::AdaptivePool: return adaptive_pool(layer);
-    case Form::Reduction: return keeps_quantization(layer);
+    case Form::Reduction: return reduction(layer);
     case Form::Softmax: return softmax(layer, is_image);
     case Form::Resize: return resize(layer);
     case Form::Pad: return pad(layer);
