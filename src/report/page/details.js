@@ -49,11 +49,11 @@ function remarksOn(node) {
     const why = target.judged ? `by ${target.name}` : "since the graph is not well formed";
     return remark(status.tone, paragraphOf(status.label, why));
   }
-  const unplaced = { reason: "since it is inside control flow, or only wraps a region" };
+  const unplaced = { reason: "it is inside control flow, or only wraps a region" };
   const { reason, help } = target.places.get(node.id) ?? unplaced;
   const others = diagnostics.filter((each) => !reason || !each.message.includes(reason));
   return [
-    remark(status.tone, paragraphOf(status.label, reason), advice(help)),
+    remark(status.tone, paragraphOf(status.label + (reason && ":"), reason), advice(help)),
     others.map(diagnosticRemark),
   ];
 }

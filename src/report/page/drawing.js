@@ -160,7 +160,12 @@ function drawLegend() {
   const MOST_ROWS = 7;
   const rows = byStatus(calls).sort(([a], [b]) => Boolean(b.isProblem) - Boolean(a.isProblem));
   const row = ([status, some]) =>
-    html("li", { class: status.tone }, `${status.label} `, muted(whole(some.length)));
+    html(
+      "li",
+      { class: status.tone },
+      `${status.label} `,
+      muted(`· ${counted(some.length, "node")}`),
+    );
   const more = rows.length > MOST_ROWS && muted(`and ${rows.length - MOST_ROWS} more`);
   setChildren(byId("legend"), rows.slice(0, MOST_ROWS).map(row), more);
   byId("legend").hidden = !rows.length;

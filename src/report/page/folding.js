@@ -6,9 +6,13 @@ const MOST_CHILDREN = 200;
 const RANGE_LENGTH = 50;
 const MOST_SHOWN_AT_FIRST = 40;
 
+const isQdq = (node) => Boolean(node.op?.includes("quantize"));
+/** Undefined if it is not known. A quantiser's nodes only claim to be in the top module. */
+const scopeOf = (node) => (isQdq(node) && !node.scope ? undefined : node.scope);
+
 /** A quantiser puts these at the top of the graph, but they belong beside their one user. */
 const preparesWeight = (node) =>
-  node.op?.includes("quantize") &&
+  isQdq(node) &&
   node.users.length === 1 &&
   node.users[0].kind === "call" &&
   node.inputs.every((input) => input.inputs.length === 0 && preparesWeight(input));
@@ -23,7 +27,7 @@ function scopeChain(scope) {
 function placedCalls() {
   const own = calls.filter((node) => !preparesWeight(node));
   const nextScopes = [];
-  for (let i = own.length - 1; i >= 0; i--) nextScopes[i] = own[i].scope ?? nextScopes[i + 1];
+  for (let i = own.length - 1; i >= 0; i--) nextScopes[i] = scopeOf(own[i]) ?? nextScopes[i + 1];
   const placed = [];
   const place = (node, chain) => {
     for (const input of node.inputs.filter(preparesWeight)) place(input, chain);
@@ -31,7 +35,7 @@ function placedCalls() {
   };
   own.forEach((node, i) => {
     const before = placed.at(-1)?.chain ?? [];
-    const isKnown = node.scope !== undefined;
+    const isKnown = scopeOf(node) !== undefined;
     place(
       node,
       scopeChain(nextScopes[i]).filter((scope, depth) => isKnown || scope === before[depth]),

@@ -55,11 +55,12 @@ function stepAmong(some, step) {
   return at;
 }
 
-/** The refused nodes, or without any, the lesser problems. */
+/** The gravest kind that there is: refused nodes, those with a warning, or those on the CPU. */
 function problemLeaves() {
   const problems = leaves.filter(({ node }) => node.op && statusOf(node).isProblem);
   const refused = problems.filter(({ node }) => statusOf(node) === STATUS.error);
-  return refused.length ? refused : problems;
+  const diagnosed = problems.filter(({ node }) => state.target.remarks.has(node.id));
+  return [refused, diagnosed].find((some) => some.length) ?? problems;
 }
 
 function searchText(node) {

@@ -132,8 +132,8 @@ function showMemory() {
     setChildren(moment, momentCard(time, buffers, alive));
   };
   slider.addEventListener("input", () => goTo(slider.valueAsNumber));
-  const caption = `Above, each rectangle is a tensor at its largest size: across is its lifetime, and up
-    its place. Below are the bytes alive over the whole run, ${bytesText(bound)} at most.`;
+  const caption = `Above: each tensor at its largest size, by lifetime and place. Below: the bytes
+    alive over the whole run, ${bytesText(bound)} at most.`;
   setChildren(
     byId("memory"),
     card(

@@ -72,7 +72,7 @@ function verdictOf(target) {
   const { npu } = target;
   if (npu) {
     const share = percent(npu.npuMacs, npu.macs);
-    const count = `${whole(npu.npuNodes)} of ${counted(npu.nodes, "node")}`;
+    const count = `${whole(npu.npuNodes)} of ${counted(npu.nodes, "operator")}`;
     if (!npu.quantized) {
       const sentence = "The model is not quantised, so all of it stays on the CPU.";
       return { tone: "plain", sign: "–", brief: "not quantised", sentence };
@@ -81,7 +81,7 @@ function verdictOf(target) {
     return {
       tone: isWhole ? "ok" : "warning",
       sign: isWhole ? "✓" : "!",
-      brief: `${count} on the NPU`,
+      brief: count,
       sentence: `The NPU runs ${count}, not counting quantize and dequantize, in
         ${counted(npu.partitions.length, "partition")}. That is ${share} of the multiply-accumulates.`,
     };
