@@ -9,7 +9,7 @@ import pytest
 import torch
 from browser import Browser
 from editing import Archive, graph, node, tensor, tensor_type, with_graph
-from quantized import Classifier
+from quantized import Layer, qdq
 from selenium.webdriver import Keys
 from support import SAMPLE, run_pt2c, save
 from torch import nn
@@ -239,8 +239,18 @@ def test_the_memory_plan_is_that_of_convert(page, blocks):
     assert page.each("#memory h2") == ["There is no memory plan"]
 
 
+class TwoConvolutions(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = Layer(torch.conv2d, 8, 3, 3, 3), Layer(torch.conv2d, 8, 8, 3, 3)
+
+    def forward(self, x):
+        x = qdq(self.first(qdq(x)))
+        return qdq(self.second(qdq(torch.max_pool2d(x, 2))))
+
+
 def test_nodes_are_coloured_by_partition(page):
-    archive = save(Classifier(), (torch.randn(1, 3, 8, 8),))
+    archive = save(TwoConvolutions(), (torch.randn(1, 3, 8, 8),))
     flags = "--target", "neutron", "--exclude", "max_pool2d"
     answer = json.loads(run_pt2c("partition", archive, *flags, "--format", "json").stdout)
     assert len(answer["partitions"]) > 1
