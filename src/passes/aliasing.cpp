@@ -215,6 +215,18 @@ Aliasing aliasing_of(const Node& node, const Graph& graph) {
   return signature.results[0].is_aliased ? Aliasing::View : Aliasing::None;
 }
 
+bool aliasing_depends_on_strides(const Node& node, const Graph& graph) {
+  const std::string_view name = after(node.op->base_name(), "aten::");
+  if (name == "to") return !node.arg("memory_format").is_none();
+  if (!is_one_of(name, "reshape reshape_as flatten")) return is_one_of(name, "contiguous ravel");
+  if (!node.args[0].value() || node.results.empty() || !node.results[0]) return false;
+  // No two axes with the same stride can merge.
+  const Value& source = graph[node.args[0].value()];
+  const Layout apart{Shape(source.type->shape.size(), 1), 0};
+  return !surely(
+      is_viewable({.type = source.type, .layout = &apart}, graph.type_of(node.results[0]).shape));
+}
+
 ValueId viewed_by(const Node& view, ValueId result) {
   const Arg& operand = view.args.at(view.op->name == "aten::einsum" ? 1 : 0);
   if (!operand.is(Arg::Kind::List)) return operand.value();

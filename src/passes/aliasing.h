@@ -18,6 +18,8 @@ enum class Aliasing : uint8_t {
 };
 
 Aliasing aliasing_of(const Node& node, const Graph& graph);
+/// Whether the node gives a view for some strides of its first argument, and a copy for others.
+bool aliasing_depends_on_strides(const Node& node, const Graph& graph);
 
 /// The first tensor argument or, if that is a list, its item at the place of `result`.
 ValueId viewed_by(const Node& view, ValueId result);

@@ -1,5 +1,6 @@
 #include "passes/environment.h"
 
+#include <unordered_set>
 #include <utility>
 
 #include "passes/aliasing.h"
@@ -94,6 +95,16 @@ void Environment::cast_doubt(const Slot& written) {
     if (&other == &written || std::exchange(other.is_doubtful, true)) continue;
     pending.insert(pending.end(), other.may_share.begin(), other.may_share.end());
   }
+}
+
+bool Environment::any_share_memory(const Args& args) const {
+  std::unordered_set<uint32_t> roots;
+  bool shares = false;
+  for_each_value(args, [&](ValueId id) {
+    const ValueId root = slot(id).root;
+    shares = shares || !roots.insert(root.index).second || !slot(root).may_share.empty();
+  });
+  return shares;
 }
 
 bool Environment::was_written(ValueId id) const {

@@ -36,6 +36,8 @@ class Environment {
   void write(ValueId id, Tensor value);
   /// Whether the memory of `id` has been written to, or may have been.
   bool was_written(ValueId id) const;
+  /// Whether two of the tensors in `args` share memory, or may.
+  bool any_share_memory(const Args& args) const;
 
  private:
   struct Slot {

@@ -10,6 +10,7 @@
 #include "ops/split_join.h"
 #include "passes/autocast.h"
 #include "passes/control_flow.h"
+#include "passes/recorded_strides.h"
 
 namespace pt2c {
 namespace {
@@ -143,7 +144,11 @@ Tensors NodeLowering::compute(const Node& node, const Operator& op, Args args) {
       return lower_block(block, inputs);
     });
   }
-  if (op.name.starts_with("aten::as_strided")) address_by_memory(node, source_, args);
+  if (op.name.starts_with("aten::as_strided")) {
+    require(!has_doubtful_strides(node.args[0].value()),
+            "the archive does not prove its operand's strides");
+    address_by_memory(node, source_, args);
+  }
   for (size_t i = args.size(); i < op.signature.parameters.size(); ++i) {
     args.push_back(op.signature.parameters[i].default_value.value_or(Arg()));
   }
@@ -207,7 +212,12 @@ void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, co
   Tensors results = compute(node, *mutation.functional, args);
   require(results.size() >= mutation.written.size(), "its rule gives too few results");
   const size_t fresh = results.size() - mutation.written.size();
+  // These go through their lists in order, so an item sees what was written to those before it.
+  const bool sees_own_writes =
+      node.op->name.starts_with("aten::_foreach_") && environment_.any_share_memory(node.args);
   for (size_t i = 0; i < mutation.written.size(); ++i) {
+    if (sees_own_writes && i > 0)
+      results = compute(node, *mutation.functional, environment_.translate(mutation.args).items());
     const ValueId result =
         mutation.returns_written && i < node.results.size() ? node.results[i] : ValueId();
     const bool is_resized = result && gets_new_memory(source_, mutation.written[i], result);
@@ -247,7 +257,9 @@ void NodeLowering::define_results(const Node& node, const Tensors& results, Valu
 }
 
 void NodeLowering::link_aliases(const Node& node) {
-  const Aliasing aliasing = aliasing_of(node, source_);
+  Aliasing aliasing = aliasing_of(node, source_);
+  if (aliasing_depends_on_strides(node, source_) && has_doubtful_strides(node.args[0].value()))
+    aliasing = Aliasing::Unproved;
   if (aliasing == Aliasing::View) environment_.link_view(node);
   if (aliasing != Aliasing::Unproved) return;
   for_each_value(node.args, [&](ValueId operand) {
@@ -255,6 +267,11 @@ void NodeLowering::link_aliases(const Node& node) {
       if (result) environment_.link_unproved(result, operand);
     }
   });
+}
+
+bool NodeLowering::has_doubtful_strides(ValueId id) {
+  if (doubtful_strides_.empty()) doubtful_strides_ = doubtful_strides(source_);
+  return id && doubtful_strides_[id.index];
 }
 
 void NodeLowering::refuse_node(const Node& node, const Refusal& refusal, const Args& args) {

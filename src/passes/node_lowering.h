@@ -30,6 +30,7 @@ class NodeLowering {
   void lower_mutation(const Node& node, const Mutation& mutation, const Args& args);
   void define_results(const Node& node, const Tensors& results, ValueId first_new);
   void link_aliases(const Node& node);
+  bool has_doubtful_strides(ValueId id);
   void refuse_node(const Node& node, const Refusal& refusal, const Args& args);
   Tensors replay(const Node& view, ValueId result, Tensor base);
 
@@ -37,8 +38,9 @@ class NodeLowering {
   Dispatcher& dispatcher_;
   Override override_;
   Environment environment_;
-  /// Counted when first needed.
+  /// Both are found when first needed.
   std::vector<uint32_t> uses_;
+  std::vector<bool> doubtful_strides_;
   bool refused_side_effect_ = false;
 };
 

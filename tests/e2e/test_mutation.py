@@ -155,6 +155,25 @@ def test_out_argument_sets_dtype_of_computation():
     assert_converts(model, randn(3, 4, dtype=torch.float64))
 
 
+def test_foreach_sees_its_own_writes():
+    def model(x):
+        y = x * 2
+        torch._foreach_add_([y[0], y[1]], [y[2], y[0]])
+        torch._foreach_mul_([y, y[1]], 3)
+        return y
+
+    assert_converts(model, randn(3, 4))
+
+
+def test_write_that_depends_on_misrecorded_strides_is_refused():
+    def model(x):
+        y = functional.logsigmoid(x.t())  # Contiguous, though export records it as transposed.
+        y.flatten().add_(1)
+        return y
+
+    assert_refused(model, randn(3, 4), mentions="may or may not share memory")
+
+
 def test_assignments():
     def model(x, index):
         y, tall = x.clone(), x.repeat(3, 1)
