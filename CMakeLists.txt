@@ -3,6 +3,7 @@ project(pt2c VERSION 0.1.0 LANGUAGES CXX)
 
 option(PT2C_BUILD_TESTS "Build the tests that ctest runs" ${PROJECT_IS_TOP_LEVEL})
 option(PT2C_BUILD_FUZZERS "Build the fuzzers too, which takes the flags of the sanitize preset" OFF)
+option(PT2C_BUILD_PYTHON "Build the Python package into python/ of the build folder" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -51,6 +52,9 @@ target_link_libraries(pt2c_cli PUBLIC pt2c::pt2c fmt::fmt PRIVATE CLI11::CLI11)
 
 add_executable(pt2c src/cli/main.cpp)
 target_link_libraries(pt2c PRIVATE pt2c_cli)
+if(PT2C_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(NOT SKBUILD)
   include(cmake/Install.cmake)

@@ -15,13 +15,15 @@ JOBS ?= $(shell nproc)
 BIN := $(VENV)/bin
 PT2C := $(CURDIR)/build/$(PRESET)/pt2c
 export PT2C
+# With relative paths in its keys, ccache also serves the packages that the tests build elsewhere.
+export CCACHE_BASEDIR ?= $(CURDIR)
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_FILES = $(call sources,'*.cpp' '*.cc' '*.h' '*.hpp')
-TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py')
+TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py' 'python/*.pyi')
 
 .PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
-.PHONY: build-sanitize sanitize fuzz
+.PHONY: build-sanitize sanitize fuzz python-module
 
 build:
 	@scripts/install-packages build
@@ -35,6 +37,11 @@ venv: $(if $(filter .venv,$(VENV)),.venv/installed)
 	@scripts/make-venv .venv
 	@touch $@
 
+# PYTHONPATH=build/$(PRESET)/python then imports the package from its sources.
+python-module: build venv
+	cmake --preset $(PRESET) -DPT2C_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(BIN))/python
+	cmake --build build/$(PRESET) --parallel $(JOBS)
+
 demo: build
 	build/$(PRESET)/pt2c inspect tests/archives/torch-2.14.1.pt2
 	build/$(PRESET)/pt2c convert tests/archives/torch-2.14.1.pt2 -o build/demo.onnx
@@ -45,7 +52,7 @@ test: test-unit test-e2e
 test-unit: build
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
-test-e2e: build venv
+test-e2e: python-module
 	$(BIN)/python -m pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 --dist worksteal $(ARGS)
 
 build-sanitize:
@@ -63,7 +70,7 @@ fuzz: build build-sanitize venv
 lint: lint-python lint-cxx
 
 # clang-tidy needs the compile commands and the generated headers.
-lint-cxx: build
+lint-cxx: python-module
 	@scripts/install-packages lint
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES) </dev/null
 	@test -f build/$(PRESET)/compile_commands.json || \
@@ -84,7 +91,7 @@ format: venv
 	$(BIN)/ruff format .
 
 # ARGS=--update rewrites the expected refusals.
-conformance: build venv
+conformance: python-module
 	@PYTHON=$(BIN)/python tests/conformance/run-all $(ARGS)
 
 bench: build venv

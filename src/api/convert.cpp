@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "api/conversion.h"
 #include "api/conversion_diagnostics.h"
 #include "edge/lower.h"
 #include "onnx/lower.h"
@@ -19,19 +20,6 @@ void protect_input(const Program& program, const std::string& output) {
       std::filesystem::equivalent(program.archive->path(), output, missing)) {
     throw Error(fmt::format("the output {} is the input itself", output));
   }
-}
-
-ConvertResult convert_to_onnx(const Program& source, const std::string& output,
-                              const ConvertOptions& options) {
-  if (options.kernels || !options.max_dims.empty())
-    throw Error("--kernels and --max-dim are for a .pte file, and not for ONNX");
-  const auto [lowered, opset] = onnx::lower(source, options);
-  ConvertResult result{
-      conversion_diagnostics("onnx", source, lowered.findings, options), {}, opset};
-  if (has_errors(result.diagnostics)) return result;
-  lowered.program.graph.for_each_node([&](const Node&) { ++result.node_count; });
-  result.files = onnx::write_model(lowered.program, opset, output, options.weights);
-  return result;
 }
 
 ConvertResult convert_to_executorch(const Program& source, const std::string& output,
@@ -54,10 +42,33 @@ ConvertResult convert_to_executorch(const Program& source, const std::string& ou
 
 }  // namespace
 
+WeightStorage weight_storage_named(std::string_view name) {
+  if (name == "auto") return WeightStorage::Auto;
+  if (name == "embed") return WeightStorage::Embed;
+  if (name == "external") return WeightStorage::External;
+  if (name == "link") return WeightStorage::Link;
+  throw Error(fmt::format("weights cannot be `{}`", name), "use auto, embed, external or link");
+}
+
+ConvertResult convert_to_onnx(const Model& model, const std::string& output,
+                              const ConvertOptions& options) {
+  const Program& source = model.program();
+  protect_input(source, output);
+  if (options.kernels || !options.max_dims.empty())
+    throw Error("--kernels and --max-dim are for a .pte file, and not for ONNX");
+  const auto [lowered, opset] = onnx::lower(source, options);
+  ConvertResult result{
+      conversion_diagnostics("onnx", source, lowered.findings, options), {}, opset};
+  if (has_errors(result.diagnostics)) return result;
+  lowered.program.graph.for_each_node([&](const Node&) { ++result.node_count; });
+  result.files = onnx::write_model(lowered.program, opset, output, options.weights);
+  return result;
+}
+
 ConvertResult convert(const Model& model, const std::string& output,
                       const ConvertOptions& options) {
+  if (output.ends_with(".onnx")) return convert_to_onnx(model, output, options);
   protect_input(model.program(), output);
-  if (output.ends_with(".onnx")) return convert_to_onnx(model.program(), output, options);
   if (output.ends_with(".pte")) return convert_to_executorch(model.program(), output, options);
   throw Error(fmt::format("cannot tell which format {} should have", output),
               "give it the extension .onnx or .pte");

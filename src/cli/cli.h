@@ -18,6 +18,7 @@ struct Console {
   bool colour_out = false;
   bool colour_err = false;
   std::function<Model(const std::string& path, const std::string& program)> open = Model::open;
+  bool err_is_terminal = false;
 };
 
 /// Runs `pt2c` with these arguments, and throws nothing.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cli/interface_options.h"
 
 namespace pt2c::cli {
 
@@ -28,12 +29,15 @@ std::optional<int> Arguments::integer(std::string_view name) const {
 std::vector<Option> with_model_options(std::vector<Option> others) {
   others.insert(others.begin(),
                 {"MODEL", "FILE", "An archive from torch.export.save", Option::Use::Required});
+  others.push_back(fix_dim_option());
   others.push_back({"--program", "NAME", "Which program, if the archive holds several"});
   return others;
 }
 
 Model open_model(const Arguments& arguments, const Console& console) {
-  return console.open(arguments.text("MODEL"), arguments.text("--program"));
+  const InterfaceChanges changes = interface_changes(arguments);
+  return with_interface(console.open(arguments.text("MODEL"), arguments.text("--program")),
+                        changes);
 }
 
 }  // namespace pt2c::cli

@@ -1,16 +1,13 @@
 #include <fmt/core.h>
 
+#include "api/conversion.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"
+#include "cli/interface_options.h"
+#include "cli/progress_bar.h"
 
 namespace pt2c::cli {
 namespace {
-
-WeightStorage storage_named(std::string_view name) {
-  if (name == "embed") return WeightStorage::Embed;
-  if (name == "external") return WeightStorage::External;
-  return name == "link" ? WeightStorage::Link : WeightStorage::Auto;
-}
 
 std::string summary_of(const ConvertResult& result) {
   const auto describe = [](const WrittenFile& file) {
@@ -26,14 +23,24 @@ std::string summary_of(const ConvertResult& result) {
                      counted(result.node_count, "node"), result.opset);
 }
 
+ConvertResult convert_with_bar(const Arguments& arguments, const ConvertOptions& options,
+                               const Console& console) {
+  std::optional<ProgressBar> bar;
+  if (console.err_is_terminal) bar.emplace(console.err);
+  return convert(open_model(arguments, console), arguments.text("--output"), options);
+}
+
 Exit run_convert(const Arguments& arguments, Console& console) {
   ConvertOptions options = conversion_options(arguments);
-  options.weights = storage_named(arguments.text("--weights"));
+  options.weights = weight_storage_named(arguments.text("--weights", "auto"));
   const bool lists_kernels = arguments.has("--list-kernels");
-  if (lists_kernels && !arguments.text("--output").ends_with(".pte"))
-    throw Error("--list-kernels is for a .pte file");
-  const ConvertResult result =
-      convert(open_model(arguments, console), arguments.text("--output"), options);
+  const bool is_pte = arguments.text("--output").ends_with(".pte");
+  if (lists_kernels && !is_pte) throw Error("--list-kernels is for a .pte file");
+  for (const Option& option : with_renaming_options({})) {
+    if (is_pte && arguments.has(option.names))
+      throw Error(fmt::format("{} is for ONNX: a .pte file has no names", option.names));
+  }
+  const ConvertResult result = convert_with_bar(arguments, options, console);
   console.err << to_text(result.diagnostics, console.colour_err);
   if (!result.ok()) return Exit::DoesNotFit;
   (lists_kernels ? console.err : console.out) << summary_of(result);
@@ -45,7 +52,7 @@ Exit run_convert(const Arguments& arguments, Console& console) {
 
 Command convert_command() {
   return {"convert", "Write a model as ONNX or as an ExecuTorch program",
-          with_model_options(with_conversion_options({
+          with_model_options(with_conversion_options(with_renaming_options({
               {"-o,--output", "FILE", "OUT.onnx or OUT.pte", Option::Use::Required},
               list_kernels_option(),
               {"--weights",
@@ -55,9 +62,10 @@ Command convert_command() {
                "link: left in the archive, unread and so with their checksums unchecked",
                Option::Use::Optional,
                {"auto", "embed", "external", "link"}},
-          })),
+          }))),
           "Examples:\n"
           "  pt2c convert model.pt2 -o model.onnx\n"
+          "  pt2c convert model.pt2 -o model.onnx --rename-output 0=logits --rename-dim x:0=batch\n"
           "  pt2c convert llama.pt2 -o llama.onnx --weights link --opset 23\n"
           "  pt2c convert model.pt2 -o model.pte --max-dim tokens:1=512",
           run_convert};

@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // The write fails instead, and says why.
   pt2c::cli::Console console{std::cout, std::cerr, wants_colour(STDOUT_FILENO),
                              wants_colour(STDERR_FILENO)};
+  console.err_is_terminal = isatty(STDERR_FILENO) != 0;
   // The model is held until the process ends, which is quicker than freeing it piece by piece.
   std::vector<pt2c::Model> held;
   console.open = [&](const std::string& path, const std::string& program) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "edge/codes.h"
+#include "ir/dimension_names.h"
 #include "ops/core/control.h"
 #include "sym/interval.h"
 
@@ -38,28 +39,6 @@ Interval plus(Interval a, Interval b) {
     return saturated(static_cast<long double>(x) + static_cast<long double>(y));
   };
   return {sum(a.min, b.min, -Interval::kUnbounded), sum(a.max, b.max, Interval::kUnbounded)};
-}
-
-/// The size that `name` stands for: a symbol, or `INPUT:AXIS`.
-std::optional<Dim> size_named(std::string_view name, const Program& program) {
-  DimPool& dims = program.graph.context().dims;
-  if (dims.find_symbol(name) != nullptr) return dims.symbol(name);
-  const std::optional<int64_t> axis = parse_integer(after(name, ":"));
-  for (const Input& input : program.inputs) {
-    if (!axis || input.name != before(name, ":") || !input.value.value()) continue;
-    const Shape& shape = program.graph.type_of(input.value.value()).shape;
-    const auto rank = static_cast<int64_t>(shape.size());
-    if (*axis >= -rank && *axis < rank) return shape[*axis < 0 ? *axis + rank : *axis];
-  }
-  return std::nullopt;
-}
-
-std::string dynamic_dimensions(const Program& program) {
-  const std::vector<const Atom*> symbols = input_symbols(program);
-  if (symbols.empty()) return "this model's inputs have no dynamic dimensions";
-  return "the dynamic dimensions are " + join(symbols, ", ", [](const Atom* symbol) {
-           return fmt::format("{} ({})", symbol->place, symbol->name);
-         });
 }
 
 Finding unbounded(const Atom& symbol, const Origin* origin) {
@@ -117,26 +96,15 @@ void Bounds::limit(const Atom& symbol, int64_t most) {
 }
 
 void Bounds::apply(const DimensionLimit& wanted, const Program& program) {
-  const std::string name = printable(wanted.dimension);
-  const std::optional<Dim> size = size_named(wanted.dimension, program);
-  if (!size || size->is_static()) {
-    throw Error(fmt::format("--max-dim: {} is not a dynamic dimension", name),
-                dynamic_dimensions(program));
-  }
-  const std::vector<Term>& terms = size->polynomial()->terms;
-  const Atom& symbol = *terms[0].factors[0];
-  if (terms.size() > 1 || terms[0].factors.size() > 1 || terms[0].coefficient < 0 ||
-      symbol.kind != Atom::Kind::Symbol) {
-    throw Error(fmt::format("--max-dim: {} is {}", name, to_string(*size)),
-                "bound each of its symbols by name");
-  }
-  const Interval allowed{std::max<int64_t>(size->range().min, 1),
-                         std::min(size->range().max, kLargestSize)};
+  const auto [size, symbol, factor, offset] =
+      dimension_named(wanted.dimension, program, "--max-dim");
+  const Interval allowed{std::max<int64_t>(size.range().min, 1),
+                         std::min(size.range().max, kLargestSize)};
   if (wanted.largest < allowed.min || wanted.largest > allowed.max) {
-    throw Error(fmt::format("--max-dim: {} cannot be {}, since it lies from {} to {}", name,
-                            wanted.largest, allowed.min, allowed.max));
+    throw Error(fmt::format("--max-dim: {} cannot be {}, since it lies from {} to {}",
+                            printable(wanted.dimension), wanted.largest, allowed.min, allowed.max));
   }
-  limit(symbol, (wanted.largest - size->constant_term()) / terms[0].coefficient);
+  limit(*symbol, (wanted.largest - offset) / factor);
 }
 
 void Bounds::visit(const Graph& graph, BlockId block) {

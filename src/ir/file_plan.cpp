@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/input_watch.h"
 #include "base/parallel.h"
+#include "base/progress.h"
 
 namespace pt2c {
 namespace {
@@ -14,11 +15,24 @@ namespace {
 /// Below this, a system call of its own costs more than passing the bytes through memory.
 constexpr uint64_t kSmallestStreamedBytes = 16 << 10;
 
-void stream_into(const OutputFile& file, uint64_t offset, const Constant& constant) {
+void stream_into(const OutputFile& file, uint64_t offset, const Constant& constant,
+                 const CountBytes& count) {
   constant.stream([&](Bytes chunk) {
     file.write(offset, chunk);
     offset += chunk.size();
+    count(chunk.size());
   });
+}
+
+void copy_into(const OutputFile& file, uint64_t offset, const Constant& constant,
+               const CountBytes& count) {
+  constexpr size_t kBytesBetweenCounts = size_t{32} << 20;
+  const Bytes bytes = constant.extent();
+  for (size_t at = 0; at < bytes.size(); at += kBytesBetweenCounts) {
+    const Bytes part = bytes.subspan(at, std::min(kBytesBetweenCounts, bytes.size() - at));
+    file.copy(offset + at, constant.storage->file(), part);
+    count(part.size());
+  }
 }
 
 void release(const Storage& storage) { storage.file().release(storage.unchecked_bytes()); }
@@ -74,31 +88,33 @@ void FilePlan::fill(const OutputFile& file) const {
                      return a->constant.byte_size() > b->constant.byte_size();
                    });
 
-  std::vector<std::function<void()>> jobs;
+  std::vector<std::function<void(const CountBytes&)>> jobs;
   std::unordered_set<const Storage*> checked;
   for (const Weight* weight : largest_first) {
     const Constant& constant = weight->constant;
     const Storage& storage = *constant.storage;
     if (!constant.is_stored_as_is() || constant.byte_size() < kSmallestStreamedBytes) {
-      jobs.emplace_back([&, weight] {
-        stream_into(file, weight->offset, constant);
+      jobs.emplace_back([&, weight](const CountBytes& count) {
+        stream_into(file, weight->offset, constant, count);
         release(storage);
       });
       continue;
     }
     // The kernel copies while another thread checks; nothing is committed unless both succeed.
     jobs.emplace_back(
-        [&, weight] { file.copy(weight->offset, storage.file(), constant.extent()); });
+        [&, weight](const CountBytes& count) { copy_into(file, weight->offset, constant, count); });
     if (!checked.insert(&storage).second) continue;
-    jobs.emplace_back([&] {
+    jobs.emplace_back([&](const CountBytes&) {
       storage.checked_bytes();
       release(storage);
     });
   }
-  jobs.emplace_back([&] {
+  jobs.emplace_back([&](const CountBytes&) {
     for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));
   });
-  run_in_parallel(jobs.size(), [&](size_t i) { jobs[i](); });
+  watch_write(size_, [&](const CountBytes& count) {
+    run_in_parallel(jobs.size(), [&](size_t i) { jobs[i](count); });
+  });
   inputs.require_unchanged();
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "ops/ops.h"
 #include "ops/split_join.h"
@@ -77,7 +78,10 @@ NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher, Override
       }) {}
 
 void NodeLowering::lower_nodes(BlockId block) {
-  for (const NodeId id : source_[block].nodes) lower_node(source_[id]);
+  for (const NodeId id : source_[block].nodes) {
+    report_progress({Progress::Stage::Lowering, id.index, source_.node_count()});
+    lower_node(source_[id]);
+  }
 }
 
 Tensors NodeLowering::lower_block(BlockId id, const Args& inputs) {

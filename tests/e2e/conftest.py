@@ -1,6 +1,9 @@
 """Gives each test a folder of its own and the same random numbers."""
 
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,6 +16,11 @@ def pytest_sessionstart():
     if not shutil.which(pt2c_program()):
         pytest.exit(f"no program at {pt2c_program()}: build it, or set PT2C", returncode=2)
     torch.set_num_threads(1)
+    # `make python-module` builds the package beside the program. Child processes need it too.
+    package = str(Path(pt2c_program()).with_name("python"))
+    sys.path.insert(0, package)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [package, os.getenv("PYTHONPATH")]))
+    os.environ["PT2C_PYTHON"] = sys.executable
 
 
 @pytest.fixture(autouse=True)

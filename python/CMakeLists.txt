@@ -1,0 +1,31 @@
+# The extension module. In a build folder it gets links to the package's sources beside it, so that
+# PYTHONPATH=build/NAME/python imports pt2c. For a wheel, Wheel.cmake installs it.
+
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+pt2c_require(Python_FOUND python3-dev)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "The Python module needs nanobind: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+
+file(GLOB module_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/python/*.cpp)
+# The domain keeps pt2c's exception translator away from other extensions.
+nanobind_add_module(pt2c_python NB_DOMAIN pt2c NB_SUPPRESS_WARNINGS PROTECT_STACK ${module_sources})
+target_include_directories(pt2c_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(pt2c_python PRIVATE pt2c::pt2c)
+set_target_properties(pt2c_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY pt2c)
+target_compile_options(nanobind-static-ps PRIVATE -w)
+set_target_properties(nanobind-static-ps PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+if(SKBUILD)
+  include(Wheel.cmake)
+else()
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/pt2c)
+  file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    pt2c/*.py pt2c/*.pyi pt2c/py.typed pt2c/_export pt2c/_verify)
+  foreach(entry IN LISTS entries)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/${entry} SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,43 @@
+"""Checks exported PyTorch models, and converts them to ONNX or ExecuTorch.
+
+Importing this package imports neither torch nor NumPy.
+"""
+
+from pt2c._api import check, convert, inspect, partition
+from pt2c._export import OnnxProgram, export
+from pt2c._native import version as __version__
+from pt2c._verify import verify
+from pt2c.errors import ConversionWarning, DoesNotFitError, Error, InternalError
+from pt2c.results import (
+    CheckResult,
+    ConvertResult,
+    Diagnostic,
+    Location,
+    PartitionResult,
+    Progress,
+    Summary,
+    VerifyResult,
+)
+
+__all__ = [
+    "CheckResult",
+    "ConversionWarning",
+    "ConvertResult",
+    "Diagnostic",
+    "DoesNotFitError",
+    "Error",
+    "InternalError",
+    "Location",
+    "OnnxProgram",
+    "PartitionResult",
+    "Progress",
+    "Summary",
+    "VerifyResult",
+    "__version__",
+    "check",
+    "convert",
+    "export",
+    "inspect",
+    "partition",
+    "verify",
+]

@@ -1,0 +1,145 @@
+"""The commands as functions. Each takes a path, the bytes of an archive, or an ExportedProgram."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
+
+from pt2c import _native
+from pt2c._source import Source, StrPath, encode_path, is_path, opened
+from pt2c.errors import DoesNotFitError, Error
+from pt2c.results import CheckResult, ConvertResult, PartitionResult, Progress, Summary
+
+WeightStorage = Literal["auto", "embed", "external", "link"]
+Renames = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
+OnProgress = Callable[[Progress], object]
+
+
+def _by_text(names: Renames | None) -> dict[str, str]:
+    return {str(key): name for key, name in (names or {}).items()}
+
+
+def inspect(
+    model: Source, *, fix_dims: Mapping[str, int] | None = None, program: str | None = None
+) -> Summary:
+    """A model's inputs, outputs, dynamic dimensions, weights and operators."""
+    with opened(model) as source:
+        return _native.inspect(*source, fix_dims=fix_dims, program=program)
+
+
+def check(
+    model: Source,
+    target: str = "well-formed",
+    *,
+    opset: int | None = None,
+    fix_dims: Mapping[str, int] | None = None,
+    max_dims: Mapping[str, int] | None = None,
+    kernels: Sequence[str] | None = None,
+    custom_ops: Mapping[str, str] | None = None,
+    strict: bool = False,
+    allow: Sequence[str] = (),
+    deny: Sequence[str] = (),
+    warn: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    program: str | None = None,
+    progress: OnProgress | None = None,
+) -> CheckResult:
+    """Finds every problem between a model and a target, such as `core` or `onnx`.
+
+    A model that does not fit raises nothing: the result is then false.
+    """
+    with opened(model) as source:
+        return _native.check(
+            *source,
+            target,
+            opset=opset,
+            fix_dims=fix_dims,
+            max_dims=max_dims,
+            kernels=kernels,
+            custom_ops=custom_ops,
+            strict=strict,
+            allow=allow,
+            deny=deny,
+            warn=warn,
+            ignore=ignore,
+            program=program,
+            progress=progress,
+        )
+
+
+def convert(
+    model: Source,
+    output: StrPath,
+    *,
+    opset: int | None = None,
+    weights: WeightStorage = "auto",
+    rename_inputs: Renames | None = None,
+    rename_outputs: Renames | None = None,
+    rename_dims: Mapping[str, str] | None = None,
+    fix_dims: Mapping[str, int] | None = None,
+    max_dims: Mapping[str, int] | None = None,
+    kernels: Sequence[str] | None = None,
+    custom_ops: Mapping[str, str] | None = None,
+    deny: Sequence[str] = (),
+    warn: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    program: str | None = None,
+    progress: OnProgress | None = None,
+) -> ConvertResult:
+    """Writes a model to a .onnx or a .pte file, or raises DoesNotFitError.
+
+    Existing files change only if all goes well. An exception from `progress` cancels the call.
+    """
+    if weights == "link" and not is_path(model):
+        raise Error("weights='link' needs the model to be a file", "save it, and pass its path")
+    if os.fspath(output).endswith(".pte") and (rename_inputs or rename_outputs or rename_dims):
+        raise Error("renaming is for ONNX: a .pte file has no names")
+    with opened(model) as source:
+        result = _native.convert(
+            *source,
+            encode_path(output),
+            opset=opset,
+            weights=weights,
+            rename_inputs=_by_text(rename_inputs),
+            rename_outputs=_by_text(rename_outputs),
+            rename_dims=rename_dims,
+            fix_dims=fix_dims,
+            max_dims=max_dims,
+            kernels=kernels,
+            custom_ops=custom_ops,
+            deny=deny,
+            warn=warn,
+            ignore=ignore,
+            program=program,
+            progress=progress,
+        )
+    return require_written(result)
+
+
+def require_written(result: ConvertResult) -> ConvertResult:
+    if not result.files:
+        raise DoesNotFitError("the model cannot be converted", diagnostics=result.diagnostics)
+    return result
+
+
+def partition(
+    model: Source,
+    target: str = "neutron",
+    *,
+    exclude: Sequence[str] = (),
+    fix_dims: Mapping[str, int] | None = None,
+    program: str | None = None,
+) -> PartitionResult:
+    """Which nodes would run on an NPU, and why not the others.
+
+    `exclude` names nodes to keep on the CPU. A model that is malformed, or not quantised, raises
+    DoesNotFitError.
+    """
+    with opened(model) as source:
+        result = _native.partition(
+            *source, target, exclude=exclude, fix_dims=fix_dims, program=program
+        )
+    if any(each.severity == "error" for each in result.diagnostics):
+        raise DoesNotFitError("the model cannot be partitioned", diagnostics=result.diagnostics)
+    return result

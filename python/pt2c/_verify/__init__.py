@@ -1,0 +1,61 @@
+"""`verify`: the original in PyTorch against the converted model in its runtime.
+
+Only this file imports without the `verify` extra.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pt2c._source import Source, StrPath
+from pt2c.errors import Error
+from pt2c.results import Trial, VerifyResult
+
+_NEEDED = {".onnx": ("torch", "numpy", "onnx", "onnxruntime"), ".pte": ("torch", "executorch")}
+
+
+def require_extra(output: StrPath) -> None:
+    needed = _NEEDED.get(Path(output).suffix)
+    if needed is None:
+        raise Error(
+            f"cannot tell which format {os.fspath(output)} has", "give a .onnx or a .pte file"
+        )
+    if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
+        raise Error(
+            f"verify needs {', '.join(missing)}, which this Python lacks",
+            "install the `verify` extra with `pip install 'pt2c[verify]'`",
+        )
+
+
+def verify(
+    model: Source,
+    output: StrPath,
+    *,
+    inputs: Sequence[Any] = (),
+    tolerance: float | None = None,
+    fix_dims: Mapping[str, int] | None = None,
+    program: str | None = None,
+    on_trial: Callable[[Trial], object] | None = None,
+) -> VerifyResult:
+    """Runs `model` in PyTorch and `output` in its runtime. The result is true if they agree.
+
+    This function alone has PyTorch load an archive, which can run code from it.
+
+    Each of `inputs` is the arguments of one call: a tuple, a dict by name, or `(args, kwargs)`.
+    They replace the example inputs. `on_trial` gets each trial as soon as it has run.
+    """
+    require_extra(output)
+    if tolerance is not None and not 0 <= tolerance < float("inf"):
+        raise Error(f"a tolerance cannot be {tolerance}")
+    try:
+        Path(output).open("rb").close()
+    except OSError as error:
+        raise Error(f"cannot read {os.fspath(output)}: {error.strerror}") from error
+    from pt2c._verify.trials import Verifier
+
+    verifier = Verifier(model, Path(output), program, tolerance)
+    return verifier.run(inputs, fix_dims or {}, on_trial or (lambda _: None))

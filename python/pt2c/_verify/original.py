@@ -1,0 +1,150 @@
+"""The model in PyTorch."""
+
+import importlib
+import io
+import operator
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
+from torch.utils import _pytree as pytree
+
+from pt2c._signature import own_outputs
+from pt2c._source import Source
+from pt2c._verify.comparing import COARSE_TOLERANCE, DEFAULT_TOLERANCE
+from pt2c._verify.text import first_line
+from pt2c.errors import Error
+from pt2c.results import Summary
+
+# An archive that calls an operator of one of these domains loads only after this import.
+_DEFINED_BY = {
+    "quantized_decomposed": "torch.ao.quantization.fx._decomposed",
+    "torchvision": "torchvision",
+}
+
+
+def load_program(model: Source, summary: Summary, name: str | None) -> ExportedProgram:
+    if isinstance(model, ExportedProgram):
+        return model
+    file = os.fspath(model) if isinstance(model, str | os.PathLike) else io.BytesIO(model)
+    try:
+        for domain in {op.partition("::")[0] for op in summary.operators} & _DEFINED_BY.keys():
+            importlib.import_module(_DEFINED_BY[domain])
+        try:
+            # Unlike torch.export.load, it takes a program of any name, and says why it fails.
+            from torch.export.pt2_archive._package import load_pt2
+
+            programs = load_pt2(file).exported_programs
+        except RuntimeError as error:
+            try:
+                return torch.export.load(file)  # An archive of PyTorch 2.6 or 2.7.
+            except Exception:
+                raise error from None
+        return programs[name] if name else next(iter(programs.values()))
+    except Exception as error:
+        raise Error(
+            f"PyTorch cannot load the archive: {first_line(error.__cause__ or error)}",
+            "if it has custom operators or types, name the module that defines them with --import",
+        ) from error
+
+
+def all_nodes(program: ExportedProgram) -> Iterator[torch.fx.Node]:
+    """Those of subgraphs too."""
+    for module in program.graph_module.modules():
+        if isinstance(module, torch.fx.GraphModule):
+            yield from module.graph.nodes
+
+
+def traced_tensors(node: torch.fx.Node) -> list[torch.Tensor]:
+    return [v for v in pytree.tree_leaves(node.meta.get("val")) if isinstance(v, torch.Tensor)]
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What one call gives and does."""
+
+    outputs: list[Any]
+    inputs: dict[int, torch.Tensor]
+    """The new value of each input that it wrote to, by position."""
+    state: dict[str, torch.Tensor]
+    """The new value of each weight that it wrote to."""
+
+
+def copied(inputs: list[Any]) -> list[Any]:
+    return [x.detach().clone() if isinstance(x, torch.Tensor) else x for x in inputs]
+
+
+class Original:
+    def __init__(self, program: ExportedProgram) -> None:
+        self.program = program
+        # Unlike the bare graph, this checks the program's conditions on its inputs.
+        self._module = program.module()
+        placeholders = program.graph.find_nodes(op="placeholder")
+        self._weights: dict[str, torch.Tensor] = {}
+        self._saved: dict[str, torch.Tensor] = {}
+        for spec, node in zip(program.graph_signature.input_specs, placeholders, strict=True):
+            if spec.kind == InputKind.USER_INPUT or spec.target is None:
+                continue
+            weight = self._weights[spec.target] = operator.attrgetter(spec.target)(self._module)
+            if spec.kind != InputKind.PARAMETER or self._may_write(spec.target, node):
+                self._saved[spec.target] = weight.detach().clone()
+        self._versions = self._current_versions()
+
+    def _may_write(self, name: str, parameter: torch.fx.Node) -> bool:
+        def may_alias(user: torch.fx.Node) -> bool:
+            schema = getattr(user.target, "_schema", None)
+            return schema is None or any(each.alias_info for each in schema.arguments)
+
+        declared = getattr(self.program.graph_signature, "parameters_to_mutate", {}).values()
+        return name in declared or any(map(may_alias, parameter.users))
+
+    def _current_versions(self) -> dict[str, int]:
+        return {name: self._weights[name]._version for name in self._saved}
+
+    def _written(self) -> list[str]:
+        return [name for name, v in self._current_versions().items() if v != self._versions[name]]
+
+    @torch.no_grad()
+    def reset(self) -> None:
+        """Gives each weight its saved value again."""
+        for name in self._written():
+            self._weights[name].copy_(self._saved[name])
+        self._versions = self._current_versions()
+
+    @torch.no_grad()
+    def call(self, inputs: list[Any]) -> Expected:
+        inputs = copied(inputs)
+        versions = {i: x._version for i, x in enumerate(inputs) if isinstance(x, torch.Tensor)}
+        args, kwargs = pytree.tree_unflatten(inputs, self.program.call_spec.in_spec)
+        return Expected(
+            copied(pytree.tree_leaves(self._module(*args, **kwargs))),
+            {i: inputs[i] for i, before in versions.items() if inputs[i]._version != before},
+            {name: self._weights[name].detach().clone() for name in self._written()},
+        )
+
+    def weight(self, name: str) -> torch.Tensor | None:
+        return self._weights.get(name)
+
+    def graph_inputs(self, inputs: list[Any]) -> list[Any]:
+        """The arguments of the bare graph."""
+        own = iter(copied(inputs))
+        specs = self.program.graph_signature.input_specs
+        return [next(own) if s.target is None else self._weights[s.target] for s in specs]
+
+    def tolerance(self) -> float:
+        """That of the coarsest dtype in the graph, whose rounding reaches every later result."""
+        dtypes = {each.dtype for node in all_nodes(self.program) for each in traced_tensors(node)}
+        return max([DEFAULT_TOLERANCE, *(COARSE_TOLERANCE.get(dtype, 0) for dtype in dtypes)])
+
+    def quantisation_steps(self) -> list[float]:
+        """For each output: its scale if it is dequantised, since a tie may round either way."""
+        steps = {
+            node.name: node.args[1]
+            for node in self.program.graph.nodes
+            if "dequantize_per_tensor" in str(node.target) and isinstance(node.args[1], float)
+        }
+        return [steps.get(each.name, 0.0) for each in own_outputs(self.program)]

@@ -1,0 +1,168 @@
+"""The converted model in its runtime, by the conventions of docs/onnx.md and executorch.md."""
+
+import ctypes
+import importlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.export import ExportedProgram
+
+from pt2c._signature import is_frozen, own_outputs, user_inputs
+from pt2c._verify.comparing import as_converted
+from pt2c._verify.original import Expected, Original
+from pt2c._verify.text import first_line
+from pt2c.errors import Error
+
+Pair = tuple[str, Any, Any, float]
+"""An output's name, its value in the runtime and in PyTorch, and its quantisation step."""
+
+_UPDATED = "_updated"
+
+
+class Mismatch(Exception):
+    """The converted model does not take or give what the original does."""
+
+
+def _to_ort(tensor: torch.Tensor) -> Any:
+    """By way of its bits, since NumPy has neither bfloat16 nor float8."""
+    import numpy
+    import onnxruntime
+
+    import onnx
+
+    dtype = numpy.dtype(str(tensor.dtype).removeprefix("torch."))
+    bits = tensor.view(getattr(torch, f"int{8 * tensor.itemsize}")).numpy()
+    number = onnx.helper.np_dtype_to_tensor_dtype(dtype)
+    return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, number)
+
+
+def _from_ort(value: Any) -> torch.Tensor:
+    import onnx
+
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(value.element_type())
+    tensor = torch.empty(value.shape(), dtype=getattr(torch, dtype.name))
+    if tensor.numel():
+        ctypes.memmove(tensor.data_ptr(), value.data_ptr(), tensor.nbytes)
+    return tensor
+
+
+class OnnxRuntime:
+    keeps_state = False
+
+    def __init__(self, path: Path, program: ExportedProgram, edited: Any = None) -> None:
+        """`edited` is a ModelProto to run in place of the file's, node by node as it stands."""
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = torch.get_num_threads()
+        if edited is not None:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            folder = "session.model_external_initializers_file_folder_path"
+            options.add_session_config_entry(folder, str(path.absolute().parent))
+        model = str(path) if edited is None else edited.SerializeToString()
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:
+            raise Error(f"ONNX Runtime cannot load {path}: {first_line(error)}") from error
+        self._arguments = user_inputs(program)
+        positions = [i for i, each in enumerate(self._arguments) if not is_frozen(each)]
+        self._inputs = dict(zip(positions, self._session.get_inputs(), strict=False))
+        self._counts = len(self._session.get_inputs()), len(positions)
+
+    def aliases(self) -> dict[str, str]:
+        return {each.name: self._arguments[i].name for i, each in self._inputs.items()}
+
+    def size_limits(self) -> Iterator[tuple[int, int, int, bool]]:
+        """An input's position, an axis, its largest size, and whether that is the only one."""
+        for position, each in self._inputs.items():
+            for axis, size in enumerate(each.shape or ()):
+                if isinstance(size, int):
+                    yield position, axis, size, True
+
+    def reset(self) -> None:
+        """Each call starts from the saved state anyway."""
+
+    def run(self, inputs: list[Any]) -> dict[str, torch.Tensor]:
+        if self._counts[0] != self._counts[1]:
+            raise Mismatch("it takes {} inputs, and the original {}".format(*self._counts))
+        # The runtime reads these in place.
+        tensors = {each.name: as_converted(inputs[i]) for i, each in self._inputs.items()}
+        feed = {name: _to_ort(tensor) for name, tensor in tensors.items()}
+        names = [each.name for each in self._session.get_outputs()]
+        values = self._session.run_with_ort_values(names, feed)
+        return dict(zip(names, map(_from_ort, values), strict=True))
+
+    def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
+        got = list(self.run(inputs).items())
+        steps = original.quantisation_steps()
+        own = [pair for pair in zip(expected.outputs, steps, strict=True) if pair[0] is not None]
+        if len(got) < len(own):
+            raise Mismatch(f"it gives {len(got)} outputs, and the original {len(own)}")
+        for (name, value), (want, step) in zip(got, own, strict=False):
+            yield name, value, want, step
+
+        written = expected.state | {self._inputs[i].name: x for i, x in expected.inputs.items()}
+        unwritten = {each.name: inputs[i] for i, each in self._inputs.items()}
+        for name, value in got[len(own) :]:
+            target = name.removesuffix(_UPDATED)
+            want = written.pop(target, unwritten.get(target, original.weight(target)))
+            if want is None:
+                raise Mismatch(f"it has an output {name}, which the original lacks")
+            yield name, value, want, 0.0
+        if written:
+            raise Mismatch(f"it has no output {next(iter(written))}{_UPDATED}")
+
+
+class ExecuTorchRuntime:
+    keeps_state = True
+
+    def __init__(self, path: Path, program: ExportedProgram) -> None:
+        # The kernels link against the runtime, so it comes first.
+        runtime = importlib.import_module("executorch.runtime").Runtime
+        importlib.import_module("executorch.extension.pybindings.portable_lib")
+        importlib.import_module("executorch.kernels.quantized")
+        data = path.with_suffix(".ptd")
+        self._arguments = user_inputs(program)
+        self._output_names = [each.name or "output" for each in own_outputs(program)]
+        try:
+            self._load = lambda: runtime.get().load_program(
+                path, data_path=data if data.exists() else None
+            )
+            self.reset()
+        except Exception as error:
+            raise Error(f"ExecuTorch cannot load {path}: {first_line(error)}") from error
+
+    def aliases(self) -> dict[str, str]:
+        return {}
+
+    def size_limits(self) -> Iterator[tuple[int, int, int, bool]]:
+        metadata = self._method.metadata
+        for position, each in enumerate(self._arguments[: metadata.num_inputs()]):
+            if not is_frozen(each):
+                for axis, size in enumerate(metadata.input_tensor_meta(position).sizes()):
+                    yield position, axis, size, False
+
+    def reset(self) -> None:
+        self._program = self._load()
+        self._method = self._program.load_method("forward")
+
+    def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
+        # The runtime keeps pointers into these until its outputs have been copied.
+        given = [
+            value if is_frozen(each) else as_converted(value)
+            for each, value in zip(self._arguments, inputs, strict=True)
+        ]
+        got = list(self._method.execute(given))
+        names = [self._arguments[i].name + _UPDATED for i in expected.inputs] + self._output_names
+        wanted = [*expected.inputs.values(), *expected.outputs]
+        steps = [0.0] * len(expected.inputs) + original.quantisation_steps()
+        if len(got) != len(wanted):
+            raise Mismatch(f"it gives {len(got)} outputs, and the original {len(wanted)}")
+        for name, value, want, step in zip(names, got, wanted, steps, strict=True):
+            if (value is None) != (want is None):
+                raise Mismatch(f"{name} is None in only one of the two")
+            if want is not None:
+                yield name, value, want, step

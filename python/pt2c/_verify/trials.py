@@ -1,0 +1,142 @@
+"""Runs both models on each set of inputs."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pt2c import _native
+from pt2c._api import inspect
+from pt2c._source import Source, opened
+from pt2c._verify.comparing import compare
+from pt2c._verify.inputs import flatten_given
+from pt2c._verify.original import Original, load_program
+from pt2c._verify.runtimes import ExecuTorchRuntime, Mismatch, OnnxRuntime
+from pt2c._verify.sizes import Ranges
+from pt2c._verify.text import first_line
+from pt2c.errors import Error
+from pt2c.results import Comparison, Divergence, Trial, VerifyResult
+
+
+@dataclass(frozen=True)
+class _Plan:
+    title: str
+    inputs: list[Any]
+    is_required: bool = False
+    """Whether PyTorch must accept the inputs. It may refuse some sizes within a range."""
+    skipped: str = ""
+    instead: "_Plan | None" = None
+    """What to try if PyTorch refuses these inputs."""
+
+
+class Verifier:
+    def __init__(
+        self, model: Source, output: Path, program: str | None, tolerance: float | None
+    ) -> None:
+        self._model, self._output, self._name = model, output, program
+        # pt2c reads it first, and so explains a file that is no archive.
+        self._summary = inspect(model, program=program)
+        self._original = Original(load_program(model, self._summary, program))
+        runtime = OnnxRuntime if output.suffix == ".onnx" else ExecuTorchRuntime
+        self._runtime = runtime(output, self._original.program)
+        self._tolerance = self._original.tolerance() if tolerance is None else tolerance
+
+    def run(
+        self, given: Sequence[Any], fix_dims: Mapping[str, int], on_trial: Callable[[Trial], object]
+    ) -> VerifyResult:
+        trials: list[Trial] = []
+        divergence = None
+        try:
+            for plan in self._plans(given, fix_dims):
+                trial = self._try(plan)
+                if trial.skipped and plan.instead:
+                    plan = plan.instead
+                    if any(each.title == plan.title for each in trials):
+                        continue
+                    trial = self._try(plan)
+                trials.append(trial)
+                on_trial(trial)
+                divergence = divergence or self._locate(trial, plan.inputs)
+        finally:
+            self._original.reset()
+        return VerifyResult(tuple(trials), divergence)
+
+    def _ranges(self, fix_dims: Mapping[str, int]) -> Ranges:
+        ranges = Ranges(self._original.program, self._summary.dimensions)
+        for limit in self._runtime.size_limits():
+            ranges.limit(*limit)
+        if fix_dims:
+            inspect(self._model, fix_dims=fix_dims, program=self._name)
+            ranges.fix(fix_dims)
+        return ranges
+
+    def _plans(self, given: Sequence[Any], fix_dims: Mapping[str, int]) -> Iterator[_Plan]:
+        program, ranges = self._original.program, self._ranges(fix_dims)
+        if not given and program.example_inputs is None:
+            raise Error("the archive has no example inputs", "give some with --inputs")
+        aliases = self._runtime.aliases()
+        calls = [
+            flatten_given(program, each, aliases) for each in given or [program.example_inputs]
+        ]
+        sizes = ranges.sizes_of(calls[0])
+        usual = ranges.nearest(sizes)
+        if given:
+            for number, inputs in enumerate(calls, 1):
+                yield _Plan(f"inputs {number}", inputs, is_required=True)
+        elif usual == sizes:
+            yield _Plan("the example inputs", calls[0], is_required=True)
+        else:
+            title = f"the example inputs, at {ranges.describe(usual)}"
+            yield _Plan(title, ranges.resize(calls[0], usual), is_required=True)
+        for title, at, skipped in ranges.ends(usual):
+            if skipped:
+                yield _Plan(title, [], skipped=skipped)
+                continue
+            joint = ranges.together(usual, at)
+            moved = ranges.describe({name: n for name, n in joint.items() if n != usual[name]})
+            instead = None if joint == at else _Plan(moved, ranges.resize(calls[0], joint))
+            yield _Plan(title, ranges.resize(calls[0], at), instead=instead)
+
+    def _try(self, plan: _Plan) -> Trial:
+        if plan.skipped:
+            return Trial(plan.title, skipped=plan.skipped)
+        self._original.reset()
+        try:
+            calls = [self._original.call(plan.inputs)]
+            # State that is no output shows only in what the next call gives.
+            if calls[0].state and self._runtime.keeps_state:
+                calls.append(self._original.call(plan.inputs))
+        except Exception as error:
+            if plan.is_required:
+                raise Error(f"PyTorch cannot run {plan.title}: {first_line(error)}") from error
+            return Trial(plan.title, skipped=f"PyTorch cannot run it: {first_line(error)}")
+
+        outputs: list[Comparison] = []
+        try:
+            self._runtime.reset()
+            for expected, suffix in zip(calls, ("", " (second call)"), strict=False):
+                for name, got, want, step in self._runtime.pairs(
+                    plan.inputs, expected, self._original
+                ):
+                    outputs.append(compare(name + suffix, got, want, self._tolerance, step))
+        except Mismatch as error:
+            return Trial(plan.title, tuple(outputs), failure=str(error))
+        except MemoryError:
+            raise
+        except Exception as error:
+            return Trial(plan.title, failure=f"the runtime fails: {first_line(error)}")
+        return Trial(plan.title, tuple(outputs))
+
+    def _locate(self, trial: Trial, inputs: list[Any]) -> Divergence | None:
+        wrong = {each.name for each in trial.outputs if each.mismatch}
+        if not wrong or not isinstance(self._runtime, OnnxRuntime):
+            return None
+        from pt2c._verify.divergence import first_divergence
+
+        found = first_divergence(self._output, self._original, inputs, wrong, self._tolerance)
+        if found is None:
+            return None
+        value, comparison, notes = found
+        with opened(self._model) as source:
+            node, op, location = _native.origin_of(*source, value, program=self._name)
+        return Divergence(node, op, location, comparison, notes)

@@ -1,0 +1,94 @@
+#include "passes/substitute_symbols.h"
+
+namespace pt2c {
+namespace {
+
+/// Rewrites expressions of one pool as those of another.
+class Substitution {
+ public:
+  Substitution(const DimPool& from, DimPool& to,
+               const std::function<Dim(const Atom&, DimPool&)>& replace)
+      : atoms_(from.atoms().size()) {
+    // In the order of their creation, which orders the terms of every expression.
+    for (const Atom& atom : from.atoms()) {
+      if (atom.kind == Atom::Kind::Symbol) atoms_[atom.id] = replace(atom, to);
+    }
+  }
+
+  Dim of(Dim size) {
+    if (size.is_static()) return size;
+    Dim total = 0;
+    for (const Term& term : terms_of(size)) {
+      Dim part = term.coefficient;
+      for (const Atom* factor : term.factors) part = part * of(*factor);
+      total = total + part;
+    }
+    return total;
+  }
+
+  Shape of(Shape shape) {
+    for (Dim& size : shape) size = of(size);
+    return shape;
+  }
+
+ private:
+  Dim of(const Atom& atom) {
+    if (atoms_[atom.id]) return *atoms_[atom.id];
+    const Dim lhs = of(atom.lhs);
+    const Dim rhs = of(atom.rhs);
+    switch (atom.kind) {
+      case Atom::Kind::FloorDiv: return atoms_[atom.id].emplace(lhs / rhs);
+      case Atom::Kind::Mod: return atoms_[atom.id].emplace(lhs % rhs);
+      case Atom::Kind::Min: return atoms_[atom.id].emplace(min(lhs, rhs));
+      default: return atoms_[atom.id].emplace(max(lhs, rhs));
+    }
+  }
+
+  std::vector<std::optional<Dim>> atoms_;
+};
+
+/// The same values, nodes and blocks under the same ids, in another context.
+Graph substituted(const Graph& source, const std::shared_ptr<Context>& context,
+                  Substitution& substitution) {
+  Graph graph(context);
+  for (size_t i = 0; i < source.value_count(); ++i) {
+    const Value& value = source[ValueId(i)];
+    Type type = *value.type;
+    type.shape = substitution.of(type.shape);
+    if (type.size) type.size = substitution.of(*type.size);
+    const ValueId id = graph.add_value(type, value.name);
+    if (const Constant* constant = source.constant_of(id)) graph.set_constant(id, *constant);
+    if (value.layout == nullptr) continue;
+    graph[id].layout = context->keep(
+        Layout{substitution.of(value.layout->strides), substitution.of(value.layout->offset)});
+  }
+  for (size_t i = 0; i < source.node_count(); ++i) {
+    Node node = source[NodeId(i)];
+    node.op = &context->operator_named(node.op->name);
+    graph.add_node(Graph::kMain, std::move(node));  // Its block is put right below.
+  }
+  graph.main() = source.main();
+  for (size_t i = 1; i < source.block_count(); ++i) graph[graph.add_block()] = source[BlockId(i)];
+  graph.replace_uses([&](Arg& leaf) {
+    if (leaf.is(Arg::Kind::Int)) leaf = substitution.of(leaf.dim());
+  });
+  return graph;
+}
+
+}  // namespace
+
+std::shared_ptr<Program> substitute_symbols(
+    const Program& source, const std::function<Dim(const Atom&, DimPool&)>& replace) {
+  struct Contexts {
+    std::shared_ptr<Context> old;
+    Context fresh;
+  };
+  const auto both = std::make_shared<Contexts>();
+  both->old = source.graph.shared_context();
+  Substitution substitution(both->old->dims, both->fresh.dims, replace);
+  auto program = std::make_shared<Program>(source);
+  program->graph = substituted(source.graph, {both, &both->fresh}, substitution);
+  return program;
+}
+
+}  // namespace pt2c
