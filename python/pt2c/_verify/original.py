@@ -108,20 +108,20 @@ class Original:
     def _written(self) -> list[str]:
         return [name for name, v in self._current_versions().items() if v != self._versions[name]]
 
-    @torch.no_grad()
     def reset(self) -> None:
         """Gives each weight its saved value again."""
         for name in self._written():
-            self._weights[name].copy_(self._saved[name])
+            self._weights[name].detach().copy_(self._saved[name])
         self._versions = self._current_versions()
 
-    @torch.no_grad()
     def call(self, inputs: list[Any]) -> Expected:
         inputs = copied(inputs)
         versions = {i: x._version for i, x in enumerate(inputs) if isinstance(x, torch.Tensor)}
         args, kwargs = pytree.tree_unflatten(inputs, self.program.call_spec.in_spec)
+        with torch.no_grad():
+            outputs = self._module(*args, **kwargs)
         return Expected(
-            copied(pytree.tree_leaves(self._module(*args, **kwargs))),
+            copied(pytree.tree_leaves(outputs)),
             {i: inputs[i] for i, before in versions.items() if inputs[i]._version != before},
             {name: self._weights[name].detach().clone() for name in self._written()},
         )

@@ -1,6 +1,7 @@
 """The converted model in its runtime, by the conventions of docs/onnx.md and executorch.md."""
 
 import ctypes
+import functools
 import importlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -125,12 +126,12 @@ class ExecuTorchRuntime:
         importlib.import_module("executorch.extension.pybindings.portable_lib")
         importlib.import_module("executorch.kernels.quantized")
         data = path.with_suffix(".ptd")
+        self._load = functools.partial(
+            runtime.get().load_program, path, data_path=data if data.exists() else None
+        )
         self._arguments = user_inputs(program)
         self._output_names = [each.name or "output" for each in own_outputs(program)]
         try:
-            self._load = lambda: runtime.get().load_program(
-                path, data_path=data if data.exists() else None
-            )
             self.reset()
         except Exception as error:
             raise Error(f"ExecuTorch cannot load {path}: {first_line(error)}") from error
