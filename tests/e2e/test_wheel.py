@@ -60,15 +60,16 @@ def source():
 
 
 def install(requirement):
-    run(sys.executable, "-m", "venv", "--without-pip", "fresh")
+    run(sys.executable, "-m", "venv", "fresh")
     fresh = Path("fresh").absolute()
-    run(sys.executable, "-m", "pip", "--python", fresh, "install", requirement)
+    run(fresh / "bin/pip", "install", requirement)
     return fresh
 
 
 def assert_works(fresh):
     program, python = fresh / "bin/pt2c", fresh / "bin/python"
-    assert [each.name.split("-")[0] for each in fresh.glob("lib/*/*/*.dist-info")] == ["pt2c"]
+    installed = {each.name.split("-")[0] for each in fresh.glob("lib/*/*/*.dist-info")}
+    assert installed - {"pip", "setuptools"} == {"pt2c"}
     for out in ("out.onnx", "out.pte"):
         expected = convert(SAMPLE, Path(out)).read_bytes()
         run(program, "convert", SAMPLE, "-o", "command-" + out)
