@@ -130,8 +130,9 @@ Command check_command() {
           {"--strict", "", "Make errors of W0108, W0205 and W0208"},
           {"--allow", "OP", "Let aten, core and edge accept this operator", Option::Use::Repeated},
       })),
-      "Only the few small weights that lowering computes with are read, so damage to the others\n"
-      "is found by convert alone.\n\n"
+      "Only the few small weights that lowering computes with are read, so damage to\n"
+      "the others is found by convert alone.\n"
+      "\n"
       "Examples:\n"
       "  pt2c check model.pt2\n"
       "  pt2c check model.pt2 --target onnx --opset 17 --deny W0401\n"
