@@ -7,6 +7,7 @@
 #include "diag/diagnostics.h"
 #include "ir/builder.h"
 #include "passes/target.h"
+#include "passes/weight_view.h"
 
 namespace pt2c {
 
@@ -16,12 +17,6 @@ struct Remark {
   std::vector<ValueId> values;
   /// Whether all of the archive's node was refused, and not just a part of its decomposition.
   bool is_whole_node = false;
-};
-
-/// A value that equals a view of a large weight, and so could be stored instead of computed.
-struct WeightView {
-  ValueId weight;
-  Constant view;
 };
 
 /// One rule that was tried for a node.
@@ -60,7 +55,7 @@ class Dispatcher final : public Builder {
 
   const Target& target() const { return target_; }
   const std::vector<Remark>& remarks() const { return remarks_; }
-  const std::unordered_map<uint32_t, WeightView>& weight_views() const { return weight_views_; }
+  const WeightViews& weight_views() const { return weight_views_; }
 
   struct Call {
     const Operator* op;
@@ -72,14 +67,14 @@ class Dispatcher final : public Builder {
   const Types& infer_results(Call& call);
 
  private:
+  // These are in rule_search.cpp.
   class Search;
-
   Tensors lower(Call& call);
   std::optional<Tensors> fall_back_to_default(const Call& call);
-  std::optional<Tensors> fold(const Call& call);
   Tensors keep(const Call& call);
+
+  std::optional<Tensors> fold(const Call& call);
   void remember(Call& call, Tensor result);
-  Tensor emit_poison(const Args& args, const Type& type);
 
   const Target& target_;
   std::vector<Attempt>* attempts_;
@@ -91,7 +86,7 @@ class Dispatcher final : public Builder {
   bool is_dry_run_ = false;
   std::vector<Remark> remarks_;
   std::unordered_map<uint32_t, Call> made_by_;
-  std::unordered_map<uint32_t, WeightView> weight_views_;
+  WeightViews weight_views_;
 };
 
 }  // namespace pt2c

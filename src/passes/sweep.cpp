@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
+#include "ir/builder.h"
+
 namespace pt2c {
 namespace {
-
-using WeightViews = std::unordered_map<uint32_t, WeightView>;
-
-/// Transposing more than this would have to hold too much of the archive in memory at once.
-constexpr uint64_t kLargestTransposedBytes = uint64_t{32} << 20;
 
 struct Reach {
   std::vector<bool> values;
@@ -66,7 +63,7 @@ void erase_number_marks(Graph& graph) {
 void store_weight_views(Graph& graph, WeightViews views) {
   std::erase_if(views, [](const auto& entry) {
     const Constant& view = entry.second.view;
-    return !view.is_contiguous() && view.extent().size() > kLargestTransposedBytes;
+    return !view.is_contiguous() && std::ssize(view.extent()) > kLargestTransposedBytes;
   });
   if (views.empty()) return;
   const std::vector<bool> needed = reach(graph, views).values;

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
-#include "passes/dispatcher.h"
+#include "ir/graph.h"
+#include "passes/weight_view.h"
 
 namespace pt2c {
 
 /// Tidies a lowered graph: stores views of weights where that copies no weight twice, removes dead
 /// code, and orders the nodes in a way that does not depend on the C++ compiler's order of
 /// evaluation. Returns, for each value, whether it is still needed.
-std::vector<bool> sweep(Graph& graph, const std::unordered_map<uint32_t, WeightView>& weight_views);
+std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views);
 
 }  // namespace pt2c

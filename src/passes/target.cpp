@@ -1,0 +1,24 @@
+#include "passes/target.h"
+
+#include "passes/dispatcher.h"
+
+namespace pt2c {
+
+int target_opset() { return Dispatcher::current().target().opset; }
+
+const Operator& current_operator() { return *Dispatcher::current().current_call().op; }
+
+const Args& current_arguments() { return Dispatcher::current().current_call().args; }
+
+const Types& result_types() {
+  Dispatcher& dispatcher = Dispatcher::current();
+  return dispatcher.infer_results(dispatcher.current_call());
+}
+
+void warn_about(Tensor value, Code code, std::string message, std::string help) {
+  Dispatcher& dispatcher = Dispatcher::current();
+  dispatcher.remark(
+      {{code, std::move(message), dispatcher.origin(), {}, std::move(help)}, {value.id()}});
+}
+
+}  // namespace pt2c
