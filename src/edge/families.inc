@@ -2,6 +2,7 @@
 PT2C_FAMILY(control)
 PT2C_FAMILY(convolution)
 PT2C_FAMILY(indexing)
+PT2C_FAMILY(matmul)
 PT2C_FAMILY(nn)
 PT2C_FAMILY(pointwise)
 PT2C_FAMILY(quantized)

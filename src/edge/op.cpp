@@ -163,6 +163,10 @@ bool may_turn_out_empty(Dim size) {
          });
 }
 
+Tensor with_zeros_after(Tensor x, int64_t axis) {
+  return cat({x, full(resized(x, axis, 1), 0, x.dtype())}, axis);
+}
+
 void require_elements(Tensor x) {
   require(!x.numel().is(0), "the kernel does not take an empty tensor");
 }

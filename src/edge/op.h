@@ -62,6 +62,8 @@ inline bool is_long_sum(Dim count) { return possibly(count > 1 << 18); }
 
 /// Export assumes that the sizes of inputs are not 0, but not so those that depend on data.
 bool may_turn_out_empty(Dim size);
+/// Lengthens an axis by one, so that a kernel never finds it empty.
+Tensor with_zeros_after(Tensor x, int64_t axis);
 
 /// Refuses a tensor with no elements, which few kernels take.
 void require_elements(Tensor x);
