@@ -14,8 +14,8 @@ from pathlib import Path
 
 import yaml
 from converters import pt2c_program
+from support import ROOT, SAMPLE
 
-ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(
     r"^(?: *<!-- example: (?P<mark>.+?) -->\n)?"
     r"(?P<indent> *)```(?P<language>\w*)\n(?P<text>(?s:.*?))^(?P=indent)```$",
@@ -70,7 +70,7 @@ def _enter_checkout() -> None:
     Path(".venv").symlink_to(sys.prefix)
     Path("tests").symlink_to(ROOT / "tests")
     shutil.copytree(ROOT / "examples", "examples")
-    shutil.copy(ROOT / "tests/archives/torch-2.14.1.pt2", "model.pt2")
+    shutil.copy(SAMPLE, "model.pt2")
     Path("home").mkdir()
     os.environ["HOME"] = str(Path("home").absolute())
     os.environ["PATH"] = f"{build}:{Path(sys.executable).parent}:{os.environ['PATH']}"

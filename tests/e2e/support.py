@@ -18,6 +18,7 @@ import pytest
 import torch
 from comparison import difference, first_difference
 from converters import NARROWING_WARNING, pt2c_program
+from editing import ARCHIVES
 from exporting import as_run, call, final_state
 from recording import Array
 from runtimes import run_model
@@ -27,7 +28,9 @@ from torch import nn
 from torch.export import Dim
 from worker import Worker
 
-ARCHIVES = Path(__file__).parents[1] / "archives"
+import onnx
+
+ROOT = Path(__file__).parents[2]
 SAMPLE = ARCHIVES / "torch-2.14.1.pt2"
 
 Model = Callable[..., Any]
@@ -41,6 +44,18 @@ def run_pt2c(*argv: object, **options: Any) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command, capture_output=True, text=True, errors="replace", timeout=120, **options
     )
+
+
+def output_of(*command: object, **options: Any) -> str:
+    """Runs any command, which must succeed. Options go to `subprocess.run`."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def op_types(converted: Path) -> list[str]:
+    """The operators of an ONNX model's main graph, in order."""
+    return [node.op_type for node in onnx.load(converted).graph.node]
 
 
 def _as_module(model: Model) -> nn.Module:

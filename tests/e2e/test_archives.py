@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ARCHIVES, SAMPLE, convert, run, run_pt2c
+from editing import ARCHIVES, LAYOUTS, Archive
+from support import SAMPLE, convert, run
 
 VERSIONS = ["2.6.0", "2.7.1", "2.8.0", "2.9.1", "2.10.0", "2.14.1"]
 
@@ -24,15 +25,9 @@ def test_version(version):
     assert_computes_expected(ARCHIVES / f"torch-{version}.pt2")
 
 
-@pytest.mark.parametrize("version", ["2.6.0", "2.8.0", "2.14.1"])
+@pytest.mark.parametrize("version", LAYOUTS)
 def test_unpacked_and_zipped_again(version):
-    with (
-        zipfile.ZipFile(ARCHIVES / f"torch-{version}.pt2") as stored,
-        zipfile.ZipFile("deflated.pt2", "w", zipfile.ZIP_DEFLATED) as deflated,
-    ):
-        for name in stored.namelist():
-            deflated.writestr(name, stored.read(name))
-    assert_computes_expected(Path("deflated.pt2"))
+    assert_computes_expected(Archive.sample(version).save(method=zipfile.ZIP_DEFLATED))
 
 
 def test_renamed():
@@ -50,16 +45,12 @@ def test_same_input_gives_same_bytes(weights):
     assert files(Path("first")) == files(Path("second"))
 
 
-def test_zip64_fields_are_read(tmp_path, monkeypatch):
+def test_zip64_fields_are_read(monkeypatch):
     """Past 4 GB, offsets and sizes move to extra fields. A limit of 0 moves them all there."""
-    original, widened = ARCHIVES / "torch-2.14.1.pt2", tmp_path / "zip64.pt2"
-    with zipfile.ZipFile(original) as source:
-        entries = {name: source.read(name) for name in source.namelist()}
-    with monkeypatch.context() as patch:
-        patch.setattr(zipfile, "ZIP64_LIMIT", 0)
-        with zipfile.ZipFile(widened, "w") as target:
-            for name, data in entries.items():
-                target.writestr(name, data)
-    for archive, out in ((original, "a.onnx"), (widened, "b.onnx")):
-        assert run_pt2c("convert", archive, "-o", tmp_path / out).returncode == 0
-    assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
+    archive = Archive(SAMPLE.read_bytes())
+    plain = archive.zipped()
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 0)
+    widened = archive.save()
+    assert widened.stat().st_size > len(plain)
+    expected = convert(SAMPLE, Path("a.onnx")).read_bytes()
+    assert convert(widened, Path("b.onnx")).read_bytes() == expected

@@ -10,12 +10,10 @@ from pathlib import Path
 import jsonschema
 import pytest
 import torch
-from support import run_pt2c, save
+from support import ROOT, run_pt2c, save
 from torch import nn
 from verifiers import agreement, upstream
 from verifiers.damaged import damaged_programs
-
-ROOT = Path(__file__).parents[2]
 
 
 @torch.library.custom_op("check_test::opaque", mutates_args=())

@@ -2,18 +2,12 @@
 
 import pytest
 import torch
-from support import assert_converts
+from support import assert_converts, op_types
 from torch import fft, randn
-
-import onnx
 
 
 def crandn(*sizes, dtype=torch.complex64):
     return randn(*sizes, dtype=dtype)
-
-
-def op_types(path):
-    return {node.op_type for node in onnx.load(path).graph.node}
 
 
 def test_arithmetic():

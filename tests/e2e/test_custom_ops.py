@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import SAMPLE, assert_converts, assert_refused, convert, run_pt2c, save
+from support import SAMPLE, assert_converts, assert_refused, convert, op_types, run_pt2c, save
 from torch import Tensor, randn
 
 import onnx
@@ -72,8 +72,7 @@ def test_arguments_become_inputs_and_attributes():
 def test_a_mapping_wins_over_a_rule():
     flags = mapped("aten::gelu=com.microsoft::FastGelu")
     archive = save(lambda x: torch.nn.functional.gelu(x), [randn(3)])
-    model = onnx.load(convert(archive, archive.with_suffix(".onnx"), *flags))
-    assert [node.op_type for node in model.graph.node] == ["FastGelu"]
+    assert op_types(convert(archive, archive.with_suffix(".onnx"), *flags)) == ["FastGelu"]
 
 
 def test_the_refusal_names_the_flag():

@@ -3,32 +3,26 @@
 import gzip
 import runpy
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 import torch
 from converters import pt2c_program
-from support import SAMPLE, assert_computes, convert, run_pt2c, save
+from support import ROOT, SAMPLE, assert_computes, convert, output_of, run_pt2c, save
 
-EXAMPLE = Path(__file__).parents[2] / "examples/custom_rule"
-
-
-def call(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+EXAMPLE = ROOT / "examples/custom_rule"
 
 
 def dependencies(package):
-    return {each.split()[0] for each in call("dpkg-deb", "--field", package, "Depends").split(",")}
+    field = output_of("dpkg-deb", "--field", package, "Depends")
+    return {each.split()[0] for each in field.split(",")}
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="this is not Debian")
 def test_the_packages_and_the_example_convert_to_the_same_bytes():
-    call("cpack", "--config", Path(pt2c_program()).with_name("CPackConfig.cmake"))
+    output_of("cpack", "--config", Path(pt2c_program()).with_name("CPackConfig.cmake"))
     (program,), (library,) = Path().glob("pt2c_*.deb"), Path().glob("libpt2c-dev_*.deb")
-    call("dpkg-deb", "--extract", program, "root")
+    output_of("dpkg-deb", "--extract", program, "root")
     usr = Path("root/usr").absolute()
     assert {str(path.relative_to(usr)) for path in usr.rglob("*") if path.is_file()} == {
         "bin/pt2c",
@@ -44,19 +38,19 @@ def test_the_packages_and_the_example_convert_to_the_same_bytes():
     assert {"libc", "libdeflate", "libfmt", "libsimdjson", "libstdc++"} <= needed
     assert {"libdeflate-dev", "libfmt-dev", "libsimdjson-dev"} <= dependencies(library)
     for name in "packaged.onnx", "packaged.pte":
-        call(usr / "bin/pt2c", "convert", SAMPLE, "-o", name, env={})
+        output_of(usr / "bin/pt2c", "convert", SAMPLE, "-o", name, env={})
         built = convert(SAMPLE, Path(name).with_stem("built"))
         assert Path(name).read_bytes() == built.read_bytes()
 
-    call("dpkg-deb", "--extract", library, "root")
+    output_of("dpkg-deb", "--extract", library, "root")
     shutil.copytree(EXAMPLE, "example")
-    call("cmake", "-S", "example", "-B", "build", f"-DCMAKE_PREFIX_PATH={usr}")
-    call("cmake", "--build", "build")
-    call("build/custom_rule", SAMPLE, "linked.onnx")
+    output_of("cmake", "-S", "example", "-B", "build", f"-DCMAKE_PREFIX_PATH={usr}")
+    output_of("cmake", "--build", "build")
+    output_of("build/custom_rule", SAMPLE, "linked.onnx")
     assert Path("linked.onnx").read_bytes() == Path("built.onnx").read_bytes()
 
     model, x = runpy.run_path("example/export.py")["Capped"](), torch.randn(2, 4)
     archive = save(model, (x,))
     assert run_pt2c("convert", archive, "-o", "capped.onnx").returncode == 1
-    call("build/custom_rule", archive, "capped.onnx")
+    output_of("build/custom_rule", archive, "capped.onnx")
     assert_computes(Path("capped.onnx"), model, (x,))

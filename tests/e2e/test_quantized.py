@@ -1,10 +1,12 @@
 """Quantised graphs, and what ONNX Runtime makes of them."""
 
+from pathlib import Path
+
 import onnxruntime as ort
 import pytest
 import torch
 from quantized import STEP, Classifier, Layer, PerChannel, qd, qdq
-from support import assert_converts
+from support import assert_converts, op_types
 from torch import nn, randn
 
 import onnx
@@ -26,20 +28,12 @@ def test_onnx_runtime_fuses_the_patterns():
     options.optimized_model_filepath = "fused.onnx"
     options.add_session_config_entry("session.qdqisint8allowed", "1")
     ort.InferenceSession(path, options)
-    assert {"QLinearConv", "QGemm"} <= {node.op_type for node in onnx.load("fused.onnx").graph.node}
+    assert {"QLinearConv", "QGemm"} <= set(op_types(Path("fused.onnx")))
 
 
 def test_activations_that_are_not_quantised_stay_exact():
     path = assert_converts(Layer(nn.functional.linear, 16, 64), randn(2, 3, 64))
     assert stored_dtypes(path, 16 * 64) == {"int8"}
-
-
-@pytest.mark.parametrize(("dtype", "opset"), [("int8", 13), ("int16", 20), ("int16", 21)])
-def test_small_weights_stay_integers(dtype, opset):
-    codes = torch.randint(-99, 99, (5, 3), dtype=getattr(torch, dtype))
-    weight = PerChannel(codes, torch.rand(3).double(), torch.tensor([-3, 0, 7]), axis=1)
-    path = assert_converts(nn.Sequential(Scaled(weight)), randn(5, 3), opset=opset)
-    assert stored_dtypes(path, 15) == {dtype}
 
 
 class Scaled(nn.Module):
@@ -49,6 +43,14 @@ class Scaled(nn.Module):
 
     def forward(self, x):
         return x * self.weight()
+
+
+@pytest.mark.parametrize(("dtype", "opset"), [("int8", 13), ("int16", 20), ("int16", 21)])
+def test_small_weights_stay_integers(dtype, opset):
+    codes = torch.randint(-99, 99, (5, 3), dtype=getattr(torch, dtype))
+    weight = PerChannel(codes, torch.rand(3).double(), torch.tensor([-3, 0, 7]), axis=1)
+    path = assert_converts(nn.Sequential(Scaled(weight)), randn(5, 3), opset=opset)
+    assert stored_dtypes(path, 15) == {dtype}
 
 
 def test_zero_points_outside_the_dtype():
@@ -69,7 +71,7 @@ def test_parameters_chosen_at_run_time():
         return codes, values, *qd.choose_qparams_symmetric.tensor(x, 0, 255, 1e-7, torch.uint8)
 
     path = assert_converts(model, randn(4, 10), other_args=(torch.zeros(4, 10),))
-    assert "QuantizeLinear" in {node.op_type for node in onnx.load(path).graph.node}
+    assert "QuantizeLinear" in op_types(path)
 
 
 def test_groups():

@@ -13,15 +13,7 @@ from pathlib import Path
 
 import pytest
 from converters import pt2c_program
-from support import SAMPLE, convert
-
-ROOT = Path(__file__).parents[2]
-
-
-def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from support import ROOT, SAMPLE, convert, output_of
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +44,7 @@ def _like_the_build_under_test(tmp_path, monkeypatch):
 @pytest.fixture
 def source():
     """A copy of the checkout as it stands, without what git ignores."""
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+    for name in output_of("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
         if (ROOT / name).is_file():
             Path("source", name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, Path("source", name))
@@ -60,9 +52,9 @@ def source():
 
 
 def install(requirement):
-    run(sys.executable, "-m", "venv", "fresh")
+    output_of(sys.executable, "-m", "venv", "fresh")
     fresh = Path("fresh").absolute()
-    run(fresh / "bin/pip", "install", requirement)
+    output_of(fresh / "bin/pip", "install", requirement)
     return fresh
 
 
@@ -70,15 +62,16 @@ def assert_works(fresh):
     program, python = fresh / "bin/pt2c", fresh / "bin/python"
     installed = {each.name.split("-")[0] for each in fresh.glob("lib/*/*/*.dist-info")}
     assert installed - {"pip", "setuptools"} == {"pt2c"}
+    script = "import pt2c, sys; pt2c.convert(*sys.argv[1:])"
     for out in ("out.onnx", "out.pte"):
         expected = convert(SAMPLE, Path(out)).read_bytes()
-        run(program, "convert", SAMPLE, "-o", "command-" + out)
-        run(python, "-c", "import pt2c, sys; pt2c.convert(*sys.argv[1:])", SAMPLE, "module-" + out)
+        output_of(program, "convert", SAMPLE, "-o", "command-" + out)
+        output_of(python, "-c", script, SAMPLE, "module-" + out)
         assert Path("command-" + out).read_bytes() == Path("module-" + out).read_bytes() == expected
 
     (module,) = fresh.glob("lib/*/site-packages/pt2c/_native*.so")
     for binary in (program, module):
-        libraries = dict(re.findall(r"lib(\S+?)\.so\S* => (\S+)", run("ldd", binary)))
+        libraries = dict(re.findall(r"lib(\S+?)\.so\S* => (\S+)", output_of("ldd", binary)))
         outside = {name for name, path in libraries.items() if not path.startswith(str(fresh))}
         assert outside <= {"c", "m", "stdc++", "gcc_s"} < libraries.keys()
 
@@ -88,7 +81,7 @@ def assert_works(fresh):
 
 
 def test_a_wheel_that_is_built_from_the_sdist(source):
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", source)
+    output_of(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", source)
     (wheel,) = Path("dist").glob("*.whl")
     with zipfile.ZipFile(wheel) as opened:
         names = opened.namelist()
@@ -101,7 +94,7 @@ def test_a_wheel_that_is_built_from_the_sdist(source):
 def test_a_git_url(source):
     identity = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "."], [*identity, "commit", "--message", "Test"]):
-        run("git", *command, cwd=source)
+        output_of("git", *command, cwd=source)
     assert_works(install(f"git+{source.as_uri()}"))
 
 
