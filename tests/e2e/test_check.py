@@ -131,7 +131,9 @@ def test_dtype_rows_give_upstreams_verdicts():
 
 
 def test_out_variants_are_upstreams():
-    assert agreement.compare_out_variants().unexpected == []
+    tally = agreement.compare_out_variants()
+    assert tally.unexpected == []
+    assert tally.compared - tally.rejected_by_both > 100
 
 
 def test_codes_registry_page_and_file_tests_are_in_step():

@@ -42,14 +42,19 @@ def test_a_wrong_example_is_found(mark, language, text):
     assert failure_in(Path("page.md")).startswith("page.md:3: ")
 
 
+def without_blocks(page):
+    """A comment in a block of code would pass for a heading, and a subscript for a link."""
+    return re.sub(r"(?s)```.*?```", "", page.read_text())
+
+
 def anchors_in(page):
-    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.MULTILINE)
+    headings = re.findall(r"^#+ (.+)$", without_blocks(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
+    prose = re.sub(r"`[^`]*`", "", without_blocks(page))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path

@@ -2,10 +2,11 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from support import assert_converts, assert_refused
+from support import assert_converts, assert_refused, convert, run, save
 from torch import nn, randn
 
 FLOAT8 = [torch.float8_e4m3fn, torch.float8_e4m3fnuz, torch.float8_e5m2, torch.float8_e5m2fnuz]
@@ -63,13 +64,16 @@ def test_integers_viewed_as_other_dtypes():
     def model(x):
         floats = [torch.float64, torch.float32, torch.float16, torch.bfloat16, *FLOAT8]
         integers = [x.view(dtype) for dtype in (torch.uint64, torch.int32, torch.uint8)]
-        logs = [x.view(dtype).double().abs().log() for dtype in floats]
-        signs = [x.view(dtype).double() < 0 for dtype in floats]
-        return *integers, *logs, *signs, x.to(torch.int8).view(torch.int32)
+        widened = [x.view(dtype).double() for dtype in floats]
+        return *integers, *widened, x.to(torch.int8).view(torch.int32)
 
     special = torch.tensor([math.inf, -math.inf, math.nan, 5e-324] * 2, dtype=torch.float64)
-    bits = torch.randint(-(2**63), 2**63 - 1, (5, 8))
-    assert_converts(model, torch.cat([bits, special.view(torch.int64)[None]]))
+    bits = torch.cat([torch.randint(-(2**63), 2**63 - 1, (5, 8)), special.view(torch.int64)[None]])
+    archive = save(model, [bits])
+    results = run(convert(archive, archive.with_suffix(".onnx")), bits.numpy())
+    # Any tolerance would pass a wrong mantissa, since the values span the whole range.
+    for got, want in zip(results, model(bits), strict=True):
+        np.testing.assert_array_equal(got, want.numpy(), strict=True)
 
 
 def test_floats_viewed_as_other_dtypes():

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 import torch
 from converters import pt2c_program
-from support import SAMPLE, convert, run_pt2c
+from support import SAMPLE, convert, run_pt2c, save
 from torch import nn
 
 OUTPUTS = [(name, weights) for name in ("a.onnx", "a.pte") for weights in ("embed", "external")]
@@ -77,7 +77,7 @@ class Replacement:
                 _, messages = process.communicate(timeout=60)
                 if process.returncode == 0:
                     assert contents() == self.new
-                    assert nth > 1 or call not in NEEDING_ROOM, f"{call} was never struck"
+                    assert nth > 1 or call == "unlink", f"{call} was never struck"
                     break
                 yield process.returncode, messages
 
@@ -165,15 +165,28 @@ def test_two_runs_to_one_output(replacement, call):
     assert contents() in (replacement.old, replacement.new)
 
 
-@pytest.mark.parametrize("closed", ["stdout", "stderr"])
-def test_closed_pipe(replacement, closed):
+def convert_into_closed_pipe(stream, *argv):
     reading, writing = os.pipe()
     os.close(reading)
-    command = [pt2c_program(), "convert", replacement.archive, *replacement.flags]
-    done = subprocess.run(command, **{closed: writing})
+    done = subprocess.run([pt2c_program(), "convert", *argv], **{stream: writing})
     os.close(writing)
     assert done.returncode in (0, -signal.SIGPIPE)
+    return done.returncode
+
+
+def test_closed_standard_output(replacement):
+    convert_into_closed_pipe("stdout", replacement.archive, *replacement.flags)
     assert contents() == replacement.new
+
+
+def test_a_warning_to_closed_standard_error():
+    archive, out = save(nn.Dropout(), [torch.ones(3)]), FOLDER / "a.onnx"
+    FOLDER.mkdir()
+    assert "warning[" in run_pt2c("convert", archive, "-o", out).stderr
+    new = contents()
+    out.write_bytes(b"old")
+    status = convert_into_closed_pipe("stderr", archive, "-o", out)
+    assert contents() in ([new, {out.name: b"old"}] if status else [new])
 
 
 def test_full_standard_output():

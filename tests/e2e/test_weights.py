@@ -125,6 +125,7 @@ def test_link_refuses_an_archive_above_the_output():
     Path("below").mkdir()
     done = run_pt2c("convert", Saved().archive, "-o", "below/out.onnx", "--weights", "link")
     assert done.returncode == 2, done.stderr
+    assert "in or below the output's folder" in done.stderr
     assert not list(Path("below").iterdir())
 
 
@@ -132,6 +133,7 @@ def test_link_refuses_a_symbolic_link():
     Path("alias.pt2").symlink_to(Saved().archive)
     done = run_pt2c("convert", "alias.pt2", "-o", OUT, "--weights", "link")
     assert done.returncode == 2, done.stderr
+    assert "and no link" in done.stderr
     assert not OUT.exists()
 
 
