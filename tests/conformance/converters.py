@@ -3,9 +3,11 @@
 import contextlib
 import functools
 import io
+import json
 import os
 import subprocess
 from pathlib import Path
+from typing import Any
 
 NARROWING_WARNING = "W0303"
 
@@ -18,6 +20,15 @@ def pt2c_program() -> str:
     """$PT2C, or else the release build. A path is made absolute, so callers may change folder."""
     program = os.environ.get("PT2C") or str(Path(__file__).parents[2] / "build/release/pt2c")
     return os.path.abspath(program) if os.sep in program else program
+
+
+def ask_pt2c(*argv: object) -> Any:
+    """A command's answer in JSON, whether or not the model fits."""
+    command = [pt2c_program(), *map(str, argv), "--format", "json"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    if done.returncode not in (0, 1):
+        raise RuntimeError(f"{' '.join(command)} exited with {done.returncode}: {done.stderr}")
+    return json.loads(done.stdout)
 
 
 def convert_with_pt2c(archive: Path, out: Path, opset: int | None = None) -> str:

@@ -1,12 +1,10 @@
 """Compares pt2c's partitions with upstream's."""
 
-import json
-import subprocess
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from converters import pt2c_program
+from converters import ask_pt2c
 
 from neutron import cases
 from neutron.subjects import Subject
@@ -34,11 +32,7 @@ DEFECT_OF = {case: defect for defect, names in DEFECTS.items() for case in names
 
 @cache
 def partition(archive: Path) -> Any:
-    command = [pt2c_program(), "partition", archive, "--target=neutron", "--format=json"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode not in (0, 1):
-        raise RuntimeError(f"{archive}: {done.stderr}")
-    return json.loads(done.stdout)
+    return ask_pt2c("partition", archive, "--target=neutron")
 
 
 def differences(subject: Subject, form: str, case: str | None = None) -> list[str]:

@@ -1,12 +1,10 @@
 """Compares pt2c's answers with upstream's."""
 
-import json
-import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from converters import pt2c_program
+from converters import ask_pt2c
 
 from verifiers import operators
 from verifiers.subjects import Judged
@@ -40,18 +38,10 @@ class Tally:
     unexpected: list[str] = field(default_factory=list)
 
 
-def _ask(*argv: object) -> Any:
-    command = [pt2c_program(), *map(str, argv), "--format", "json"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
-    if done.returncode > 1:
-        raise RuntimeError(f"{' '.join(command)} exited with {done.returncode}: {done.stderr}")
-    return json.loads(done.stdout)
-
-
 def _errors(subject: Judged) -> list[Any]:
     targets = [f"--target={dialect}" for dialect in DIALECTS]
     # Upstream rejects another dialect's overloads, of which pt2c only warns by default.
-    found = _ask("check", subject.archive, *targets, "--deny", "W0208")["diagnostics"]
+    found = ask_pt2c("check", subject.archive, *targets, "--deny", "W0208")["diagnostics"]
     return [each for each in found if each["severity"] == "error"]
 
 
@@ -77,7 +67,7 @@ def compare_dtypes(names: list[str]) -> Tally:
     for name in names:
         theirs = operators.dtype_verdicts(name)
         # Edge bans a few operators that edge.yaml has rows for.
-        found = _ask("check", operators.dtype_archive(name), "--target=edge", "--allow", name)
+        found = ask_pt2c("check", operators.dtype_archive(name), "--target=edge", "--allow", name)
         errors = [each for each in found["diagnostics"] if each["severity"] == "error"]
         ours = {node for each in errors if each["code"] == "E0207" for node in each["nodes"]}
         tally.compared += theirs["count"]
@@ -88,7 +78,7 @@ def compare_dtypes(names: list[str]) -> Tally:
 
 
 def compare_out_variants() -> Tally:
-    ours = {each["op"]: each["out_variant"] for each in _ask("ops")["operators"]}
+    ours = {each["op"]: each["out_variant"] for each in ask_pt2c("ops")["operators"]}
     tally = Tally()
     for name, theirs in operators.out_variants().items():
         if name == theirs:
