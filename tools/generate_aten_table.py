@@ -41,6 +41,7 @@ def overload_of(schema: Any) -> Any:
 
 
 def is_exportable(schema: Any) -> bool:
+    # These lists end in `t[]`, which otherwise marks TorchScript's generic list.
     text = str(schema).replace("int[]", "").replace("Int[]", "").replace("float[]", "")
     text = text[text.index("(") :]
     return schema.name.split("::")[0] in NAMESPACES and not any(s in text for s in SCRIPT_ONLY)
