@@ -154,6 +154,7 @@ Aliasing aliasing_of(const Node& node, const Graph& graph) {
 }
 
 bool aliasing_depends_on_strides(const Node& node, const Graph& graph) {
+  if (node.args.empty()) return false;  // An unknown overload is held to no schema.
   const std::string_view name = after(node.op->base_name(), "aten::");
   if (name == "to") return !node.arg("memory_format").is_none();
   if (!is_one_of(name, "reshape reshape_as flatten")) return is_one_of(name, "contiguous ravel");

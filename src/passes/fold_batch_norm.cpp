@@ -17,7 +17,8 @@ bool is_inference_norm(const Node& node) {
 bool is_convolution(const Node& node) {
   return is_one_of(node.op->base_name(),
                    "aten::conv1d aten::conv2d aten::conv3d aten::convolution") &&
-         !node.op->signature.mutates() && !node.arg("transposed").boolean() && !node.autocast;
+         node.op->has_schema() && !node.op->signature.mutates() &&
+         !node.arg("transposed").boolean() && !node.autocast;
 }
 
 class NormFolder {

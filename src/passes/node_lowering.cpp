@@ -149,7 +149,7 @@ Tensors NodeLowering::compute(const Node& node, const Operator& op, Args args) {
     });
   }
   if (op.name.starts_with("aten::as_strided")) {
-    require(!has_doubtful_strides(node.args[0].value()),
+    require(node.args.empty() || !has_doubtful_strides(node.args[0].value()),
             "the archive does not prove its operand's strides");
     address_by_memory(node, source_, args);
   }

@@ -1,10 +1,13 @@
 """Programs that write in place, directly or through views, become functional ones."""
 
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 import pytest
 import torch
-from support import assert_computes, assert_converts, assert_refused, convert, save
+from editing import GRAPH, Archive, graph, node, tensor_type, with_graph
+from support import assert_computes, assert_converts, assert_refused, convert, run_pt2c, save
 from torch import nn, randn
 from torch.nn import functional
 
@@ -205,6 +208,21 @@ def test_input_written_through_view():
         return x.sum()
 
     assert_converts(model, randn(3, 4), randn(3), other_args=(randn(3, 4), randn(3)))
+
+
+@pytest.mark.parametrize("name", ["as_strided", "contiguous", "flatten", "reshape"])
+def test_unknown_overload_of_a_view_may_have_no_operand(name):
+    main = graph([node(f"aten.{name}.later", "y", {})], dict.fromkeys("xy", tensor_type(2)), "y")
+    done = run_pt2c("convert", with_graph(main).save(), "-o", "out.onnx")
+    assert (done.returncode, f"aten::{name}.later" in done.stderr) == (1, True), done.stderr
+
+
+def test_no_norm_is_folded_into_an_unknown_overload():
+    model = nn.Sequential(nn.Conv2d(2, 2, 1, bias=False), nn.BatchNorm2d(2)).eval()
+    archive = Archive(save(model, [randn(1, 2, 3, 3)]).read_bytes())
+    archive[GRAPH] = archive[GRAPH].replace(b"conv2d.default", b"conv2d.later")
+    out = convert(archive.save(), Path("out.onnx"), "--custom-op", "aten::conv2d.later=my::Conv")
+    assert b"BatchNormalization" in out.read_bytes()
 
 
 class Decoder(nn.Module):
