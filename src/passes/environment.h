@@ -14,7 +14,7 @@ namespace pt2c {
 class Environment {
  public:
   /// Lowers a view node again, with `base` in place of the tensor that `result` shows, and gives
-  /// all its results.
+  /// its results. Of the rows of an `unbind`, it may give only that one.
   using Replay = std::function<Tensors(const Node& view, ValueId result, Tensor base)>;
 
   Environment(const Graph& source, Replay replay);

@@ -56,6 +56,18 @@ std::optional<Tensors> split_as_recorded(const Node& node, const Args& args) {
   return split_evenly(x, length, std::ssize(node.results), axis);
 }
 
+/// A loop over a tensor may write to each row in turn. Taking all of many rows again for each one
+/// that is then read would be quadratic, so the others are left empty.
+std::optional<Tensors> one_of_many_rows(const Node& view, ValueId result, const Args& args) {
+  constexpr size_t kFewRows = 16;
+  if (view.op->name != "aten::unbind.int" || view.results.size() <= kFewRows) return std::nullopt;
+  const RuleArguments arguments(*view.op, args);
+  const size_t row = position_of(view, result);
+  Tensors rows(view.results.size());
+  rows[row] = select(arguments.get<Tensor>(0), arguments.get<int64_t>(1), Dim(row));
+  return rows;
+}
+
 /// An `out` argument that is empty, and owns its memory, takes the size of the result.
 bool gets_new_memory(const Graph& graph, ValueId out, ValueId result) {
   const Node* maker = graph.producer_of(out);
@@ -302,6 +314,7 @@ Tensors NodeLowering::replay(const Node& view, ValueId result, Tensor base) {
       if (leaf.value()) leaf = leaf.value() == viewed ? Arg(base) : environment_.read(leaf.value());
     });
   }
+  if (std::optional<Tensors> rows = one_of_many_rows(view, result, args)) return *rows;
   return compute(view, *op, std::move(args));
 }
 

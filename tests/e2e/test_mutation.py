@@ -1,12 +1,13 @@
 """Programs that write in place, directly or through views, become functional ones."""
 
+import resource
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
 import torch
-from editing import GRAPH, Archive, graph, node, tensor_type, with_graph
+from editing import GRAPH, Archive, graph, node, tensor, tensor_type, with_graph
 from support import assert_computes, assert_converts, assert_refused, convert, run_pt2c, save
 from torch import nn, randn
 from torch.nn import functional
@@ -101,6 +102,36 @@ def test_write_through_view(group):
 def test_write_through_view_of_dynamic_size():
     model = writing_through([views[1] for group, views in VIEWS.items() if "copies" not in group])
     assert_converts(model, randn(5, 6), dynamic=[(0,)], other_args=(randn(6, 6),))
+
+
+def test_loop_writes_to_each_of_many_rows():
+    def model(x):
+        y = x * 2
+        columns = y.unbind(-1)
+        for i in range(1, len(columns)):
+            columns[i].add_(columns[i - 1])
+        return y, columns[0] + 0
+
+    assert_converts(model, randn(3, 20))
+
+
+def test_rows_are_taken_again_in_linear_time():
+    rows = [f"row{i}" for i in range(8000)]
+    types = dict.fromkeys(["x", "y", "negated", "stacked"], tensor_type(len(rows), 2))
+    listed = {"as_tensors": [{"name": row} for row in rows]}
+    nodes = [
+        node("aten.sin.default", "y", {"self": tensor("x")}),
+        node("aten.unbind.int", "", {"self": tensor("y")}) | {"outputs": [listed]},
+        node("aten.neg_.default", "negated", {"self": tensor("y")}),
+        node("aten.stack.default", "stacked", {"tensors": listed}),
+    ]
+    archive = with_graph(graph(nodes, types | dict.fromkeys(rows, tensor_type(2)), "stacked"))
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    done = run_pt2c("convert", archive.save(), "-o", "out.onnx", preexec_fn=cap)
+    assert done.returncode == 0, done.stderr
 
 
 def test_reshape_that_copies_only_at_some_sizes_is_refused():
