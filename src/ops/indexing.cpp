@@ -177,7 +177,7 @@ Tensor take_along_dim(Tensor x, Tensor index, std::optional<int64_t> dim) {
 Indices clamped(Tensor x, Indices indices) {
   for (size_t axis = 0; axis < indices.size(); ++axis) {
     const Dim size = x.size(static_cast<int64_t>(axis));
-    if (MaybeTensor& index = indices[axis]) index = minimum(maximum(*index, -size), size - 1);
+    if (MaybeTensor& index = indices[axis]) index = clamp_between(*index, -size, size - 1);
   }
   return indices;
 }

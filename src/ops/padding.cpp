@@ -49,7 +49,7 @@ Tensor pad_reflect(Tensor x, const Shape& pad) {
 
 Tensor pad_replicate(Tensor x, const Shape& pad) {
   return pad_by_indexing(x, pad,
-                         [](Tensor places, Dim last) { return minimum(maximum(places, 0), last); });
+                         [](Tensor places, Dim last) { return clamp_between(places, 0, last); });
 }
 
 Tensor pad_circular(Tensor x, Shape pad) {

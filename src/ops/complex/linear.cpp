@@ -49,11 +49,6 @@ Tensor gather_parts(Tensor z, int64_t axis, Tensor index) {
   return from_parts(gather(real_part(z), axis, index), gather(imaginary_part(z), axis, index));
 }
 
-Tensor scatter_parts(std::string_view op, Tensor z, int64_t axis, Tensor index, Tensor source) {
-  return from_parts(call(op, {real_part(z), axis, index, real_part(source)}),
-                    call(op, {imaginary_part(z), axis, index, imaginary_part(source)}));
-}
-
 }  // namespace
 
 void add_complex_linear_rules(RuleSet& rules) {
@@ -72,11 +67,6 @@ void add_complex_linear_rules(RuleSet& rules) {
   add("aten::add.Tensor", [](Tensor a, Tensor b) { return from_pairs(to_pairs(a) + to_pairs(b)); });
   add("aten::sub.Tensor", [](Tensor a, Tensor b) { return from_pairs(to_pairs(a) - to_pairs(b)); });
   add("aten::gather", gather_parts);
-  for (const std::string_view op : {"aten::scatter.src", "aten::scatter_add"}) {
-    add(op, [op](Tensor z, int64_t axis, Tensor index, Tensor source) {
-      return scatter_parts(op, z, axis, index, source);
-    });
-  }
 }
 
 }  // namespace pt2c

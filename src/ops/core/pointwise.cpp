@@ -138,6 +138,8 @@ Tensor minimum(Tensor a, Tensor b) {
   return is_bool(result_type({a, b})) ? a & b : pointwise("aten::minimum", {a, b}, Promote::Common);
 }
 
+Tensor clamp_between(Tensor x, Tensor low, Tensor high) { return minimum(maximum(x, low), high); }
+
 Tensor operator==(Tensor a, Tensor b) { return compare("aten::eq.Tensor", a, b); }
 Tensor operator!=(Tensor a, Tensor b) { return !(a == b); }
 Tensor operator<(Tensor a, Tensor b) { return compare("aten::lt.Tensor", a, b); }

@@ -26,6 +26,8 @@ Tensor pow(Tensor base, Tensor exponent);
 /// These two pass NaN on.
 Tensor maximum(Tensor a, Tensor b);
 Tensor minimum(Tensor a, Tensor b);
+/// A maximum and then a minimum, even for a target that has `aten::clamp`.
+Tensor clamp_between(Tensor x, Tensor low, Tensor high);
 
 Tensor operator==(Tensor a, Tensor b);
 Tensor operator!=(Tensor a, Tensor b);

@@ -5,7 +5,7 @@
 namespace pt2c {
 namespace {
 
-Tensor clamp_between(Tensor x, MaybeTensor low, MaybeTensor high) {
+Tensor clamp_to_tensors(Tensor x, MaybeTensor low, MaybeTensor high) {
   if (low) x = maximum(x, *low);
   return high ? minimum(x, *high) : x;
 }
@@ -16,7 +16,7 @@ Tensor clamp_to_scalars(Tensor x, std::optional<Scalar> low, std::optional<Scala
     if (low && is_exactly(*low < integer_min(x.dtype()), 1)) low.reset();
     if (high && is_exactly(*high > integer_max(x.dtype()), 1)) high.reset();
   }
-  return clamp_between(x, low, high);
+  return clamp_to_tensors(x, low, high);
 }
 
 Tensor masked_fill(Tensor x, Tensor mask, Tensor value) {
@@ -60,7 +60,7 @@ Tensor isclose(Tensor a, Tensor b, double relative, double absolute, bool equal_
 
 void add_pointwise_selection_rules(RuleSet& rules) {
   rules.add("aten::clamp", clamp_to_scalars, Promote::Common);
-  rules.add("aten::clamp.Tensor", clamp_between, Promote::Common);
+  rules.add("aten::clamp.Tensor", clamp_to_tensors, Promote::Common);
   rules.add("aten::clamp_min", [](Tensor x, Scalar low) { return clamp(x, low, {}); });
   rules.add("aten::clamp_max", [](Tensor x, Scalar high) { return clamp(x, {}, high); });
   rules.add("aten::fmax", fmax, Promote::Common);

@@ -9,29 +9,25 @@ namespace {
 
 Tensor widened(Tensor x) { return cast(x, compute_type(x.dtype())); }
 
-Tensor saturate(Tensor steps, Scalar low, Scalar high) {
-  return minimum(maximum(steps, low), high);
-}
-
 Tensor unbounded_codes(Tensor x, Tensor scale, Tensor zero) {
   return round(widened(x) * (1.0 / scale)) + zero;
 }
 
 Tensor quantize(Tensor x, Tensor scale, Tensor zero, Scalar low, Scalar high, DType dtype) {
-  return cast(saturate(unbounded_codes(x, item(scale), item(zero)), low, high), dtype);
+  return cast(clamp_between(unbounded_codes(x, item(scale), item(zero)), low, high), dtype);
 }
 
 Tensor quantize_channels(Tensor x, Tensor scales, Tensor zeros, int64_t axis, Scalar low,
                          Scalar high, DType dtype) {
   const Tensor codes =
       unbounded_codes(x, along(scales, axis, x.rank()), along(zeros, axis, x.rank()));
-  return cast(saturate(codes, low, high), dtype);
+  return cast(clamp_between(codes, low, high), dtype);
 }
 
 /// Unlike the forms above, this one rounds after it adds the zero point.
 Tensor quantize_tokens(Tensor x, Tensor scales, Tensor zeros, Scalar low, Scalar high,
                        DType dtype) {
-  return cast(saturate(round(x * (1.0 / scales) + zeros), low, high), dtype);
+  return cast(clamp_between(round(x * (1.0 / scales) + zeros), low, high), dtype);
 }
 
 Tensor as_groups(Tensor x, Dim group_size) { return reshape(x, {-1, min(group_size, x.size(-1))}); }

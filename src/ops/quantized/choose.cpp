@@ -26,7 +26,7 @@ Tensor at_least(Tensor scale, Scalar eps) { return maximum(cast(scale, DType::Fl
 Tensors choose_affine(Tensor x, int64_t low, int64_t high, Scalar eps, DType dtype) {
   const auto [least, most] = span_of_rows(flatten(x));
   const Tensor scale = at_least((most - least) / (high - low), eps);
-  return parameters(scale, minimum(maximum(low - round(least / scale), low), high), dtype);
+  return parameters(scale, clamp_between(low - round(least / scale), low, high), dtype);
 }
 
 Tensors choose_symmetric(Tensor x, int64_t low, int64_t high, Scalar eps, DType dtype) {
@@ -50,7 +50,7 @@ Tensors choose_affine_per_token(Tensor x, DType /*dtype*/) {
   const Tensor above = most / scale;
   const Tensor zero =
       where((INT8_MIN + below) + (INT8_MAX + above) > 0, INT8_MIN - below, INT8_MAX - above);
-  return parameters(scale, round(minimum(maximum(zero, INT8_MIN), INT8_MAX)), DType::Int8);
+  return parameters(scale, round(clamp_between(zero, INT8_MIN, INT8_MAX)), DType::Int8);
 }
 
 }  // namespace

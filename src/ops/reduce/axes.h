@@ -1,6 +1,6 @@
 #pragma once
 
-// What reductions share.
+// What reductions share. The primitives use it too, so core/reduce.cpp defines it.
 
 #include "ir/rules.h"
 

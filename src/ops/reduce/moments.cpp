@@ -69,7 +69,7 @@ Tensor corrcoef(Tensor x) {
   const Tensor covariance = cov(x, 1, {}, {});
   if (covariance.rank() == 0) return covariance / covariance;
   const Tensor spread = sqrt(call("aten::diagonal", {covariance}));
-  return minimum(maximum(covariance / unsqueeze(spread, 1) / spread, -1), 1);
+  return clamp_between(covariance / unsqueeze(spread, 1) / spread, -1, 1);
 }
 
 }  // namespace

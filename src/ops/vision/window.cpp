@@ -72,18 +72,12 @@ Shape slid_shape(Tensor x, const Windows& windows) {
   return with_last_sizes(x, counts);
 }
 
-Tensor clamp_between(Tensor x, Tensor low, Tensor high) { return minimum(maximum(x, low), high); }
-
-Taps taps_inside(Tensor positions, Dim size) {
-  const Tensor clamped = clamp_between(positions, 0, size - 1);
-  return {clamped, clamped == positions};
-}
-
 Taps taps_of(const Window& window, Dim size) {
   const Tensor starts = iota(window.count(size), -window.padding, window.stride);
   const Tensor positions = unsqueeze(starts, 1) + iota(window.kernel, 0, window.dilation);
   if (window.padding.is(0) && window.end_padding(size).is(0)) return {positions};
-  return taps_inside(positions, size);
+  const Tensor clamped = clamp_between(positions, 0, size - 1);
+  return {clamped, clamped == positions};
 }
 
 Taps adaptive_taps(Dim size, Dim count) {

@@ -47,9 +47,7 @@ struct Taps {
   MaybeTensor counts = {};
 };
 
-Tensor clamp_between(Tensor x, Tensor low, Tensor high);
-/// Taps at `positions`, of which those outside an axis of `size` do not count.
-Taps taps_inside(Tensor positions, Dim size);
+/// A tap in the padding does not count.
 Taps taps_of(const Window& window, Dim size);
 /// The `count` windows of adaptive pooling. A shorter one repeats its last tap, which does not
 /// count.
