@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "api/quantized_graph.h"
 #include "api/targets.h"
 #include "api/traced_check.h"
 #include "diag/levels.h"
-#include "quant/lints.h"
 #include "verify/codes.h"
 #include "verify/mistakes.h"
 #include "verify/program_checks.h"
@@ -37,7 +37,7 @@ std::vector<Finding> findings_for(const Program& program, const CheckTarget& tar
   const std::vector<Finding> mistakes = target.is_converted ? conversion_mistakes(program.graph)
                                                             : training_mode_findings(program.graph);
   findings.insert(findings.end(), mistakes.begin(), mistakes.end());
-  for (Finding& lint : quant::lints(program)) findings.push_back(std::move(lint));
+  for (Finding& lint : quantization_lints(program)) findings.push_back(std::move(lint));
   return findings;
 }
 

@@ -1,7 +1,7 @@
 #include "api/conversion_diagnostics.h"
 
+#include "api/quantized_graph.h"
 #include "diag/levels.h"
-#include "quant/lints.h"
 #include "verify/mistakes.h"
 
 namespace pt2c {
@@ -13,7 +13,7 @@ std::vector<Diagnostic> conversion_diagnostics(const std::string& target, const 
   Diagnostics gathered(target);
   gathered.add(findings);
   gathered.add(conversion_mistakes(source.graph));
-  gathered.add(quant::lints(source));
+  gathered.add(quantization_lints(source));
   return with_warnings_at_levels(gathered.all(), options.levels);
 }
 

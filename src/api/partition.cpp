@@ -7,12 +7,12 @@
 #include <set>
 
 #include "api/partition.h"
+#include "api/quantized_graph.h"
 #include "base/checked.h"
 #include "base/nearest.h"
 #include "partition/codes.h"
 #include "partition/cost.h"
 #include "partition/partitioner.h"
-#include "passes/inline_regions.h"
 #include "quant/lints.h"
 
 namespace pt2c {
@@ -24,14 +24,6 @@ const npu::Npu& npu_named(std::string_view name) {
   }
   throw Error(fmt::format("there is no NPU `{}`", name),
               "choose among " + join(partition_targets(), ", "));
-}
-
-/// A copy in which `no_grad` and `autocast` regions are inlined, unless it has no subgraph.
-std::optional<Program> flattened(const Program& program) {
-  if (program.graph.block_count() == 1) return std::nullopt;
-  Program copy = program;
-  inline_regions(copy.graph);
-  return copy;
 }
 
 std::vector<bool> excluded_nodes(const quant::Index& index, const std::vector<std::string>& names) {

@@ -184,9 +184,4 @@ class Linter {
 
 std::vector<Finding> lints(const Index& index) { return Linter(index).run(); }
 
-std::vector<Finding> lints(const Program& program) {
-  if (!program.defects.empty() || !is_quantized(program.graph)) return {};
-  return lints(Index(program));
-}
-
 }  // namespace pt2c::quant

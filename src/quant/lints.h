@@ -11,7 +11,4 @@ namespace pt2c::quant {
 
 std::vector<Finding> lints(const Index& index);
 
-/// None for a program that has defects or is not quantised.
-std::vector<Finding> lints(const Program& program);
-
 }  // namespace pt2c::quant

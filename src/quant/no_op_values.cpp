@@ -19,6 +19,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 constexpr int64_t kMostCodes = int64_t{1} << 16;
 constexpr int64_t kMostConstantElements = int64_t{1} << 22;
+/// For one node. The product of the two limits above would take hours.
+constexpr int64_t kMostEvaluations = int64_t{1} << 24;
 
 /// Each formula below is a clamp, a rounding, or affine on either side of 0. One that returns all
 /// of these in exact arithmetic therefore returns every number.
@@ -217,7 +219,7 @@ class Prover {
     return formula_.apply(each[0], each[1], each[2]);
   }
 
-  bool returns_every_code(const Case& each) const {
+  bool returns_every_code(const Case& each) {
     if (quantization_ == nullptr || max_ < min_) return false;
     const auto is_returned = [&](int64_t code) {
       const double x = quantization_->value_of(code, static_cast<size_t>(each[kChannel]));
@@ -226,6 +228,8 @@ class Prover {
     if (!is_returned(min_) || !is_returned(max_)) return false;
     if (formula_.is_decided_by_ends) return true;
     if (max_ - min_ >= kMostCodes) return false;
+    evaluations_ += max_ - min_ + 1;
+    if (evaluations_ > kMostEvaluations) return false;
     for (int64_t code = min_ + 1; code < max_; ++code) {
       if (!is_returned(code)) return false;
     }
@@ -242,6 +246,7 @@ class Prover {
   const Quantization* quantization_ = nullptr;
   int64_t min_ = 0;
   int64_t max_ = 0;
+  int64_t evaluations_ = 0;
 };
 
 }  // namespace

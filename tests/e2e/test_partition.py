@@ -35,6 +35,28 @@ def test_nodes_in_a_no_grad_region_are_partitioned():
     assert agreement.partition(archive)["totals"]["npu_nodes"] == 1
 
 
+def test_each_command_lints_the_nodes_in_a_no_grad_region():
+    def model(x):
+        with torch.no_grad():
+            return q(q(x), 0.5)
+
+    archive = save(model, [torch.randn(4)])
+    assert "W0602" in run_pt2c("partition", archive, "--target", "neutron").stdout
+    assert "W0602" in run_pt2c("check", archive).stdout
+    assert "W0602" in run_pt2c("convert", archive, "-o", archive.with_suffix(".onnx")).stderr
+
+
+@pytest.mark.parametrize(("channels", "is_proved"), [(4, True), (2**18, False)])
+def test_a_proof_by_value_gives_up_before_it_takes_hours(channels, is_proved):
+    slopes = torch.linspace(0.1, 0.9, channels)
+    archive = save(
+        lambda x: torch.prelu(q(x, zero=-(2**15), dtype=torch.int16), slopes),
+        [torch.randn(1, channels)],
+    )
+    nodes = agreement.partition(archive)["nodes"]
+    assert next(node["no_op"] for node in nodes if node["name"] == "prelu") == is_proved
+
+
 @pytest.mark.parametrize("suffix", [".onnx", ".pte"])
 def test_convert_keeps_a_no_op_that_changes_bits(suffix):
     def model(x):
