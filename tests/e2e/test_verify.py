@@ -133,6 +133,47 @@ def test_it_keeps_to_the_sizes_of_the_conversion(archive, out, flags, fix_dims):
     ]
 
 
+class Parity(nn.Module):
+    def forward(self, x, count):
+        return x + count if x.shape[0] % 2 == 0 else x - count
+
+
+@pytest.mark.parametrize("has_example", [True, False])
+def test_a_fixed_size_that_a_guard_forbids_does_not_pass(has_example):
+    shapes = ({0: Dim.DYNAMIC}, Dim.DYNAMIC)
+    program = torch.export.export(Parity(), (randn(4), 3), dynamic_shapes=shapes)
+    if not has_example:
+        program.example_inputs = None
+    torch.export.save(program, "parity.pt2")
+    even = convert(Path("parity.pt2"), Path("even.onnx"), "--fix-dim", "x:0=6")
+    odd = convert(Path("parity.pt2"), Path("odd.onnx"), "--fix-dim", "x:0=5")
+    assert pt2c.verify("parity.pt2", even, inputs=[(randn(6), 3)])
+    with pytest.raises(pt2c.Error, match="Guard failed"):
+        pt2c.verify("parity.pt2", odd, inputs=[(randn(5), 3)])
+    with pytest.raises(pt2c.Error, match="Guard failed" if has_example else "no example inputs"):
+        pt2c.verify("parity.pt2", odd)
+    with pytest.raises(pt2c.Error, match="type str: the model takes an int"):
+        pt2c.verify("parity.pt2", even, inputs=[(randn(6), "3")])
+
+
+def test_a_guard_on_one_of_the_variadic_keywords_is_checked():
+    class Keywords(nn.Module):
+        def forward(self, pair, **rest):
+            is_even = pair["x"].shape[0] % 2 == 0 and rest["x"].shape[0] % 2 == 0
+            return pair["x"].sum() + rest["x"] if is_even else rest["x"]
+
+    first, second = randn(4), randn(6)
+    shapes = torch.export.ShapesCollection()
+    shapes[first] = shapes[second] = {0: Dim.DYNAMIC}
+    program = torch.export.export(Keywords(), ({"x": first},), {"x": second}, dynamic_shapes=shapes)
+    torch.export.save(program, "keywords.pt2")
+    out = convert(Path("keywords.pt2"), Path("keywords.onnx"))
+    assert pt2c.verify("keywords.pt2", out)
+    for sizes in [(5, 6), (4, 7)]:
+        with pytest.raises(pt2c.Error, match="Guard failed"):
+            pt2c.verify("keywords.pt2", out, inputs=[tuple(map(randn, sizes))])
+
+
 class Boundary(nn.Module):
     def __init__(self, step=1):
         super().__init__()
@@ -188,6 +229,8 @@ def test_the_users_inputs_replace_the_example(archive):
         ({"sound": randn(3, 2, 16)}, "no input sound"),
         ((randn(3, 2, 16).double(),), "float64"),
         ((randn(7, 2, 16),), "PyTorch cannot run inputs 1"),
+        (("sound.wav",), "type str: the model takes a tensor"),
+        ({"wave": None}, "type NoneType: the model takes a tensor"),
     ]:
         with pytest.raises(pt2c.Error, match=mentions):
             pt2c.verify(archive, out, inputs=[given])

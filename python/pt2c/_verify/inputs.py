@@ -1,6 +1,7 @@
 """Turns what a user gives into one value for each of the program's inputs."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import torch
@@ -34,7 +35,7 @@ def flatten_call(
     try:
         spec = program.call_spec.in_spec
         return list(tree_flatten_spec((tuple(args), dict(kwargs)), spec))
-    except (KeyError, IndexError, RuntimeError):
+    except (KeyError, IndexError, TypeError, RuntimeError):
         # Arguments may be passed by position where the example had a keyword, or the reverse.
         names = [each.name for each in user_inputs(program)]
         return _by_name(
@@ -80,10 +81,24 @@ def flatten_given(program: ExportedProgram, given: Any, aliases: Mapping[str, st
     ]
 
 
+def _wrong_type(value: Any, wanted: str) -> Error:
+    return Error(f"cannot use an input of type {type(value).__name__}: the model takes {wanted}")
+
+
+def _scalar_like(traced: Any, value: Any) -> Any:
+    scalar = value.item() if isinstance(value, torch.Tensor) and value.ndim == 0 else value
+    if isinstance(traced, torch.SymInt) and not isinstance(scalar, Integral):
+        raise _wrong_type(scalar, "an int")
+    return scalar
+
+
 def _like(traced: Any, value: Any) -> Any:
     if not isinstance(traced, torch.Tensor):
-        return value.item() if isinstance(value, torch.Tensor) and value.ndim == 0 else value
-    tensor = torch.as_tensor(value)
+        return _scalar_like(traced, value)
+    try:
+        tensor = torch.as_tensor(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise _wrong_type(value, "a tensor") from error
     if (tensor.dtype, tensor.ndim) != (traced.dtype, traced.ndim):
         raise Error(
             f"cannot use an input of {tensor.dtype} and rank {tensor.ndim}: "

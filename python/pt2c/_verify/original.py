@@ -1,9 +1,11 @@
 """The model in PyTorch."""
 
+import copy
 import importlib
 import io
 import operator
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +15,7 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.utils import _pytree as pytree
 
-from pt2c._signature import own_outputs
+from pt2c._signature import own_outputs, user_input_values
 from pt2c._source import Source
 from pt2c._verify.comparing import COARSE_TOLERANCE, DEFAULT_TOLERANCE
 from pt2c._verify.text import first_line
@@ -78,11 +80,33 @@ def copied(inputs: list[Any]) -> list[Any]:
     return [x.detach().clone() if isinstance(x, torch.Tensor) else x for x in inputs]
 
 
+def _guarded_module(program: ExportedProgram) -> Any:
+    """Unlike the bare graph, it checks the program's conditions on its inputs."""
+    program = copy.copy(program)
+    if not program.example_inputs:
+        # PyTorch leaves the guards out without an example, of which it needs only the nesting.
+        traced = user_input_values(program)
+        program._example_inputs = pytree.tree_unflatten(traced, program.call_spec.in_spec)
+    _, kwargs = program.example_inputs
+    signature = program.module_call_graph[0].signature
+    parameters = (signature and signature.forward_arg_names) or ()
+
+    def as_parameter(found: re.Match[str]) -> str:
+        """A guard has `L['kwargs']['mask']` for what the module takes as `mask`."""
+        outer, inner = found.groups()
+        return f"L['{inner}']" if outer not in parameters and inner in kwargs else found[0]
+
+    program._guards_code = [
+        re.sub(r"L\['(\w+)'\]\['(\w+)'\]", as_parameter, guard)
+        for guard in getattr(program, "_guards_code", ())
+    ]
+    return program.module()
+
+
 class Original:
     def __init__(self, program: ExportedProgram) -> None:
         self.program = program
-        # Unlike the bare graph, this checks the program's conditions on its inputs.
-        self._module = program.module()
+        self._module = _guarded_module(program)
         placeholders = program.graph.find_nodes(op="placeholder")
         self._weights: dict[str, torch.Tensor] = {}
         self._saved: dict[str, torch.Tensor] = {}
