@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "api/diagnostic_json.h"
+#include "api/unsupported_kinds.h"
 #include "base/text.h"
 #include "diag/registry.h"
 #include "pt2c/check.h"
@@ -16,13 +16,11 @@ namespace pt2c {
 namespace {
 
 void write_verdict(JsonWriter& json, const CheckResult& result) {
-  static constexpr std::array<std::string_view, 5> kKinds{"unknown", "not_in_dialect", "no_rule",
-                                                          "arguments", "opset"};
   json.begin_object().key("target").string(result.target);
   json.key("fits").boolean(result.fits).key("ok").boolean(result.ok());
   json.key("unsupported").begin_array();
   for (const auto& [op, kind, node_count] : result.unsupported) {
-    json.begin_object().key("op").string(op).key("kind").string(kKinds[static_cast<size_t>(kind)]);
+    json.begin_object().key("op").string(op).key("kind").string(name_of(kind));
     json.key("count").integer(static_cast<int64_t>(node_count)).end_object();
   }
   json.end_array().end_object();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
+#include <tuple>
 
 #include "api/targets.h"
 #include "base/text.h"
@@ -27,17 +29,16 @@ std::string verdict_of(const CheckResult& result) {
 
 /// Each once, although several targets may have found it.
 std::vector<Diagnostic> distinct_diagnostics(const std::vector<CheckResult>& results) {
+  const auto by_cause = [](const Diagnostic* a, const Diagnostic* b) {
+    return std::tie(a->code, a->message, a->nodes) < std::tie(b->code, b->message, b->nodes);
+  };
+  std::set<const Diagnostic*, decltype(by_cause)> earlier(by_cause);
   std::vector<Diagnostic> distinct;
   for (const CheckResult& result : results) {
-    const auto earlier = static_cast<ptrdiff_t>(distinct.size());
     for (const Diagnostic& each : result.diagnostics) {
-      const auto is_same = [&](const Diagnostic& other) {
-        return other.code == each.code && other.message == each.message &&
-               other.nodes == each.nodes;
-      };
-      if (std::none_of(distinct.begin(), distinct.begin() + earlier, is_same))
-        distinct.push_back(each);
+      if (!earlier.contains(&each)) distinct.push_back(each);
     }
+    for (const Diagnostic& each : result.diagnostics) earlier.insert(&each);
   }
   return distinct;
 }
@@ -118,26 +119,25 @@ Exit run_check(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command check_command() {
-  return {
-      "check", "List every problem between a model and a target",
-      with_model_options(with_conversion_options({
-          {"--target", "TARGET",
-           "What to check for (default: whether the graph is well formed, and a line for each "
-           "target)",
-           Option::Use::Repeated, check_targets()},
-          {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json", "sarif"}},
-          list_kernels_option(),
-          {"--strict", "", "Make errors of W0108, W0205 and W0208"},
-          {"--allow", "OP", "Let aten, core and edge accept this operator", Option::Use::Repeated},
-      })),
-      "Only the few small weights that lowering computes with are read, so damage to\n"
-      "the others is found by convert alone.\n"
-      "\n"
-      "Examples:\n"
-      "  pt2c check model.pt2\n"
-      "  pt2c check model.pt2 --target onnx --opset 17 --deny W0401\n"
-      "  pt2c check model.pt2 --target core --allow mylib::gelu --format sarif",
-      run_check};
+  return {"check", "List every problem between a model and a target",
+          with_model_options(with_conversion_options({
+              {"--target", "TARGET",
+               "What to check for (default: whether the graph is well formed, and a line for each "
+               "target)",
+               Option::Use::Repeated, check_targets()},
+              {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json", "sarif"}},
+              list_kernels_option(),
+              {"--strict", "", "Make errors of W0108, W0205 and W0208"},
+              allow_option(),
+          })),
+          "Only the few small weights that lowering computes with are read, so damage to\n"
+          "the others is found by convert alone.\n"
+          "\n"
+          "Examples:\n"
+          "  pt2c check model.pt2\n"
+          "  pt2c check model.pt2 --target onnx --opset 17 --deny W0401\n"
+          "  pt2c check model.pt2 --target core --allow mylib::gelu --format sarif",
+          run_check};
 }
 
 }  // namespace pt2c::cli

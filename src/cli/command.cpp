@@ -26,11 +26,15 @@ std::optional<int> Arguments::integer(std::string_view name) const {
   return static_cast<int>(*value);
 }
 
+Option program_option() {
+  return {"--program", "NAME", "Which program, if the archive holds several"};
+}
+
 std::vector<Option> with_model_options(std::vector<Option> others) {
   others.insert(others.begin(),
                 {"MODEL", "FILE", "An archive from torch.export.save", Option::Use::Required});
   others.push_back(fix_dim_option());
-  others.push_back({"--program", "NAME", "Which program, if the archive holds several"});
+  others.push_back(program_option());
   return others;
 }
 

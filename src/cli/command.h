@@ -52,7 +52,8 @@ struct Command {
   Exit (*run)(const Arguments&, Console&);
 };
 
-/// The archive, and which program in it.
+Option program_option();
+/// Adds the archive, which program in it, and the sizes to fix.
 std::vector<Option> with_model_options(std::vector<Option> others);
 Model open_model(const Arguments& arguments, const Console& console);
 

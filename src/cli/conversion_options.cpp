@@ -75,6 +75,10 @@ ConvertOptions conversion_options(const Arguments& arguments) {
   return options;
 }
 
+Option allow_option() {
+  return {"--allow", "OP", "Let aten, core and edge accept this operator", Option::Use::Repeated};
+}
+
 Option list_kernels_option() {
   return {"--list-kernels", "",
           "For ExecuTorch: print only the kernels that the model needs, for a selective build"};

@@ -10,6 +10,7 @@ namespace pt2c::cli {
 std::vector<Option> with_conversion_options(std::vector<Option> others);
 ConvertOptions conversion_options(const Arguments& arguments);
 
+Option allow_option();
 Option list_kernels_option();
 /// One line, as EXECUTORCH_SELECT_OPS_LIST takes it.
 std::string kernel_list(const RuntimeNeeds& needs);

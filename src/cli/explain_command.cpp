@@ -46,7 +46,7 @@ Command explain_command() {
               {"--node", "NAME", "The node of MODEL, by its name in the archive"},
               {"--target", "TARGET", "For a node, the default is onnx", Option::Use::Optional,
                check_targets()},
-              {"--program", "NAME", "Which program, if the archive holds several"},
+              program_option(),
           }),
           "Examples:\n"
           "  pt2c explain E0301\n"

@@ -38,20 +38,19 @@ Exit run_report(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command report_command() {
-  return {
-      "report", "Write a page with a model's verdicts, graph, weights and memory",
-      with_model_options(with_conversion_options({
-          {"-o,--output", "FILE", "OUT.html", Option::Use::Required},
-          {"--target", "TARGET", "What to check for (default: every target)", Option::Use::Repeated,
-           report_targets()},
-          {"--allow", "OP", "Let aten, core and edge accept this operator", Option::Use::Repeated},
-          {"--exclude", "NODE", "For an NPU: keep this node on the CPU", Option::Use::Repeated},
-      })),
-      "Examples:\n"
-      "  pt2c report model.pt2 -o model.html\n"
-      "  pt2c report llama.pt2 -o llama.html --target executorch --max-dim ids:1=512\n"
-      "  pt2c report quantised.pt2 -o npu.html --target neutron",
-      run_report};
+  return {"report", "Write a page with a model's verdicts, graph, weights and memory",
+          with_model_options(with_conversion_options({
+              {"-o,--output", "FILE", "OUT.html", Option::Use::Required},
+              {"--target", "TARGET", "What to check for (default: every target)",
+               Option::Use::Repeated, report_targets()},
+              allow_option(),
+              {"--exclude", "NODE", "For an NPU: keep this node on the CPU", Option::Use::Repeated},
+          })),
+          "Examples:\n"
+          "  pt2c report model.pt2 -o model.html\n"
+          "  pt2c report llama.pt2 -o llama.html --target executorch --max-dim ids:1=512\n"
+          "  pt2c report quantised.pt2 -o npu.html --target neutron",
+          run_report};
 }
 
 }  // namespace pt2c::cli

@@ -1,6 +1,7 @@
 #include "python/records.h"
 
-#include <array>
+#include "api/unsupported_kinds.h"
+#include "diag/registry.h"
 
 namespace pt2c::python {
 namespace {
@@ -31,7 +32,7 @@ requires std::is_arithmetic_v<T> nb::object to_python(T number) { return nb::cas
 nb::object to_python(const Diagnostic& diagnostic) {
   return Record("Diagnostic")
       .with("code", diagnostic.code)
-      .with("severity", nb::str(diagnostic.severity == Severity::Error ? "error" : "warning"))
+      .with("severity", std::string(name_of(diagnostic.severity)))
       .with("target", diagnostic.target)
       .with("message", diagnostic.message)
       .with("op", diagnostic.op)
@@ -44,10 +45,9 @@ nb::object to_python(const Diagnostic& diagnostic) {
 }
 
 nb::object to_python(const UnsupportedOperator& each) {
-  static constexpr std::array kKinds{"unknown", "not_in_dialect", "no_rule", "arguments", "opset"};
   return Record("UnsupportedOperator")
       .with("op", each.op)
-      .with("kind", nb::str(kKinds.at(static_cast<size_t>(each.kind))))
+      .with("kind", std::string(name_of(each.kind)))
       .with("node_count", each.node_count)
       .make();
 }
