@@ -2,7 +2,6 @@
 // `scatter_reduce.two`, the index is int64 and has axes, and the source has the index's shape and
 // the operand's dtype. The last of them is only "prod", "amax" or "amin", with `include_self`.
 
-#include "ops/complex/pairs.h"
 #include "ops/core/control.h"
 #include "ops/ops.h"
 
@@ -28,8 +27,9 @@ Tensor scatter_as(std::string_view reduce, Tensor x, int64_t axis, Tensor index,
   source = source.rank() == 0 ? expand(source, index.shape()) : corner(source, index);
   require(x.rank() == index.rank(), "the index differs in rank");
   if (is_complex(x.dtype()) && reduce != "prod") {
-    const Tensor both = expand(unsqueeze(index, -1), to_pairs(source).shape());
-    return from_pairs(scatter_as(reduce, to_pairs(x), axis, both, to_pairs(source)));
+    const auto pairs = [](Tensor z) { return call("aten::view_as_real", {z}); };
+    const Tensor both = expand(unsqueeze(index, -1), pairs(source).shape());
+    return call("aten::view_as_complex", {scatter_as(reduce, pairs(x), axis, both, pairs(source))});
   }
   const Type type{x.dtype(), x.shape()};
   if (reduce.empty()) return primitive("aten::scatter.src", {x, axis, index, source}, type);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/complex/pairs.h"
 #include "ops/ops.h"
 
 namespace pt2c {
@@ -60,7 +59,9 @@ Tensor reverse_axes(Tensor x) {
 
 Tensor transpose_matrices(Tensor x) { return x.rank() == 0 ? x : transpose(x, -2, -1); }
 
-Tensor adjoint(Tensor x) { return transpose_matrices(conjugate(x)); }
+Tensor adjoint(Tensor x) {
+  return transpose_matrices(is_complex(x.dtype()) ? call("aten::conj", {x}) : x);
+}
 
 /// `start` may count from the end.
 Tensor narrow_from(Tensor x, int64_t axis, Dim start, Dim length) {
