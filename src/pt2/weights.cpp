@@ -64,12 +64,15 @@ class PickledWeights {
   }
 
  private:
-  /// The name of the function of PyTorch's that `call` calls, or nothing.
+  /// The name of a function of PyTorch's, or nothing for any other.
+  static std::string_view name_of(const Object& function) {
+    return is_one_of(function.module, "torch._utils torch._tensor torch._export.serde.serialize")
+               ? function.text
+               : "";
+  }
+
   std::string_view callee(const Object& call) const {
-    if (call.kind != Kind::Call) return "";
-    const Object& function = pickle_.item(call, 0);
-    return is_one_of(function.module, "torch._utils torch._export.serde.serialize") ? function.text
-                                                                                    : "";
+    return call.kind == Kind::Call ? name_of(pickle_.item(call, 0)) : "";
   }
 
   Ints integers(const Object& tuple) const {
@@ -83,13 +86,24 @@ class PickledWeights {
   Constant tensor(const Object& object, std::string_view name) {
     const bool is_parameter = callee(object).starts_with("_rebuild_parameter");
     const Object& call = is_parameter ? pickle_.item(pickle_.item(object, 1), 0) : object;
-    const std::string_view rebuild = callee(call);
+    if (call.kind != Kind::Call) not_plain(name);
+    const Object& args = pickle_.item(call, 1);
+    if (callee(call) != "_rebuild_from_type_v2") return rebuilt(callee(call), args, name);
+
+    // This wraps subclasses, but also plain tensors with Python attributes, as `nn.Buffer` makes.
+    // The arguments are function, class, the function's arguments and the attributes.
+    const Object& type = pickle_.item(args, 1);
+    if (type.module != "torch" || type.text != "Tensor") not_plain(name);
+    return rebuilt(name_of(pickle_.item(args, 0)), pickle_.item(args, 2), name);
+  }
+
+  /// What the function `rebuild` would make of `args`.
+  Constant rebuilt(std::string_view rebuild, const Object& args, std::string_view name) {
     if (is_one_of(rebuild, "_rebuild_meta_tensor_no_storage _reconstruct_fake_tensor"))
       has_no_data(name);
     if (!is_one_of(rebuild, "_rebuild_tensor_v2 _rebuild_tensor_v3")) not_plain(name);
 
     // The arguments are storage, offset, sizes, strides, requires_grad, hooks, [dtype], [flags].
-    const Object& args = pickle_.item(call, 1);
     const bool has_dtype = rebuild.ends_with('3');
     const size_t flags = has_dtype ? 7 : 6;
     if (args.items.size() > flags && !pickle_.item(args, flags).items.empty()) {

@@ -1,6 +1,7 @@
 """Archives as people really have them give the clean result, or a message that names the cause."""
 
 import gzip
+import io
 import os
 import re
 import resource
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from editing import ARCHIVES, GRAPH, LAYOUTS, PICKLE, WEIGHTS_CONFIG, Archive
+from editing import ARCHIVES, GRAPH, LAYOUTS, PICKLE, STATE_DICT, WEIGHTS_CONFIG, Archive
 from support import SAMPLE, assert_computes, convert, run_pt2c, save
 from torch import nn
 from torch.export.pt2_archive._package import package_pt2
@@ -238,6 +239,16 @@ def test_pickled_weights_that_are_not_plain(make, cause):
     archive = Archive.sample("2.8.0")
     archive["/weights/model.pt"] = Path("state.pt").read_bytes()
     assert_unreadable(archive.save(), cause)
+
+
+@pytest.mark.parametrize("version", ["2.6.0", "2.8.0"])
+def test_pickled_weights_with_python_attributes(version):
+    archive = Archive.sample(version)
+    state = torch.load(io.BytesIO(archive[STATE_DICT]))
+    torch.save({name: nn.Buffer(weight.detach()) for name, weight in state.items()}, "state.pt")
+    archive[STATE_DICT] = Path("state.pt").read_bytes()
+    assert b"_rebuild_from_type_v2" in archive[STATE_DICT]
+    assert converted(archive.save()) == converted(ARCHIVES / f"torch-{version}.pt2")
 
 
 def moved_to_gpu(archive, *endings):
