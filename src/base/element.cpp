@@ -80,6 +80,13 @@ int64_t truncate(double value) {
   return std::fabs(value) < 0x1p63 ? static_cast<int64_t>(value) : INT64_MIN;
 }
 
+/// An integer's `real` is rounded already, but its sign tells a large uint64 from a negative int64.
+float to_single(Element element) {
+  if (element.is_real) return static_cast<float>(element.real);
+  return element.real < 0 ? static_cast<float>(element.integer)
+                          : static_cast<float>(static_cast<uint64_t>(element.integer));
+}
+
 }  // namespace
 
 Element load_element(DType dtype, const std::byte* from) {
@@ -96,8 +103,6 @@ Element load_element(DType dtype, const std::byte* from) {
 }
 
 void store_element(DType dtype, Element element, std::byte* to) {
-  const float single = element.is_real || element.integer < 0 ? static_cast<float>(element.real)
-                                                              : static_cast<float>(element.integer);
   uint64_t bits = 0;
   if (is_bool(dtype)) {
     bits = element.real != 0 ? 1 : 0;
@@ -106,9 +111,9 @@ void store_element(DType dtype, Element element, std::byte* to) {
   } else if (dtype == DType::Float64) {
     bits = std::bit_cast<uint64_t>(element.real);
   } else if (dtype == DType::Float32) {
-    bits = std::bit_cast<uint32_t>(single);
+    bits = std::bit_cast<uint32_t>(to_single(element));
   } else {
-    bits = encode(format_of(dtype), single);  // PyTorch, too, rounds twice.
+    bits = encode(format_of(dtype), to_single(element));  // PyTorch, too, rounds twice.
   }
   std::memcpy(to, &bits, static_cast<size_t>(info(dtype).bytes));
 }

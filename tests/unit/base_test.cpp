@@ -35,6 +35,15 @@ TEST(Element, RoundsAsPyTorchDoes) {
   EXPECT_EQ(round_to(DType::Int8, Element::of_integer(200)).integer, -56);
 }
 
+TEST(Element, RoundsALargeIntegerToFloat32Once) {
+  // As a double, this lies halfway between two floats.
+  constexpr int64_t kPastHalfway = (int64_t{1} << 60) + (int64_t{1} << 36) + 1;
+  EXPECT_EQ(round_to(DType::Float32, Element::of_integer(kPastHalfway)).real, 0x1p60 + 0x1p37);
+  EXPECT_EQ(round_to(DType::Float32, Element::of_integer(-kPastHalfway)).real, -0x1p60 - 0x1p37);
+  EXPECT_EQ(round_to(DType::Float32, round_to(DType::UInt64, Element::of_integer(-1))).real,
+            0x1p64);
+}
+
 TEST(DType, PromotesAsPyTorchDoes) {
   EXPECT_EQ(promote_types(DType::UInt8, DType::Int8), DType::Int16);
   EXPECT_EQ(promote_types(DType::Int64, DType::Float16), DType::Float16);
