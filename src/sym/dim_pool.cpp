@@ -1,6 +1,7 @@
 #include "sym/dim_pool.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/checked.h"
 #include "base/ids.h"
@@ -42,6 +43,7 @@ std::vector<Term> terms_of(Dim dim) {
 }
 
 Atom& DimPool::add_atom(Atom::Kind kind) {
+  users_.emplace_back();
   Atom& atom = atoms_.emplace_back();
   atom.kind = kind;
   atom.id = static_cast<uint32_t>(atoms_.size() - 1);
@@ -78,10 +80,13 @@ void DimPool::narrow(const Atom& symbol, Interval range) {
   if (both.min > both.max) return;
   if (both.min == symbol.range.min && both.max == symbol.range.max) return;
   atoms_[symbol.id].range = both;
-  for (size_t i = symbol.id + 1; i < atoms_.size(); ++i) {
-    Atom& later = atoms_[i];
-    if (later.kind == Atom::Kind::Symbol) continue;
-    later.range = range_of(later.kind, later.lhs.range(), later.rhs.range());
+  // In order of id, so that each operation is visited once, after its operands.
+  std::set<uint32_t> stale(users_[symbol.id].begin(), users_[symbol.id].end());
+  while (!stale.empty()) {
+    Atom& user = atoms_[*stale.begin()];
+    stale.erase(stale.begin());
+    user.range = range_of(user.kind, user.lhs.range(), user.rhs.range());
+    stale.insert(users_[user.id].begin(), users_[user.id].end());
   }
 }
 
@@ -98,6 +103,7 @@ Dim DimPool::apply(Atom::Kind kind, Dim lhs, Dim rhs) {
   for (const Dim operand : {lhs, rhs}) {
     for (const Term& term : terms_of(operand)) {
       for (const Atom* factor : term.factors) {
+        users_[factor->id].push_back(atom.id);
         atom.parts += factor->parts;
         atom.depth = std::max(atom.depth, factor->depth + 1);
       }

@@ -70,6 +70,8 @@ class DimPool {
   Atom& add_atom(Atom::Kind kind);
 
   std::deque<Atom> atoms_;
+  /// For each atom's id, the ids of the operations that have it in an operand.
+  std::vector<std::vector<uint32_t>> users_;
   std::deque<Polynomial> polynomials_;
   std::map<std::string, const Atom*, std::less<>> symbols_;
   std::unordered_multimap<size_t, const Atom*> operations_;

@@ -6,8 +6,8 @@
 
 namespace pt2c {
 
-/// Reads a size in SymPy's `srepr` form, as archives hold it. A part that is beyond integer
-/// algebra, such as a truncated float, becomes a symbol that stands for that part.
+/// Reads a size as archives hold it: in SymPy's `srepr` form, or as ExecuTorch's infix text. A part
+/// that is beyond integer algebra, such as a truncated float, becomes a symbol of its own.
 Dim parse_sympy(std::string_view text, DimPool& pool);
 
 }  // namespace pt2c

@@ -4,7 +4,6 @@
 
 #include "base/checked.h"
 #include "sym/dim_parser.h"
-#include "sym/sympy.h"
 
 namespace pt2c {
 namespace {
@@ -35,27 +34,28 @@ TEST_F(DimTest, AnUpperBoundIsNotEachSymbolsMaximum) { EXPECT_EQ((64 - s).range(
 
 TEST_F(DimTest, NarrowingASymbolNarrowsWhatIsBuiltOnIt) {
   const Dim half = t / 2;
+  const Dim nested = (max(half, t % 100) + t) / 3;
   pool.narrow(*t.as_symbol(), {0, 9});
   EXPECT_EQ(half.range().max, 4);
+  EXPECT_EQ(nested.range().max, 6);
+}
+
+TEST_F(DimTest, NarrowingVisitsOnlyWhatIsBuiltOnTheSymbol) {
+  std::vector<std::pair<Dim, Dim>> wholes_and_halves(30'000);
+  for (auto& [whole, half] : wholes_and_halves) {
+    whole = pool.fresh_symbol({});
+    half = whole / 2;
+  }
+  for (const auto& [whole, half] : wholes_and_halves) {
+    pool.narrow(*whole.as_symbol(), {0, 9});
+    ASSERT_EQ(half.range().max, 4);
+  }
 }
 
 TEST_F(DimTest, OverflowIsAnError) {
   EXPECT_THROW(Dim(INT64_MAX) + 1, SizeError);
   EXPECT_THROW(s * INT64_MAX * 2, SizeError);
   EXPECT_THROW(s / 0, SizeError);
-}
-
-TEST_F(DimTest, ReadsSympy) {
-  const std::string symbol = "Symbol('s', positive=True, integer=True)";
-  EXPECT_TRUE(
-      parse_sympy("Add(FloorDiv(" + symbol + ", Integer(2)), Integer(-2))", pool).is(s / 2 - 2));
-  EXPECT_TRUE(parse_sympy("Pow(" + symbol + ", Integer(2))", pool).is(s * s));
-  const std::string truncated =
-      "TruncToInt(Mul(Float('1.5', precision=53), ToFloat(" + symbol + ")))";
-  const Dim opaque = parse_sympy(truncated, pool);
-  EXPECT_NE(opaque.as_symbol(), nullptr);
-  EXPECT_TRUE(parse_sympy("Mul(Integer(3), " + truncated + ")", pool).is(opaque * 3));
-  EXPECT_THROW(parse_sympy("Add(Integer(1)", pool), Error);
 }
 
 int64_t value_of(Dim dim, int64_t s_value, int64_t t_value) {

@@ -2,8 +2,25 @@
 
 #include <gtest/gtest.h>
 
+#include "pt2c/error.h"
+
 namespace pt2c {
 namespace {
+
+TEST(Sympy, ReadsTheCallsThatPyTorchSaves) {
+  DimPool pool;
+  const Dim s = pool.symbol("s", {1, 64});
+  const std::string symbol = "Symbol('s', positive=True, integer=True)";
+  EXPECT_TRUE(
+      parse_sympy("Add(FloorDiv(" + symbol + ", Integer(2)), Integer(-2))", pool).is(s / 2 - 2));
+  EXPECT_TRUE(parse_sympy("Pow(" + symbol + ", Integer(2))", pool).is(s * s));
+  const std::string truncated =
+      "TruncToInt(Mul(Float('1.5', precision=53), ToFloat(" + symbol + ")))";
+  const Dim opaque = parse_sympy(truncated, pool);
+  EXPECT_NE(opaque.as_symbol(), nullptr);
+  EXPECT_TRUE(parse_sympy("Mul(Integer(3), " + truncated + ")", pool).is(opaque * 3));
+  EXPECT_THROW(parse_sympy("Add(Integer(1)", pool), Error);
+}
 
 TEST(Sympy, ReadsTheInfixTextThatExecuTorchSaves) {
   DimPool pool;
