@@ -35,18 +35,23 @@ void Builder::begin_step(const Origin* origin) {
 
 Tensors Builder::emit(Node node, const Types& results) {
   const size_t hash = hash_of(node);
-  for (auto [at, end] = nodes_by_hash_.equal_range(hash); at != end; ++at) {
+  const auto same_type = [&](ValueId id, const Type& type) {
+    return graph_.dtype_of(id) == type.dtype &&
+           graph_.type_of(id).shape.size() == type.shape.size();
+  };
+  for (auto [at, end] = nodes_by_hash_.equal_range(hash); at != end;) {
+    // A node never comes back into scope, and each of many blocks may have left this one behind.
+    if (!in_scope_[at->second.index]) {
+      at = nodes_by_hash_.erase(at);
+      continue;
+    }
     const Node& earlier = graph_[at->second];
-    const auto same_type = [&](ValueId id, const Type& type) {
-      return graph_.dtype_of(id) == type.dtype &&
-             graph_.type_of(id).shape.size() == type.shape.size();
-    };
-    if (in_scope_[at->second.index] && earlier.op == node.op && earlier.args == node.args &&
-        earlier.names == node.names &&
+    if (earlier.op == node.op && earlier.args == node.args && earlier.names == node.names &&
         std::equal(earlier.results.begin(), earlier.results.end(), results.begin(), results.end(),
                    same_type)) {
       return {earlier.results.begin(), earlier.results.end()};
     }
+    ++at;
   }
   nodes_by_hash_.emplace(hash, NodeId(graph_.node_count()));
   return emit_unshared(std::move(node), results);
@@ -74,11 +79,12 @@ Tensor Builder::input(const Type& type, std::string_view name) {
 
 Tensor Builder::constant(const Constant& constant, std::string_view name) {
   if (is_complex(constant.dtype)) return as_complex(this->constant(constant.as_pairs(), name));
-  for (auto [at, end] = views_.equal_range(constant.storage.get()); at != end; ++at) {
+  const size_t hash = constant.view_hash();
+  for (auto [at, end] = views_by_hash_.equal_range(hash); at != end; ++at) {
     if (graph_.constant_of(at->second)->is_same_view(constant)) return Tensor(at->second);
   }
   const ValueId id = graph_.add_constant(constant, name);
-  views_.emplace(constant.storage.get(), id);
+  views_by_hash_.emplace(hash, id);
   return Tensor(id);
 }
 

@@ -93,7 +93,7 @@ class Builder {
   std::unordered_multimap<size_t, NodeId> nodes_by_hash_;
   std::vector<bool> in_scope_;
   std::unordered_map<std::string, ValueId> literals_;
-  std::unordered_multimap<const Storage*, ValueId> views_;
+  std::unordered_multimap<size_t, ValueId> views_by_hash_;
   std::unordered_map<const Atom*, SymbolSource> sources_;
   std::vector<const Atom*> defined_;
 };

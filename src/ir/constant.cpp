@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "base/checked.h"
+#include "base/ids.h"
 #include "base/limits.h"
 
 namespace pt2c {
@@ -89,6 +90,13 @@ Bytes Constant::extent() const {
 bool Constant::is_same_view(const Constant& other) const {
   return storage == other.storage && dtype == other.dtype && offset == other.offset &&
          sizes == other.sizes && strides == other.strides && channel_scales == other.channel_scales;
+}
+
+size_t Constant::view_hash() const {
+  size_t hash = hash_combine(std::hash<StoragePtr>()(storage), static_cast<size_t>(offset));
+  for (const int64_t size : sizes) hash = hash_combine(hash, static_cast<size_t>(size));
+  for (const int64_t stride : strides) hash = hash_combine(hash, static_cast<size_t>(stride));
+  return hash;
 }
 
 std::optional<Constant> Constant::permuted(const Ints& axes) const {

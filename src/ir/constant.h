@@ -37,6 +37,8 @@ struct Constant {
   bool is_stored_as_is() const { return is_contiguous() && !channel_scales; }
   /// Whether the two are the same view of the same bytes, as tied weights are.
   bool is_same_view(const Constant& other) const;
+  /// Equal where `is_same_view` holds. It varies from run to run, so it must reach no output.
+  size_t view_hash() const;
 
   /// Each of these is empty where it cannot be a view.
   std::optional<Constant> permuted(const Ints& axes) const;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <unordered_set>
 
 namespace pt2c {
 namespace {
@@ -31,9 +31,10 @@ void place_symbols(const Program& program) {
 
 std::vector<const Atom*> input_symbols(const Program& program) {
   std::vector<const Atom*> found;
+  std::unordered_set<const Atom*> seen;
   for_each_input_dim(program, [&](const Input&, std::optional<size_t>, Dim dim) {
     for (const Atom* symbol : symbols_in(dim)) {
-      if (std::find(found.begin(), found.end(), symbol) == found.end()) found.push_back(symbol);
+      if (seen.insert(symbol).second) found.push_back(symbol);
     }
   });
   return found;
