@@ -1,12 +1,6 @@
 #include "archive/entries.h"
 
-#include "pt2c/error.h"
-
 namespace pt2c {
-
-void throw_damaged(const std::string& why) {
-  throw Error("the archive is damaged: " + why, "copy or export it again");
-}
 
 void Entries::add(const std::string& name, uint64_t size, std::function<StoragePtr()> open) {
   if (!entries_.emplace(name, Entry{size, std::move(open), nullptr}).second)

@@ -37,7 +37,4 @@ class Entries {
   std::map<std::string, Entry, std::less<>> entries_;
 };
 
-/// Throws an Error that says "the archive is damaged", and `why`.
-[[noreturn]] void throw_damaged(const std::string& why);
-
 }  // namespace pt2c

@@ -28,16 +28,17 @@ Bytes Storage::checked_bytes() const {
     crc = crc32_of(chunk, crc);
     if (bytes_.size() > kResidentBytes) file_->release(chunk);
   }
-  if (crc != *crc_) {
-    throw Error("the archive is damaged: its entry " + name_ + " fails its CRC-32 checksum",
-                "copy or export it again");
-  }
+  if (crc != *crc_) throw_damaged("its entry " + name_ + " fails its CRC-32 checksum");
   checked_ = true;
   return bytes_;
 }
 
 uint32_t crc32_of(Bytes bytes, uint32_t so_far) {
   return bytes.empty() ? so_far : libdeflate_crc32(so_far, bytes.data(), bytes.size());
+}
+
+void throw_damaged(const std::string& why) {
+  throw Error("the archive is damaged: " + why, "copy or export it again");
 }
 
 }  // namespace pt2c

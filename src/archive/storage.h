@@ -42,4 +42,7 @@ using StoragePtr = std::shared_ptr<const Storage>;
 
 uint32_t crc32_of(Bytes bytes, uint32_t so_far = 0);
 
+/// Throws an Error that says "the archive is damaged", and `why`.
+[[noreturn]] void throw_damaged(const std::string& why);
+
 }  // namespace pt2c

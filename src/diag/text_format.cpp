@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diag/registry.h"
 #include "pt2c/diagnostic.h"
 
 namespace pt2c {
@@ -45,7 +46,7 @@ class TextFormatter {
     const bool is_error = diagnostic_.severity == Severity::Error;
     const size_t count = diagnostic_.nodes.size();
     text_ += paint(is_error ? kRed : kYellow,
-                   fmt::format("{}[{}]", is_error ? "error" : "warning", diagnostic_.code));
+                   fmt::format("{}[{}]", name_of(diagnostic_.severity), diagnostic_.code));
     text_ += paint(kBold, ": " + printable(diagnostic_.message));
     text_ += count > 1 ? fmt::format(" ({} nodes)\n", count) : "\n";
   }

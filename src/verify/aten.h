@@ -15,7 +15,7 @@ std::optional<Finding> aten_violation(const Node& node);
 /// As `aten_violation`, and the operator must be in Core ATen.
 std::optional<Finding> core_violation(const Node& node);
 
-/// Whether it is tagged `core` or `view_copy`, or only reads or asserts a size or a scalar.
+/// Whether it is tagged `core` or `view_copy`, or is one of the assertions that Core ATen keeps.
 bool is_core(const Operator& op);
 /// Whether it checks something at run time, and computes nothing.
 bool is_assertion(const Operator& op);

@@ -122,14 +122,4 @@ std::optional<Finding> edge_argument_violation(const Node& node, const Graph& gr
   return row_violation(node, graph);
 }
 
-std::vector<Finding> edge_violations(const Graph& graph) {
-  std::vector<Finding> findings;
-  graph.for_each_node([&](const Node& node) {
-    std::optional<Finding> finding = edge_operator_violation(node);
-    if (!finding) finding = edge_argument_violation(node, graph);
-    if (finding) findings.push_back(std::move(*finding));
-  });
-  return findings;
-}
-
 }  // namespace pt2c

@@ -3,7 +3,6 @@
 // ExecuTorch's Edge dialect. To ask about the dtypes of one call, see `edge_misfit`.
 
 #include <optional>
-#include <vector>
 
 #include "diag/diagnostics.h"
 #include "ir/graph.h"
@@ -15,8 +14,5 @@ namespace pt2c {
 std::optional<Finding> edge_operator_violation(const Node& node);
 /// Why the node's arguments and results are not legal for its operator. They must fit its schema.
 std::optional<Finding> edge_argument_violation(const Node& node, const Graph& graph);
-
-/// Both of these, for every node of the graph and its subgraphs.
-std::vector<Finding> edge_violations(const Graph& graph);
 
 }  // namespace pt2c
