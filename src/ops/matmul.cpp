@@ -86,6 +86,7 @@ Tensor multi_dot(Tensors factors) {
 /// A product for each group. `ends` cuts into groups whichever axis stands in for a missing batch.
 Tensor grouped_mm(Tensor a, Tensor b, MaybeTensor ends) {
   if (!ends) return matmul(a, b);
+  require(a.rank() == 2 || b.rank() == 2, "offsets need a factor that is a single matrix");
   if (a.rank() == 3)
     return transpose(grouped_mm(transpose(b, 0, 1), transpose(a, 1, 2), ends), 0, 1);
   Tensors products;

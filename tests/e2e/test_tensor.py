@@ -1,7 +1,8 @@
 """Shapes, creation, padding and indexing, where the operator samples do not reach."""
 
 import torch
-from support import assert_computes, assert_converts, assert_refused, convert, save
+from subject import Fn
+from support import assert_computes, assert_converts, assert_refused, convert, run_pt2c, save
 from torch import randn, tensor
 from torch.export import Dim
 from torch.nn import functional
@@ -211,3 +212,27 @@ def test_complex_elements_move():
 
 def test_strides_that_leave_the_operand_are_refused():
     assert_refused(lambda x: x[1].as_strided((2,), (1,), 0), randn(2, 3), mentions="outside")
+
+
+def refusal_of_damaged(model, args, damage):
+    """Why `check` refuses once `damage` has rewritten the arguments of the model's last call."""
+    program = torch.export.export(Fn(model), args)
+    node = program.graph.output_node().prev
+    node.args = damage(*node.args)
+    torch.export.save(program, "damaged.pt2")
+    done = run_pt2c("check", "damaged.pt2", "--target", "onnx")
+    assert done.returncode == 1, done.stderr
+    return done.stdout + done.stderr
+
+
+def test_flattening_backwards_is_refused():
+    text = refusal_of_damaged(lambda x: x.flatten(0, 1), (randn(2, 3, 4),), lambda x, *_: (x, 1, 0))
+    assert "comes after the last" in text
+
+
+def test_groups_of_two_batches_are_refused():
+    args = randn(2, 8, 8).bfloat16(), randn(2, 8, 8).bfloat16(), tensor([4, 8]).int()
+    text = refusal_of_damaged(
+        lambda a, b, _: torch._grouped_mm(a, b), args, lambda a, b: (a, b, b.next)
+    )
+    assert "a single matrix" in text

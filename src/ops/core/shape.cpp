@@ -122,6 +122,7 @@ Tensor flatten(Tensor x, int64_t first, int64_t last) {
   if (x.rank() == 0) return reshape(x, {1});
   first = x.wrap(first);
   last = x.wrap(last);
+  require(first <= last, "the first axis to merge comes after the last");
   Shape shape = resized(x, first, product(sizes_between(x, first, last + 1)));
   shape.erase(shape.begin() + first + 1, shape.begin() + last + 1);
   return reshape(x, shape);
