@@ -105,6 +105,16 @@ def test_causal_attention_starts_top_left_and_needs_no_guard(opset, queries, key
     assert set(operators(out)) <= lean
 
 
+def test_mask_with_exponentially_many_paths_to_its_constants():
+    def attend(q, choice):
+        bias = torch.where(choice, 0.0, -1.0)
+        for _ in range(48):
+            bias = torch.where(choice, bias, bias)
+        return F.scaled_dot_product_attention(q, q, q, bias)
+
+    assert_converts(attend, randn(1, 2, 3, 4), randn(3, 3) > 0)
+
+
 def test_repeated_heads_are_not_copied():
     def attend(q, k):
         k = k[:, :, None].expand(2, 2, 3, 5, 4).reshape(2, 6, 5, 4)

@@ -1,6 +1,7 @@
 #include "ops/nn/attention_operands.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "ops/ops.h"
 
@@ -28,21 +29,36 @@ bool hides(Element element, DType dtype) {
   return is_bool(dtype) ? element.integer == 0 : element.real == -INFINITY;
 }
 
+/// The tensors that every element of `x` is copied from. Empty if that is not known.
+Tensors copied_from(Tensor x) {
+  if (const Args* choice = made_by("aten::where.self", x))
+    return {Tensor((*choice)[1].value()), Tensor((*choice)[2].value())};
+  if (const Args* fill = made_by("aten::full", x)) return {Tensor((*fill)[1].value())};
+  for (const std::string_view op : {"aten::view", "aten::expand", "aten::slice.Tensor"}) {
+    if (const MaybeTensor source = source_of(op, x)) return {*source};
+  }
+  return {};
+}
+
 /// Whether the way that `mask` was made shows that it hides no key.
 bool hides_nothing(Tensor mask) {
-  if (const auto elements = known_elements(mask)) {
-    return std::none_of(elements->begin(), elements->end(),
-                        [&](Element each) { return hides(each, mask.dtype()); });
+  // Both sides of a `where` may lead to one tensor, so there can be exponentially many paths.
+  std::unordered_set<uint32_t> seen;
+  Tensors pending{mask};
+  while (!pending.empty()) {
+    const Tensor x = pending.back();
+    pending.pop_back();
+    if (!seen.insert(x.id().index).second) continue;
+    if (const auto elements = known_elements(x)) {
+      const auto is_hidden = [&](Element each) { return hides(each, x.dtype()); };
+      if (std::any_of(elements->begin(), elements->end(), is_hidden)) return false;
+      continue;
+    }
+    const Tensors sources = copied_from(x);
+    if (sources.empty()) return false;
+    pending.insert(pending.end(), sources.begin(), sources.end());
   }
-  if (const Args* choice = made_by("aten::where.self", mask))
-    return hides_nothing(Tensor((*choice)[1].value())) &&
-           hides_nothing(Tensor((*choice)[2].value()));
-  if (const Args* fill = made_by("aten::full", mask))
-    return hides_nothing(Tensor((*fill)[1].value()));
-  for (const std::string_view op : {"aten::view", "aten::expand", "aten::slice.Tensor"}) {
-    if (const MaybeTensor source = source_of(op, mask)) return hides_nothing(*source);
-  }
-  return false;
+  return true;
 }
 
 bool may_hide_a_whole_row(Tensor mask) {
