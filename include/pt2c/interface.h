@@ -21,9 +21,8 @@ struct InterfaceChanges {
 };
 
 /// `model` as it would be with these names and sizes. Both refer to the same archive. Throws an
-/// Error if a key names nothing, a name is taken, or a range or an assertion forbids a size.
-/// Export's guards are not read: at a size that one forbids, the result still takes the branches
-/// that the example took, and so may differ from the module that was exported.
+/// Error if a key names nothing, a name is taken, or a range, an assertion or a guard forbids a
+/// size.
 Model with_interface(const Model& model, const InterfaceChanges& changes);
 
 }  // namespace pt2c

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ir/dimension_names.h"
 #include "passes/substitute_symbols.h"
+#include "verify/guards.h"
 
 namespace pt2c {
 namespace {
@@ -122,6 +123,15 @@ void check_assertions(const Graph& graph) {
   }
 }
 
+void check_guards(const Program& program) {
+  for (const UnprovedGuard& guard : unproved_guards(program)) {
+    if (possibly(guard.holds)) continue;
+    throw Error(
+        fmt::format("the graph does not hold for these sizes: export assumed {}", guard.condition),
+        "export the model again, with inputs of these sizes");
+  }
+}
+
 /// The names of the inputs, or of the outputs, in order.
 using Ports = std::vector<std::string_view*>;
 
@@ -198,6 +208,7 @@ Model with_interface(const Model& model, const InterfaceChanges& changes) {
       source,
       [&](const Atom& symbol, DimPool& pool) { return replacement(symbol, pool, symbols); });
   check_assertions(program->graph);
+  check_guards(*program);
   rename_ports(*program, changes);
   place_symbols(*program);
   return Model(program);

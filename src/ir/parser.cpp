@@ -39,6 +39,7 @@ class Parser {
     if (in_.accept("parameter ")) return weight(Input::Role::Parameter);
     if (in_.accept("buffer ")) return weight(Input::Role::Buffer);
     if (in_.accept("constant ")) return weight(Input::Role::Constant);
+    if (in_.accept("guard ")) return program_.guards.push_back(in_.quoted('"'));
     if (in_.accept("output ")) return output(std::nullopt);
     if (in_.accept("update ")) return output(updated_input());
     node(Graph::kMain, 0);

@@ -42,6 +42,8 @@ class Printer {
 
   std::string print() {
     for (const Input& input : program_.inputs) print_input(input);
+    for (const std::string_view guard : program_.guards)
+      body_ += "guard " + printable(to_string(Arg(graph_.context().intern(guard)))) + "\n";
     print_nodes(graph_.main(), "");
     for (size_t i = 0; i < program_.outputs.size(); ++i) {
       const std::string output = arg_text(graph_.main().outputs[i], "");

@@ -44,6 +44,8 @@ struct Program {
   Graph graph;
   std::vector<Input> inputs = {};
   std::vector<Output> outputs = {};
+  /// Conditions on the inputs' sizes that export relied on, as Python text.
+  std::vector<std::string> guards = {};
 
   /// Ways in which the archive's graph is not well formed. Only a graph with none is lowered.
   std::vector<Finding> defects = {};

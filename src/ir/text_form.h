@@ -5,6 +5,7 @@
 //     symbol s0 in [1, 16]
 //     input %x: float32[s0, 2]
 //     parameter %w: float32[2, 2] strides [1, 2] = [1.0, 2.0, 3.0, 4.0]
+//     guard "L['x'].size()[0] % 2 == 0"
 //     %y: float32[s0, 2] = aten::linear(%x, %w) at "model.py":7 "y = self.fc(x)" in "fc"
 //     output %y
 //

@@ -66,6 +66,8 @@ void read_description(const Json& root, Program& program) {
   if (const std::optional<Json> verifiers = root.find("verifiers")) {
     verifiers->for_each([&](const Json& verifier) { program.dialect = verifier.string(); });
   }
+  if (const std::optional<Json> guards = root.find("guards_code"))
+    guards->for_each([&](const Json& guard) { program.guards.emplace_back(guard.string()); });
   root["graph_module"]["module_call_graph"].for_each([&](const Json& entry) {
     const std::optional<Json> signature = entry.find("signature");
     if (!signature || !entry["fqn"].string().empty()) return;

@@ -24,5 +24,6 @@ inline constexpr Code kOtherOverloads{"W0208"};
 inline constexpr Code kTrainingDropout{"W0401"};
 inline constexpr Code kTrainingBatchNorm{"W0402"};
 inline constexpr Code kDroppedAssertion{"W0403"};
+inline constexpr Code kDroppedGuard{"W0404"};
 
 }  // namespace pt2c

@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.h"
 #include "verify/aten.h"
 #include "verify/codes.h"
+#include "verify/guards.h"
 
 namespace pt2c {
 namespace {
@@ -42,6 +46,32 @@ Finding dropped_assertion(const Node& node) {
           "if inputs can break it, check them before calling the model"};
 }
 
+/// PyTorch's own operators ask this of every size that they compute, to choose its strides.
+bool only_excludes_one_element(const UnprovedGuard& guard) {
+  const std::string_view text = guard.condition;
+  const auto ends_it = [&](std::string_view test) { return text.ends_with(test); };
+  return std::ranges::any_of(std::array{" != 1", " > 1", " >= 2"}, ends_it) && !contains(text, "%");
+}
+
+std::optional<Finding> dropped_guards(const Program& program) {
+  constexpr size_t kMostShown = 4;
+  std::vector<UnprovedGuard> guards = unproved_guards(program);
+  std::erase_if(guards, only_excludes_one_element);
+  if (guards.empty()) return std::nullopt;
+  Finding finding{
+      kDroppedGuard,
+      "the graph holds only for some sizes, and the converted model will not check them",
+      nullptr,
+      {},
+      "keep to those sizes, or branch with torch.cond and export again"};
+  for (size_t i = 0; i < std::min(guards.size(), kMostShown); ++i)
+    finding.notes.push_back("export assumed " + guards[i].condition);
+  if (guards.size() > kMostShown)
+    finding.notes.push_back(
+        fmt::format("`inspect --graph` lists all {} guards", program.guards.size()));
+  return finding;
+}
+
 }  // namespace
 
 std::vector<Finding> training_mode_findings(const Graph& graph) {
@@ -67,11 +97,13 @@ std::vector<Finding> training_mode_findings(const Graph& graph) {
   return findings;
 }
 
-std::vector<Finding> conversion_mistakes(const Graph& graph) {
-  std::vector<Finding> findings = training_mode_findings(graph);
-  graph.for_each_node([&](const Node& node) {
+std::vector<Finding> conversion_mistakes(const Program& program) {
+  std::vector<Finding> findings = training_mode_findings(program.graph);
+  program.graph.for_each_node([&](const Node& node) {
     if (checks_values(*node.op)) findings.push_back(dropped_assertion(node));
   });
+  if (std::optional<Finding> guards = dropped_guards(program))
+    findings.push_back(std::move(*guards));
   return findings;
 }
 

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "diag/diagnostics.h"
-#include "ir/graph.h"
+#include "ir/program.h"
 
 namespace pt2c {
 
 /// Dropout and batch norm in training mode.
 std::vector<Finding> training_mode_findings(const Graph& graph);
 
-/// Those, and the run-time assertions that a converted model no longer makes.
-std::vector<Finding> conversion_mistakes(const Graph& graph);
+/// Those, and the assertions and guards that a converted model no longer checks.
+std::vector<Finding> conversion_mistakes(const Program& program);
 
 }  // namespace pt2c

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import assert_computes, convert, save
+from support import assert_computes, convert, run_pt2c, save
 from torch import nn, randn
 from torch.export import Dim
 
@@ -51,3 +51,30 @@ def test_a_fixed_model_computes_what_the_original_does_at_that_size(to):
         assert list(shapes(graph.output).values())[:2] == [[10], [1, 4]]
     convert(archive, out, "--fix-dim", "args_0:1=13")
     assert_computes(out, size_arithmetic, (randn(2, 13),), (randn(6, 13),))
+
+
+class Branches(nn.Module):
+    def forward(self, x, nested, **rest):
+        is_taken = x.shape[0] % 2 == 0 and nested[0]["a b"].shape[0] > 2 * rest["last"].shape[0]
+        return x + 1 if is_taken and 1.5 * x.shape[0] != 9 else x - 1
+
+
+@pytest.mark.parametrize(
+    ("sizes", "broken"),
+    [((8, 7, 3), None), ((5, 7, 3), "% 2"), ((8, 6, 3), "nested[0]['a b']"), ((6, 7, 3), "1.5")],
+)
+def test_sizes_that_take_another_branch_cannot_be_fixed(sizes, broken):
+    x, inner, last = randn(4), randn(9), randn(2)
+    dynamic = torch.export.ShapesCollection()
+    dynamic[x] = dynamic[inner] = dynamic[last] = {0: Dim.DYNAMIC}
+    example = (x, [{"a b": inner}]), {"last": last}
+    torch.export.save(torch.export.export(Branches(), *example, dynamic_shapes=dynamic), "a.pt2")
+    assert "W0404" in run_pt2c("convert", "a.pt2", "-o", "free.onnx").stderr
+
+    names = ["x", "nested_0_a_b", "last"]
+    flags = [f"--fix-dim={name}:0={size}" for name, size in zip(names, sizes, strict=True)]
+    done = run_pt2c("convert", "a.pt2", "-o", "fixed.onnx", *flags)
+    if broken:
+        assert (done.returncode, broken in done.stderr) == (2, True), done.stderr
+    else:
+        assert (done.returncode, done.stderr) == (0, "")

@@ -139,19 +139,19 @@ class Parity(nn.Module):
 
 
 @pytest.mark.parametrize("has_example", [True, False])
-def test_a_fixed_size_that_a_guard_forbids_does_not_pass(has_example):
+def test_a_size_that_a_guard_forbids_does_not_pass(has_example):
     shapes = ({0: Dim.DYNAMIC}, Dim.DYNAMIC)
     program = torch.export.export(Parity(), (randn(4), 3), dynamic_shapes=shapes)
     if not has_example:
         program.example_inputs = None
     torch.export.save(program, "parity.pt2")
     even = convert(Path("parity.pt2"), Path("even.onnx"), "--fix-dim", "x:0=6")
-    odd = convert(Path("parity.pt2"), Path("odd.onnx"), "--fix-dim", "x:0=5")
+    free = convert(Path("parity.pt2"), Path("free.onnx"))
     assert pt2c.verify("parity.pt2", even, inputs=[(randn(6), 3)])
     with pytest.raises(pt2c.Error, match="Guard failed"):
-        pt2c.verify("parity.pt2", odd, inputs=[(randn(5), 3)])
-    with pytest.raises(pt2c.Error, match="Guard failed" if has_example else "no example inputs"):
-        pt2c.verify("parity.pt2", odd)
+        pt2c.verify("parity.pt2", free, inputs=[(randn(5), 3)])
+    with pytest.raises(pt2c.Error, match="cannot use 3 inputs"):
+        pt2c.verify("parity.pt2", even, inputs=[((randn(6), 3), {"more": 1})])
     with pytest.raises(pt2c.Error, match="type str: the model takes an int"):
         pt2c.verify("parity.pt2", even, inputs=[(randn(6), "3")])
 

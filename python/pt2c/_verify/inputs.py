@@ -32,6 +32,9 @@ def read_inputs(path: str) -> Any:
 def flatten_call(
     program: ExportedProgram, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> list[Any]:
+    given, taken = len(pytree.tree_leaves((args, dict(kwargs)))), len(user_inputs(program))
+    if given > taken:
+        raise Error(f"cannot use {given} inputs: the model takes {taken}")
     try:
         spec = program.call_spec.in_spec
         return list(tree_flatten_spec((tuple(args), dict(kwargs)), spec))
