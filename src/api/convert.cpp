@@ -76,7 +76,7 @@ ConvertResult convert(const Model& model, const std::string& output,
 
 std::optional<RuntimeNeeds> runtime_needs(const Model& model, const ConvertOptions& options) {
   const pte::Compiled compiled = pte::compile(model.program(), options);
-  return edge::has_errors(compiled.findings) ? std::nullopt : std::optional(compiled.needs());
+  return has_errors(compiled.findings) ? std::nullopt : std::optional(compiled.needs());
 }
 
 }  // namespace pt2c

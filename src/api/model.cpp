@@ -15,10 +15,6 @@ Model import_model(const std::shared_ptr<const InputFile>& file, const std::stri
   return Model(std::make_shared<Program>(import_program(file, program)));
 }
 
-std::string type_text(const Arg& arg, const Graph& graph) {
-  return arg.value() ? to_string(graph.type_of(arg.value())) : to_string(arg);
-}
-
 void count_weights(const Program& program, Summary& summary) {
   for (const StoredWeight& weight : stored_weights(program)) {
     if (weight.tied_to != nullptr) continue;

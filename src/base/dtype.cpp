@@ -62,6 +62,8 @@ std::optional<DType> dtype_numbered(int DTypeInfo::*field, int64_t number) {
 
 std::string to_string(DType dtype) { return std::string(info(dtype).name); }
 
+int bit_count(DType dtype) { return info(dtype).bytes * 8; }
+
 bool is_unsigned(DType dtype) {
   return DTypeSet{DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64}.contains(dtype);
 }

@@ -62,6 +62,7 @@ inline bool is_float8(DType d) { return d >= DType::Float8E4M3FN && d <= DType::
 inline bool is_half(DType d) { return d == DType::Float16 || d == DType::BFloat16; }
 inline bool is_complex(DType d) { return d >= DType::Complex32; }
 bool is_unsigned(DType dtype);
+int bit_count(DType dtype);
 
 /// The dtype of a complex dtype's parts; any other dtype itself.
 DType real_dtype(DType dtype);

@@ -130,8 +130,8 @@ Command check_command() {
               {"--strict", "", "Make errors of W0108, W0205 and W0208"},
               allow_option(),
           })),
-          "Only the few small weights that lowering computes with are read, so damage to\n"
-          "the others is found by convert alone.\n"
+          "Of the weights, only scales, zero points and the few small ones that lowering\n"
+          "computes with are read, so damage to the others is found by convert alone.\n"
           "\n"
           "Examples:\n"
           "  pt2c check model.pt2\n"

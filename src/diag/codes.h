@@ -8,6 +8,7 @@ namespace pt2c {
 struct Code {
   std::string_view text;
 
+  bool is_error() const { return text.starts_with('E'); }
   bool operator==(const Code&) const = default;
 };
 

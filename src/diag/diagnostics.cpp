@@ -10,7 +10,7 @@ void Diagnostics::add(const Finding& finding) {
   if (is_new) {
     Diagnostic& created = diagnostics_.emplace_back();
     created.code = finding.code.text;
-    created.severity = created.code.starts_with('W') ? Severity::Warning : Severity::Error;
+    created.severity = finding.code.is_error() ? Severity::Error : Severity::Warning;
     created.target = target_;
     created.message = finding.message;
     created.op = finding.origin != nullptr ? finding.origin->op : "";
@@ -28,6 +28,11 @@ void Diagnostics::add(const Finding& finding) {
 
 void Diagnostics::add(const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) add(finding);
+}
+
+bool has_errors(const std::vector<Finding>& findings) {
+  return std::any_of(findings.begin(), findings.end(),
+                     [](const Finding& each) { return each.code.is_error(); });
 }
 
 bool has_errors(const std::vector<Diagnostic>& diagnostics) {

@@ -21,6 +21,8 @@ struct Finding {
   std::string help = {};
 };
 
+bool has_errors(const std::vector<Finding>& findings);
+
 /// Gathers findings into diagnostics: those with one code and one message have one cause.
 class Diagnostics {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diag/codes.h"
 #include "diag/registry.h"
 #include "pt2c/error.h"
 
@@ -47,7 +48,7 @@ std::vector<Diagnostic> with_warnings_at_levels(std::vector<Diagnostic> diagnost
       each.notes.emplace_back("--warn and --ignore do not apply: no right model can be written");
     }
   }
-  const auto is_error = [](const std::string& code) { return code.starts_with('E'); };
+  const auto is_error = [](const std::string& code) { return Code{code}.is_error(); };
   std::erase_if(levels.warn, is_error);
   std::erase_if(levels.ignore, is_error);
   return at_levels(std::move(diagnostics), levels);

@@ -79,9 +79,4 @@ Lowered lower(const Program& source, const KernelSet& kernels, std::vector<Attem
   return lowered;
 }
 
-bool has_errors(const std::vector<Finding>& findings) {
-  return std::any_of(findings.begin(), findings.end(),
-                     [](const Finding& finding) { return finding.code.text.starts_with('E'); });
-}
-
 }  // namespace pt2c::edge

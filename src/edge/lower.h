@@ -11,6 +11,4 @@ namespace pt2c::edge {
 Lowered lower(const Program& source, const KernelSet& kernels,
               std::vector<Attempt>* attempts = nullptr);
 
-bool has_errors(const std::vector<Finding>& findings);
-
 }  // namespace pt2c::edge

@@ -70,4 +70,8 @@ std::vector<uint32_t> Graph::use_counts() const {
   return counts;
 }
 
+std::string type_text(const Arg& arg, const Graph& graph) {
+  return arg.value() ? to_string(graph.type_of(arg.value())) : to_string(arg);
+}
+
 }  // namespace pt2c

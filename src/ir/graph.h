@@ -119,6 +119,9 @@ class Graph final : public ValueTypes {
   std::deque<Constant> constants_;
 };
 
+/// The type of a value, or else the literal itself.
+std::string type_text(const Arg& arg, const Graph& graph);
+
 /// Calls `visit(id)` for each value among `args`.
 template <typename Visit>
 void for_each_value(const Args& args, Visit&& visit) {

@@ -21,11 +21,6 @@ Rule& Rule::since(int opset) {
   return *this;
 }
 
-Rule& Rule::until(int opset) {
-  last_opset = opset;
-  return *this;
-}
-
 Rule& Rule::also_complex() {
   serves_complex = true;
   return *this;
@@ -98,7 +93,7 @@ void RuleSet::reject_duplicates() const {
   const auto are_twins = [](const Rule& a, const Rule& b) {
     const bool overlap = (a.serves_real && b.serves_real) || (a.serves_complex && b.serves_complex);
     return overlap && a.is_primitive == b.is_primitive && a.dtypes == b.dtypes &&
-           a.first_opset == b.first_opset && a.last_opset == b.last_opset;
+           a.first_opset == b.first_opset;
   };
   for (const auto& [name, rules] : table_->by_operator) {
     for (size_t later = 1; later < rules.size(); ++later) {

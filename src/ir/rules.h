@@ -87,9 +87,8 @@ struct Rule {
   /// Serves only calls whose tensors in the space-separated `parameters` have one of `allowed`,
   /// and the same one. With no names given, that is said of the first parameter.
   Rule& only(DTypeSet allowed, std::string_view parameters = {});
-  /// Serves only these opsets.
+  /// Serves only this opset and later ones.
   Rule& since(int opset);
-  Rule& until(int opset);
   /// Is right for complex operands too.
   Rule& also_complex();
   /// Serves only calls with a complex operand or dtype.
@@ -101,7 +100,6 @@ struct Rule {
   bool serves_real = true;
   bool serves_complex = false;
   int first_opset = 0;
-  int last_opset = INT32_MAX;
   DTypeSet dtypes = kAllDTypes;
   std::string_view constrained;
 

@@ -48,7 +48,7 @@ Lowered lower_at(const Program& source, const ConvertOptions& options, int opset
 std::set<const Origin*> refused_nodes(const Lowered& lowered) {
   std::set<const Origin*> refused;
   for (const Finding& finding : lowered.findings) {
-    if (finding.code.text.starts_with('E')) refused.insert(finding.origin);
+    if (finding.code.is_error()) refused.insert(finding.origin);
   }
   return refused;
 }

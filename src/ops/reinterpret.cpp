@@ -7,8 +7,6 @@
 namespace pt2c {
 namespace {
 
-int bits_of(DType dtype) { return info(dtype).bytes * 8; }
-
 int64_t power_of_two(int exponent) { return static_cast<int64_t>(uint64_t{1} << exponent); }
 
 /// The `count` lowest bits of an int64, for a count below 63.
@@ -55,7 +53,7 @@ Tensor decode_float8(Tensor words, DType dtype) {
 Tensor decode_float(Tensor words, DType dtype) {
   const FloatLimits limits = float_limits(dtype);
   const int fraction_bits = -std::ilogb(limits.epsilon);
-  const int exponent_bits = bits_of(dtype) - 1 - fraction_bits;
+  const int exponent_bits = bit_count(dtype) - 1 - fraction_bits;
   const int top = (1 << exponent_bits) - 1;
   // For each sign and exponent, what a unit of the significand is worth.
   std::vector<double> units;
@@ -106,8 +104,8 @@ Tensor reinterpret(Tensor x, DType dtype) {
   if (const MaybeTensor weight = reinterpret_constant(x, dtype)) return *weight;
   require(!is_floating(x.dtype()),
           "the bits of a float cannot be computed: those of a NaN are lost");
-  if (is_integer(dtype) && bits_of(dtype) == bits_of(x.dtype())) return cast(x, dtype);
-  const Tensor words = regroup(cast(x, DType::Int64), bits_of(x.dtype()), bits_of(dtype));
+  if (is_integer(dtype) && bit_count(dtype) == bit_count(x.dtype())) return cast(x, dtype);
+  const Tensor words = regroup(cast(x, DType::Int64), bit_count(x.dtype()), bit_count(dtype));
   if (is_integer(dtype)) return cast(words, dtype);
   return is_float8(dtype) ? decode_float8(words, dtype) : decode_float(words, dtype);
 }

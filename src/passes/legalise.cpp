@@ -177,7 +177,7 @@ class Legaliser {
                          [&](ValueId id) { return is_needed[id.index]; });
     };
     const auto is_fatal = [&](const Remark& remark) {
-      return remark.finding.code.text[0] == 'E' && matters(remark);
+      return remark.finding.code.is_error() && matters(remark);
     };
     const std::vector<Remark>& remarks = dispatcher_.remarks();
     // A refused node may be dead only because its user was refused too.

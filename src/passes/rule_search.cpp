@@ -35,7 +35,6 @@ std::optional<Refusal> misfit(const Rule& rule, const Dispatcher::Call& call, in
                               const Graph& graph) {
   if (opset < rule.first_opset)
     return Refusal{fmt::format("it needs opset {}", rule.first_opset), kOpsetTooLow};
-  if (opset > rule.last_opset) return Refusal{fmt::format("it ends at opset {}", rule.last_opset)};
   if (rule.dtypes == kAllDTypes && rule.constrained.empty()) return std::nullopt;
   Signature signature = call.op->signature;
   if (!call.op->has_schema()) signature.parameters.push_back({"operand", Parameter::Kind::Tensor});

@@ -18,10 +18,10 @@ constexpr uint64_t kLargestDynamicArena = uint64_t{8} << 30;
 Compiled compile_lowered(const Lowered& lowered, const ConvertOptions& options) {
   const edge::KernelSet available(options.kernels);
   std::vector<Finding> findings = lowered.findings;
-  if (edge::has_errors(findings)) return {findings};
+  if (has_errors(findings)) return {findings};
   const edge::Bounds bounds(lowered.program, options.max_dims);
   findings.insert(findings.end(), bounds.findings().begin(), bounds.findings().end());
-  if (edge::has_errors(findings)) return {findings};
+  if (has_errors(findings)) return {findings};
 
   Method method = emit_method(lowered.program, bounds);
   std::vector<std::string> kernels;
@@ -37,7 +37,7 @@ Compiled compile_lowered(const Lowered& lowered, const ConvertOptions& options) 
          {},
          "add it to the runtime's build, and to the list"});
   }
-  if (edge::has_errors(findings)) return {findings};
+  if (has_errors(findings)) return {findings};
   std::sort(kernels.begin(), kernels.end());
   MemoryPlan memory = plan_memory(lifetimes_of(method));
   check_no_overlap(method, memory);
@@ -61,10 +61,10 @@ Compiled compile(const Program& source, const ConvertOptions& options,
                  std::vector<Attempt>* attempts) {
   Compiled compiled =
       compile_lowered(edge::lower(source, edge::KernelSet(options.kernels), attempts), options);
-  if (!options.kernels || !edge::has_errors(compiled.findings)) return compiled;
+  if (!options.kernels || !has_errors(compiled.findings)) return compiled;
   // A call that was refused for its kernel may not reach the program, as with a weight's transpose.
   Compiled stock = compile_lowered(edge::lower(source, edge::KernelSet({})), options);
-  return edge::has_errors(stock.findings) ? std::move(compiled) : std::move(stock);
+  return has_errors(stock.findings) ? std::move(compiled) : std::move(stock);
 }
 
 }  // namespace pt2c::pte

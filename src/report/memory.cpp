@@ -24,7 +24,7 @@ std::vector<std::string> buffer_types(const pte::Method& method) {
 void write_memory(PageWriter& json, const Program& program, const Outline& outline,
                   const ConvertOptions& options) {
   const pte::Compiled compiled = pte::compile(program, options);
-  if (edge::has_errors(compiled.findings)) return;
+  if (has_errors(compiled.findings)) return;
   const pte::Method& method = compiled.method;
   json.key("memory").begin_object();
   json.number("arena", compiled.memory.arena_bytes).number("bound", compiled.memory.lower_bound);

@@ -5,10 +5,6 @@
 namespace pt2c::reporting {
 namespace {
 
-std::string type_text(const Arg& arg, const Graph& graph) {
-  return arg.value() ? to_string(graph.type_of(arg.value())) : to_string(arg);
-}
-
 /// Empty for a positional argument of an operator without a schema.
 std::string_view argument_name(const Node& node, size_t i) {
   if (i < node.names.size()) return node.names[i];

@@ -214,10 +214,11 @@ def test_malformed(kind, out):
     assert not list(Path().iterdir())
 
 
-@pytest.mark.parametrize("command", ["check", "convert"])
-def test_help_says_what_is_left_unread(command):
-    words = " ".join(run_pt2c(command, "--help").stdout.split())
-    assert "damage to the others" in words or "checksums unchecked" in words
+@pytest.mark.parametrize(
+    ("command", "words"), [("check", "damage to the others"), ("convert", "checksums unchecked")]
+)
+def test_help_says_what_is_left_unread(command, words):
+    assert words in " ".join(run_pt2c(command, "--help").stdout.split())
 
 
 def test_a_pickle_is_never_run():

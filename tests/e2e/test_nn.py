@@ -4,15 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from builders import hf_causal
-from support import assert_converts, assert_refused
+from support import assert_converts, assert_refused, op_types
 from torch import nn, randn, tensor
 from torch.export._patches import register_lstm_while_loop_decomposition
-
-import onnx
-
-
-def operators(path):
-    return [node.op_type for node in onnx.load(path).graph.node]
 
 
 class Side(nn.Module):
@@ -102,7 +96,7 @@ def test_causal_attention_starts_top_left_and_needs_no_guard(opset, queries, key
         opset=opset,
     )
     lean = {"Attention"} if opset == 23 else {"Mul", "Transpose", "MatMul", "Add", "Softmax"}
-    assert set(operators(out)) <= lean
+    assert set(op_types(out)) <= lean
 
 
 def test_mask_with_exponentially_many_paths_to_its_constants():
@@ -120,7 +114,7 @@ def test_repeated_heads_are_not_copied():
         k = k[:, :, None].expand(2, 2, 3, 5, 4).reshape(2, 6, 5, 4)
         return F.scaled_dot_product_attention(q, k, k)
 
-    assert "Expand" not in operators(assert_converts(attend, randn(2, 6, 3, 4), randn(2, 2, 5, 4)))
+    assert "Expand" not in op_types(assert_converts(attend, randn(2, 6, 3, 4), randn(2, 2, 5, 4)))
 
 
 def test_fused_transformer_paths():
@@ -158,7 +152,7 @@ def recurrent_networks():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
 def test_recurrent_networks(dtype):
     out = assert_converts(recurrent_networks().to(dtype), randn(3, 2, 3, dtype=dtype), opset=13)
-    assert ({"LSTM", "GRU", "RNN"} <= set(operators(out))) == (dtype == torch.float32)
+    assert ({"LSTM", "GRU", "RNN"} <= set(op_types(out))) == (dtype == torch.float32)
 
 
 def test_nan_fills_the_rest_of_its_sequence():

@@ -6,19 +6,13 @@ from math import inf, nan
 import pytest
 import torch
 import torch.nn.functional as F
-from support import assert_converts, assert_refused
+from support import assert_converts, assert_refused, op_types
 from torch import nn, randn, tensor
 from torchvision import ops
-
-import onnx
 
 ROIS = tensor(
     [[0, 1.2, 0.7, 13.9, 11.3], [1, -4, -3, 6.5, 7], [1, 9, 8, 40, 33], [0, 3, 3, 3.4, 3.2]]
 )
-
-
-def operators(path):
-    return [node.op_type for node in onnx.load(path).graph.node]
 
 
 @pytest.mark.parametrize("opset", [13, 23])
@@ -36,7 +30,7 @@ def test_a_network_gets_one_node_for_each_layer(opset):
     ).eval()
     path = assert_converts(network, randn(1, 3, 10, 9), opset=opset)
     layers = "Conv Relu MaxPool Resize ConvTranspose Resize AveragePool GlobalAveragePool"
-    assert operators(path) == layers.split()
+    assert op_types(path) == layers.split()
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])

@@ -5,8 +5,6 @@
 namespace pt2c {
 namespace {
 
-int64_t bit_count(DType dtype) { return int64_t{info(dtype).bytes} * 8; }
-
 /// Whether `mask` is a constant whose set bits are all the lowest ones, with room for one more.
 bool is_low_mask(Tensor mask) {
   const auto known = mask.numel().is(1) ? known_elements(mask) : std::nullopt;
