@@ -136,8 +136,10 @@ def _try_export(entry: Entry, make_subject: Callable[[], Subject]) -> None:
             tempfile.TemporaryDirectory(dir=entry.archive.parent) as scratch,
             contextlib.redirect_stderr(io.StringIO()),  # A failed export prints its whole graph.
         ):
-            _export(make_subject(), entry, Path(scratch))
-    except (ImportError, MemoryError):
+            subject = make_subject()
+            with torch.backends.mkldnn.flags(enabled=subject.uses_onednn, allow_tf32=None):
+                _export(subject, entry, Path(scratch))
+    except (ImportError, MemoryError, OSError):  # The machine's fault, so not to be remembered.
         raise
     except Exception as error:
         write_atomically(entry.skipped, f"{type(error).__name__}: {error}".encode())

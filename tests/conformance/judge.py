@@ -164,7 +164,8 @@ def main() -> int:
     share = show_tallies(results)
     if options.update:
         expectations.update(results, options.picks)
-    if any(verdict.kind in ("WRONG", "broken") for verdict in results.values()):
+    kinds = {verdict.kind for verdict in results.values()}
+    if kinds & {"WRONG", "broken"} or kinds == {"skipped"}:
         return 1
     return int(surprises > 0 if options.expect or options.update else share < options.at_least)
 

@@ -29,6 +29,8 @@ class Subject:
     checks_state: bool = False
     # Whether a runtime that keeps the buffers to itself is judged on a second call.
     is_called_twice: bool = False
+    # Whether eager PyTorch may call oneDNN, whose kernels differ between processors.
+    uses_onednn: bool = True
     # The numbers of nodes at which the subject counts.
     nodes: range | None = None
 

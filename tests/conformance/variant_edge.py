@@ -52,5 +52,6 @@ def with_edge_values(plain: Subject, operator: str, rng: random.Random, nan: boo
             call(plain.module, args)
         except (RuntimeError, ValueError, IndexError):
             continue
-        return replace(plain, args=args)
+        # With AVX-512, oneDNN gives NaN for gelu(inf), where PyTorch's own kernel gives inf.
+        return replace(plain, args=args, uses_onednn=False)
     raise ValueError("eager PyTorch rejects non-finite values")

@@ -67,6 +67,8 @@ class Replacement:
             stdout=subprocess.DEVNULL,
             text=True,
             start_new_session=True,
+            # A job in a shell's background starts with SIGINT ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def failed_runs(self, calls, fault):
