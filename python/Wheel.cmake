@@ -14,7 +14,7 @@ install(CODE "
   set(folders \"\${CMAKE_INSTALL_PREFIX}/pt2c/lib\" \"${SKBUILD_DATA_DIR}/lib/pt2c\")")
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries
-    PRE_INCLUDE_REGEXES "^lib(simdjson|fmt|deflate)\\." PRE_EXCLUDE_REGEXES ".*")
+    PRE_INCLUDE_REGEXES "^lib(simdjson|fmt|deflate|mimalloc)\\." PRE_EXCLUDE_REGEXES ".*")
   foreach(library IN LISTS libraries)
     # A wheel holds no links, so the file itself takes the name that the loader asks for.
     cmake_path(GET library FILENAME name)
@@ -37,7 +37,7 @@ function(pt2c_install_licence name)
   install(FILES ${licence} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/bundled RENAME ${name}.txt)
 endfunction()
 
-foreach(name IN ITEMS simdjson fmt deflate cli11 protozero flatbuffers)
+foreach(name IN ITEMS simdjson fmt deflate mimalloc cli11 protozero flatbuffers)
   pt2c_install_licence(${name} /usr/share/doc/lib${name}-dev/copyright
     /usr/share/licenses/${name}/* /usr/share/licenses/lib${name}/*)
 endforeach()

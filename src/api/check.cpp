@@ -16,12 +16,10 @@ namespace {
 
 using Kind = UnsupportedOperator::Kind;
 
-bool is_error(const Finding& finding) { return !finding.code.text.starts_with('W'); }
-
 std::set<const Origin*> rejected_nodes(const std::vector<Finding>& findings) {
   std::set<const Origin*> rejected;
   for (const Finding& finding : findings) {
-    if (is_error(finding) && finding.origin != nullptr) rejected.insert(finding.origin);
+    if (finding.code.is_error() && finding.origin != nullptr) rejected.insert(finding.origin);
   }
   return rejected;
 }
@@ -58,7 +56,7 @@ std::vector<UnsupportedOperator> unsupported_in(const std::vector<Finding>& find
   std::map<std::pair<std::string_view, Kind>, std::set<const Origin*>> nodes;
   for (const Finding& finding : findings) {
     const auto kind = finding.code == own_code ? Kind::NotInDialect : kind_of(finding.code);
-    if (!kind || !is_error(finding) || finding.origin == nullptr) continue;
+    if (!kind || !finding.code.is_error() || finding.origin == nullptr) continue;
     nodes[{finding.origin->op, *kind}].insert(finding.origin);
   }
   std::vector<UnsupportedOperator> unsupported;

@@ -4,11 +4,11 @@
 
 namespace pt2c {
 
-/// A stable diagnostic code. It starts with E for an error, or W for a warning.
+/// A stable diagnostic code. pt2c's own start with E for an error, or W for a warning.
 struct Code {
   std::string_view text;
 
-  bool is_error() const { return text.starts_with('E'); }
+  bool is_error() const { return !text.starts_with('W'); }
   bool operator==(const Code&) const = default;
 };
 

@@ -39,21 +39,24 @@ Tensors Builder::emit(Node node, const Types& results) {
     return graph_.dtype_of(id) == type.dtype &&
            graph_.type_of(id).shape.size() == type.shape.size();
   };
-  for (auto [at, end] = nodes_by_hash_.equal_range(hash); at != end;) {
-    // A node never comes back into scope, and each of many blocks may have left this one behind.
-    if (!in_scope_[at->second.index]) {
-      at = nodes_by_hash_.erase(at);
-      continue;
-    }
-    const Node& earlier = graph_[at->second];
-    if (earlier.op == node.op && earlier.args == node.args && earlier.names == node.names &&
-        std::equal(earlier.results.begin(), earlier.results.end(), results.begin(), results.end(),
-                   same_type)) {
-      return {earlier.results.begin(), earlier.results.end()};
-    }
-    ++at;
+  const auto is_gone = [&](uint32_t id) { return !in_scope_[id]; };
+  const auto is_same = [&](uint32_t id) {
+    const Node& earlier = graph_[NodeId(id)];
+    return !is_gone(id) && earlier.op == node.op && earlier.args == node.args &&
+           earlier.names == node.names &&
+           std::equal(earlier.results.begin(), earlier.results.end(), results.begin(),
+                      results.end(), same_type);
+  };
+  if (const uint32_t* id = nodes_by_hash_.find(hash, is_same)) {
+    const std::vector<ValueId>& shared = graph_[NodeId(*id)].results;
+    return {shared.begin(), shared.end()};
   }
-  nodes_by_hash_.emplace(hash, NodeId(graph_.node_count()));
+  // A node never comes back into scope, and each of many blocks may leave this one behind.
+  if (uint32_t* id = nodes_by_hash_.find(hash, is_gone)) {
+    *id = NodeId(graph_.node_count()).index;
+  } else {
+    nodes_by_hash_.add(hash, graph_.node_count());
+  }
   return emit_unshared(std::move(node), results);
 }
 
@@ -80,11 +83,12 @@ Tensor Builder::input(const Type& type, std::string_view name) {
 Tensor Builder::constant(const Constant& constant, std::string_view name) {
   if (is_complex(constant.dtype)) return as_complex(this->constant(constant.as_pairs(), name));
   const size_t hash = constant.view_hash();
-  for (auto [at, end] = views_by_hash_.equal_range(hash); at != end; ++at) {
-    if (graph_.constant_of(at->second)->is_same_view(constant)) return Tensor(at->second);
-  }
+  const auto is_same = [&](uint32_t id) {
+    return graph_.constant_of(ValueId(id))->is_same_view(constant);
+  };
+  if (const uint32_t* id = views_by_hash_.find(hash, is_same)) return Tensor(ValueId(*id));
   const ValueId id = graph_.add_constant(constant, name);
-  views_by_hash_.emplace(hash, id);
+  views_by_hash_.add(hash, id.index);
   return Tensor(id);
 }
 

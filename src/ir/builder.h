@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/hash_index.h"
 #include "ir/graph.h"
 #include "ir/tensor.h"
 
@@ -90,10 +91,10 @@ class Builder {
   BlockId block_ = Graph::kMain;
   const Origin* origin_ = nullptr;
   uint32_t step_ = 0;
-  std::unordered_multimap<size_t, NodeId> nodes_by_hash_;
+  HashIndex nodes_by_hash_;
   std::vector<bool> in_scope_;
   std::unordered_map<std::string, ValueId> literals_;
-  std::unordered_multimap<size_t, ValueId> views_by_hash_;
+  HashIndex views_by_hash_;
   std::unordered_map<const Atom*, SymbolSource> sources_;
   std::vector<const Atom*> defined_;
 };

@@ -18,13 +18,12 @@ const std::string& ValueNames::give(ValueId value, std::string_view wanted) {
 
 std::string ValueNames::fresh(std::string_view wanted) {
   std::string name(wanted.empty() ? "value" : wanted);
-  const auto [entry, is_free] = taken_.try_emplace(name, 0);
+  const auto [suffix, is_free] = taken_.find_or_add(name);
   if (is_free) return name;
-  size_t& suffix = entry->second;
   const std::string stem = name.ends_with(".0") ? name.substr(0, name.size() - 1) : name + ".";
   do {
     name = stem + std::to_string(++suffix);
-  } while (!taken_.try_emplace(name, 0).second);
+  } while (!taken_.find_or_add(name).second);
   return name;
 }
 

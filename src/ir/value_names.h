@@ -2,9 +2,9 @@
 
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "base/name_map.h"
 #include "ir/graph.h"
 
 namespace pt2c {
@@ -26,7 +26,7 @@ class ValueNames {
   const Graph& graph_;
   std::vector<std::string> names_;
   /// For each name in use, the last suffix tried after it.
-  std::unordered_map<std::string, size_t> taken_;
+  NameMap<std::string, size_t> taken_;
 };
 
 }  // namespace pt2c

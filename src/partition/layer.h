@@ -25,7 +25,7 @@ class Layer {
   ValueId input() const { return index_.input(id_); }
   ValueId result() const { return index_.result(id_); }
   const Node& node() const { return index_[id_]; }
-  std::vector<ValueId> operands() const { return index_.operands(id_); }
+  std::span<const ValueId> operands() const { return index_.operands(id_); }
   Verdict& verdict() { return verdict_; }
 
   const Shape& shape(ValueId id) const;

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/name_map.h"
 #include "ir/program.h"
 #include "pt2/json.h"
 
@@ -61,7 +62,7 @@ class GraphImporter {
   BlockId block_;
   size_t depth_;
   const Origin* origin_ = nullptr;
-  std::unordered_map<std::string_view, Recorded> values_;
+  NameMap<std::string_view, Recorded> values_;
 };
 
 }  // namespace pt2c

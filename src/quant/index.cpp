@@ -39,9 +39,23 @@ void Index::classify_nodes() {
   for (const NodeId id : nodes()) {
     const Operator& op = *graph_[id].op;
     const auto [entry, is_new] = known.try_emplace(&op);
-    if (is_new) entry->second = {stem_of(op), family_of(op), may_mutate(op), {}};
+    if (is_new) entry->second = {stem_of(op), family_of(op), may_mutate(op)};
     nodes_[id.index] = entry->second;
+    list_operands(id);
   }
+}
+
+void Index::list_operands(NodeId id) {
+  const Node& node = graph_[id];
+  NodeFacts& facts = nodes_[id.index];
+  const auto is_tensor = [&](ValueId value) { return value && !graph_.is_number(value); };
+  if (!node.args.empty() && is_tensor(node.args[0].value())) facts.input = node.args[0].value();
+  if (!node.results.empty()) facts.result = node.results[0];
+  facts.first_operand = static_cast<uint32_t>(operands_.size());
+  for_each_value(node.args, [&](ValueId value) {
+    if (is_tensor(value)) operands_.push_back(value);
+  });
+  facts.operand_count = static_cast<uint32_t>(operands_.size()) - facts.first_operand;
 }
 
 void Index::find_uses() {
@@ -99,8 +113,10 @@ void Index::follow_quantization(NodeId id) {
   }
   if (!is_qdq(family(id))) return;
   facts.source = source(from);
-  nodes_[id.index].quantization = read_quantization(id);
-  if (quantization(id) == nullptr) return;
+  std::optional<Quantization> read = read_quantization(id);
+  if (!read) return;
+  nodes_[id.index].quantization = static_cast<uint32_t>(quantizations_.size());
+  quantizations_.push_back(std::move(*read));
   if (family(id) == Family::Dequantize) facts.dequantize = id;
   if (is_static(from)) {
     facts.steps_from_static = 1;
@@ -162,21 +178,9 @@ std::optional<Quantization> Index::read_quantization(NodeId id) const {
   return found;
 }
 
-ValueId Index::input(NodeId id) const {
-  const ValueId first = id && !graph_[id].args.empty() ? graph_[id].args[0].value() : ValueId();
-  return first && !graph_.is_number(first) ? first : ValueId();
-}
-
-ValueId Index::result(NodeId id) const {
-  return id && !graph_[id].results.empty() ? graph_[id].results[0] : ValueId();
-}
-
-std::vector<ValueId> Index::operands(NodeId id) const {
-  std::vector<ValueId> tensors;
-  for_each_value(graph_[id].args, [&](ValueId value) {
-    if (!graph_.is_number(value)) tensors.push_back(value);
-  });
-  return tensors;
+std::span<const ValueId> Index::operands(NodeId id) const {
+  const NodeFacts& facts = nodes_[id.index];
+  return std::span(operands_).subspan(facts.first_operand, facts.operand_count);
 }
 
 ValueId Index::dynamic_operand(NodeId id) const {
@@ -190,9 +194,8 @@ ValueId Index::dynamic_operand(NodeId id) const {
 }
 
 const Quantization* Index::quantization(NodeId id) const {
-  if (!id) return nullptr;
-  const std::optional<Quantization>& found = nodes_[id.index].quantization;
-  return found ? &*found : nullptr;
+  const std::optional<uint32_t> found = id ? nodes_[id.index].quantization : std::nullopt;
+  return found ? &quantizations_[*found] : nullptr;
 }
 
 std::span<const NodeId> Index::users(ValueId id) const {

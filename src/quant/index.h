@@ -31,11 +31,11 @@ class Index {
   /// Whether it mutates, or an output depends on it. No other node counts as a user.
   bool is_live(NodeId id) const { return nodes_[id.index].is_live; }
   /// The first argument, if it is a tensor.
-  ValueId input(NodeId id) const;
+  ValueId input(NodeId id) const { return id ? nodes_[id.index].input : ValueId(); }
   /// The first result.
-  ValueId result(NodeId id) const;
+  ValueId result(NodeId id) const { return id ? nodes_[id.index].result : ValueId(); }
   /// Each tensor among the arguments, as often as it appears.
-  std::vector<ValueId> operands(NodeId id) const;
+  std::span<const ValueId> operands(NodeId id) const;
   /// The one operand that is not effectively static, however often it appears.
   ValueId dynamic_operand(NodeId id) const;
   /// Of a quantize or a dequantize whose parameters are static.
@@ -62,7 +62,13 @@ class Index {
     std::string_view stem;
     Family family = Family::Other;
     bool is_live = false;
-    std::optional<Quantization> quantization;
+    ValueId input = {};
+    ValueId result = {};
+    /// Its part of `operands_`.
+    uint32_t first_operand = 0;
+    uint32_t operand_count = 0;
+    /// Into `quantizations_`.
+    std::optional<uint32_t> quantization = {};
   };
   struct ValueFacts {
     std::vector<NodeId> users;
@@ -75,6 +81,7 @@ class Index {
   };
 
   void classify_nodes();
+  void list_operands(NodeId id);
   void find_uses();
   void find_writes(const Program& program);
   void follow_quantization(NodeId id);
@@ -86,6 +93,9 @@ class Index {
   const Graph& graph_;
   std::vector<NodeFacts> nodes_;
   std::vector<ValueFacts> values_;
+  // Apart from the graph, whose arguments do not fit in the processor's caches if it is large.
+  std::vector<ValueId> operands_;
+  std::vector<Quantization> quantizations_;
 };
 
 }  // namespace pt2c::quant

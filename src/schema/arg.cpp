@@ -25,11 +25,10 @@ Arg::Arg(std::nullopt_t) {}
 Arg::Arg(bool value) : Arg(Dim(value ? 1 : 0)) { kind_ = Kind::Bool; }
 Arg::Arg(int value) : Arg(Dim(value)) {}
 Arg::Arg(int64_t value) : Arg(Dim(value)) {}
-Arg::Arg(Dim value)
-    : kind_(Kind::Int), dim_(value), real_(static_cast<double>(value.static_value().value_or(0))) {}
-Arg::Arg(double value) : kind_(Kind::Float), real_(value) {}
+Arg::Arg(Dim value) : kind_(Kind::Int), literal_{.dim = value} {}
+Arg::Arg(double value) : kind_(Kind::Float), literal_{.number = {value, 0}} {}
 Arg::Arg(const char* text) : Arg(std::string_view(text)) {}
-Arg::Arg(std::string_view text) : kind_(Kind::String), text_(text) {}
+Arg::Arg(std::string_view text) : kind_(Kind::String), literal_{.text = text} {}
 Arg::Arg(DType dtype) : kind_(Kind::DType), dtype_(dtype) {}
 Arg::Arg(ValueId value) : kind_(value ? Kind::Value : Kind::None), id_(value ? value.index : 0) {}
 Arg::Arg(BlockId block) : kind_(Kind::Block), id_(block.index) {}
@@ -44,7 +43,7 @@ Arg::~Arg() = default;
 Arg Arg::complex(double real, double imaginary) {
   Arg arg(real);
   arg.kind_ = Kind::Complex;
-  arg.imaginary_ = imaginary;
+  arg.literal_.number.imaginary = imaginary;
   return arg;
 }
 
@@ -54,16 +53,27 @@ Arg Arg::named(Kind kind, std::string_view name) {
   return arg;
 }
 
+double Arg::real() const {
+  if (is(Kind::Float) || is(Kind::Complex)) return literal_.number.real;
+  return static_cast<double>(dim().static_value().value_or(0));
+}
+
+std::string_view Arg::text() const {
+  const bool has_text =
+      is(Kind::String) || is(Kind::Device) || is(Kind::Layout) || is(Kind::MemoryFormat);
+  return has_text ? literal_.text : std::string_view();
+}
+
 bool Arg::operator==(const Arg& other) const {
   return kind_ == other.kind_ && dtype_ == other.dtype_ && id_ == other.id_ &&
-         dim_.is(other.dim_) && bits(real_) == bits(other.real_) &&
-         bits(imaginary_) == bits(other.imaginary_) && text_ == other.text_ &&
+         dim().is(other.dim()) && bits(real()) == bits(other.real()) &&
+         bits(imaginary()) == bits(other.imaginary()) && text() == other.text() &&
          items_ == other.items_;
 }
 
 size_t Arg::hash() const {
-  size_t hash = hash_combine(hash_combine(id_, static_cast<size_t>(dtype_)), dim_.hash());
-  hash = hash_combine(hash, bits(real_));
+  size_t hash = hash_combine(hash_combine(id_, static_cast<size_t>(dtype_)), dim().hash());
+  hash = hash_combine(hash, bits(real()));
   for (const Arg& item : items_) hash = hash_combine(hash, item.hash());
   return hash;
 }

@@ -68,12 +68,12 @@ class Arg {
 
   // Each of these gives an empty or zero result for an Arg of another kind.
   /// Of an Int or a Bool.
-  Dim dim() const { return dim_; }
+  Dim dim() const { return is(Kind::Int) || is(Kind::Bool) ? literal_.dim : Dim(); }
   /// Of any static number.
-  double real() const { return real_; }
-  double imaginary() const { return imaginary_; }
-  bool boolean() const { return real_ != 0; }
-  std::string_view text() const { return text_; }
+  double real() const;
+  double imaginary() const { return is(Kind::Complex) ? literal_.number.imaginary : 0; }
+  bool boolean() const { return real() != 0; }
+  std::string_view text() const;
   DType dtype() const { return dtype_; }
   ValueId value() const { return is(Kind::Value) ? ValueId(id_) : ValueId(); }
   BlockId block() const { return is(Kind::Block) ? BlockId(id_) : BlockId(); }
@@ -100,13 +100,21 @@ class Arg {
   size_t hash() const;
 
  private:
+  struct Number {
+    double real;
+    double imaginary;
+  };
+  /// Arguments are most of a graph's memory, and every pass walks them.
+  union Literal {
+    Dim dim = {};
+    Number number;
+    std::string_view text;
+  };
+
   Kind kind_ = Kind::None;
   DType dtype_ = DType::Bool;
   uint32_t id_ = 0;
-  Dim dim_;
-  double real_ = 0;
-  double imaginary_ = 0;
-  std::string_view text_;
+  Literal literal_ = {};
   std::vector<Arg> items_;
 };
 

@@ -87,7 +87,7 @@ def test_a_wheel_that_is_built_from_the_sdist(source):
         names = opened.namelist()
     assert {"pt2c/py.typed", "pt2c/_native.pyi"} <= set(names)
     licences = {Path(name).stem for name in names if ".dist-info/licenses/" in name}
-    assert {"LICENSE", "simdjson", "fmt", "deflate", "nanobind"} <= licences
+    assert {"LICENSE", "simdjson", "fmt", "deflate", "mimalloc", "nanobind"} <= licences
     assert_works(install(wheel))
 
 

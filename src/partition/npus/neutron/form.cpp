@@ -81,7 +81,7 @@ void split_clusters(const Index& index, const Forms& forms, Quantizations& held)
     if (splits_before(form(id), form(user))) {
       held[result.index] = per_tensor(index, index.producer(index.input(id)), Family::Dequantize);
     } else if (splits_after(form(id), form(user))) {
-      const std::vector<ValueId> operands = index.operands(id);
+      const std::span<const ValueId> operands = index.operands(id);
       const auto is_held = [&](ValueId operand) { return held[operand.index] != nullptr; };
       if (!std::all_of(operands.begin(), operands.end(), is_held)) continue;
       held[result.index] = per_tensor(index, index.sole_user(index.result(user)), Family::Quantize);
@@ -178,7 +178,7 @@ std::vector<bool> images_of(const Index& index, const Forms& forms) {
   for (const NodeId id : index.nodes()) {
     const Form form = forms[id.index];
     if (!index.is_live(id) || !keeps_axes(index, id, form)) continue;
-    std::vector<ValueId> values = index.operands(id);
+    std::vector<ValueId> values(index.operands(id).begin(), index.operands(id).end());
     values.push_back(index.result(id));
     const ValueId member = join(values);
     if (member && (makes_images(index, id, form) ||
