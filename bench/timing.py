@@ -42,8 +42,13 @@ def process_seconds(command: Sequence[object], out: Path | None = None, repeats:
     return statistics.median(times)
 
 
-def copy_seconds(file: Path, out: Path) -> float:
-    return process_seconds(["cp", "--reflink=never", file, out], out)
+def seconds_beside_copy(
+    command: Sequence[object], file: Path, out: Path, repeats: int = 9
+) -> tuple[float, float]:
+    """The median times of `command` and of copying `file`. They take turns, as disks drift."""
+    copy = ["cp", "--reflink=never", file, out]
+    pairs = [[process_seconds(each, out, 1) for each in (command, copy)] for _ in range(repeats)]
+    return statistics.median(a for a, _ in pairs), statistics.median(b for _, b in pairs)
 
 
 def peak_bytes(command: Sequence[object]) -> int:

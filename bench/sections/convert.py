@@ -1,28 +1,35 @@
-"""Conversion to ONNX: pt2c as a whole process, the exporter in a warm one, and a plain copy"""
+"""Conversion: pt2c as a whole process, upstream's tools in a warm one, and a plain copy"""
 
 from converters import pt2c_program
 
 from bench.table import Table
-from bench.timing import copy_seconds, process_seconds
+from bench.timing import seconds_beside_copy
 from bench.workspace import Workspace
 
 
-def run(workspace: Workspace) -> None:
+def _convert_models(workspace: Workspace, suffix: str) -> None:
     table = Table(
         {
             "Size (MB)": ".1f",
-            "pt2c (s)": ".3f",
-            "Exporter (s)": ".2f",
+            f"To {suffix} (s)": ".3f",
+            "Upstream (s)": ".2f",
             "Copy (s)": ".3f",
-            "Exporter / pt2c": ".0f",
+            "Upstream / pt2c": ".0f",
             "pt2c / copy": ".2f",
         }
     )
-    out = workspace.scratch / "model.onnx"
-    for entry, peer in workspace.with_peer(".onnx"):
-        copying = copy_seconds(entry.archive, out)
-        ours = process_seconds([pt2c_program(), "convert", entry.archive, "-o", out], out)
-        theirs = peer.seconds
+    out = workspace.scratch / f"model{suffix}"
+    for entry, peer in workspace.with_peer(suffix):
+        command = [pt2c_program(), "convert", entry.archive, "-o", out]
+        ours, copying = seconds_beside_copy(command, entry.archive, out)
         size = entry.archive.stat().st_size / 1e6
-        table.add(entry.name, size, ours, theirs, copying, theirs / ours, ours / copying)
+        table.add(
+            entry.name, size, ours, peer.seconds, copying, peer.seconds / ours, ours / copying
+        )
     table.add_geometric_mean()
+
+
+def run(workspace: Workspace) -> None:
+    _convert_models(workspace, ".onnx")
+    print()
+    _convert_models(workspace, ".pte")

@@ -16,21 +16,22 @@ from bench.workspace import Workspace
 def run(workspace: Workspace) -> None:
     folder = workspace.scratch / "large"
     folder.mkdir()
-    archive, out = folder / "llama.pt2", folder / "llama.onnx"
+    archive = folder / "llama.pt2"
     # In another process, so that PyTorch's gigabytes do not stay with this one.
     worker = Worker(timeout=1800)
     expected = worker.call(save_llama, archive, workspace.llama_layers)
 
     table = Table({"Size (GB)": ".2f", "Time (s)": ".3f", "Peak memory (MB)": ".0f"})
-    for weights in ("auto", "link"):
+    for suffix, weights in ((".onnx", "auto"), (".onnx", "link"), (".pte", "auto")):
+        name, out = f"{suffix} --weights {weights}", archive.with_suffix(suffix)
         command = [pt2c_program(), "convert", archive, "-o", out, "--weights", weights]
         peak = peak_bytes(command)
         (got,) = worker.call(run_model, out, [expected.inputs])
         if why := first_difference(got, expected):
-            raise SystemExit(f"--weights {weights}: ONNX Runtime differs from eager: {why}")
+            raise SystemExit(f"{name}: the runtime differs from eager: {why}")
         for data in folder.glob("*.data"):
             data.unlink()
         time = process_seconds(command, out, repeats=1 if weights == "auto" else 5)
-        table.add(f"--weights {weights}", archive.stat().st_size / 1e9, time, peak / 1e6)
-    print("\nIn both, ONNX Runtime computes what eager PyTorch computes.")
+        table.add(name, archive.stat().st_size / 1e9, time, peak / 1e6)
+    print("\nIn each, the runtime computes what eager PyTorch computes.")
     shutil.rmtree(folder)
