@@ -23,7 +23,7 @@ CXX_FILES = $(call sources,'*.cpp' '*.cc' '*.h' '*.hpp')
 TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py' 'python/*.pyi')
 
 .PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
-.PHONY: build-sanitize sanitize fuzz python-module
+.PHONY: sanitize fuzz python-module
 
 build:
 	@scripts/install-packages build
@@ -55,16 +55,17 @@ test-unit: build
 test-e2e: python-module
 	$(BIN)/python -m pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 --dist worksteal $(ARGS)
 
-build-sanitize:
+sanitize:
 	@scripts/install-packages build sanitize
 	cmake --preset sanitize
 	cmake --build build/sanitize --parallel $(JOBS)
-
-sanitize: build-sanitize
 	ctest --preset sanitize --parallel $(JOBS)
 
 # The seeds are printed by the quicker build.
-fuzz: build build-sanitize venv
+fuzz: build venv
+	@scripts/install-packages sanitize
+	cmake --preset fuzz
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzzers
 	PYTHONPATH=tests/conformance $(BIN)/python tests/fuzz/run.py $(ARGS)
 
 lint: lint-python lint-cxx

@@ -1,4 +1,4 @@
-# An instrumented build is unoptimised, so much of its time would go to parsing these.
+# The sanitize preset is unoptimised, so much of its time would go to parsing these.
 set(common_headers <algorithm> <array> <atomic> <cmath> <deque> <functional> <map> <memory>
   <numeric> <optional> <set> <span> <stdexcept> <string> <unordered_map> <unordered_set> <variant>
   <vector> <fmt/core.h>)
@@ -13,8 +13,10 @@ target_include_directories(fuzzer PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(text_mutator PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(text_mutator PRIVATE -O1 -fno-sanitize=all)
 
+add_custom_target(fuzzers)
 foreach(name zip pickle json size_expression ir_text convert)
   add_executable(fuzz_${name} ${name}.cpp)
+  add_dependencies(fuzzers fuzz_${name})
   target_link_libraries(fuzz_${name} PRIVATE fuzzer)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   if(NOT name MATCHES "zip|pickle")

@@ -1,6 +1,6 @@
-"""Runs the fuzzers of the sanitize preset, one after the other, from the project's root.
+"""Runs the fuzzers of the fuzz preset, one after the other, from the project's root.
 
-Each corpus stays in build/fuzz/NAME, and what fails is saved in build/fuzz/findings.
+Each corpus stays in build/fuzzing/NAME, and what fails is saved in build/fuzzing/findings.
 """
 
 import argparse
@@ -11,8 +11,8 @@ from pathlib import Path
 
 from seeds import SEEDS
 
-FOLDER = Path("build/fuzz")
-PROGRAMS = Path("build/sanitize/tests/fuzz")
+FOLDER = Path("build/fuzzing")
+PROGRAMS = Path("build/fuzz/tests/fuzz")
 LONGEST_INPUT = 32 << 10
 
 
