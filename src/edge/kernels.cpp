@@ -62,7 +62,8 @@ std::vector<std::string> parse_kernel_list(std::string_view text, std::string_vi
     // A lone carriage return ends a comment too.
     std::string words =
         join(split(line, '\r'), " ", [](std::string_view part) { return before(part, "#"); });
-    std::replace_if(words.begin(), words.end(), [](char c) { return c == ',' || c == '\t'; }, ' ');
+    std::replace_if(
+        words.begin(), words.end(), [](char c) { return c == ',' || c == '\t'; }, ' ');
     for (const std::string_view word : split(words, ' ')) {
       if (word.empty()) continue;
       if (!is_kernel_name(word)) {
