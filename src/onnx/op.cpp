@@ -16,6 +16,11 @@ constexpr std::string_view kSelecting =
     "ArgMax ArgMin Clip Col2Im DepthToSpace Equal Greater GreaterOrEqual Less LessOrEqual Max "
     "MaxPool Min NonZero Pad ReduceMax ReduceMin Relu SpaceToDepth TopK Trilu Unique Where";
 
+/// Operators whose result jumps, so that it shows whether an operand was rounded.
+constexpr std::string_view kJumping =
+    "ArgMax ArgMin Ceil Equal Floor Greater GreaterOrEqual IsInf Less LessOrEqual Mod Round Sign "
+    "TopK";
+
 /// The narrowest of `supported` that `type` can compute in without changing a result.
 MaybeDType exact_widening(std::string_view type, DType dtype, DTypeSet supported) {
   // To choose between two elements is the same whether or not they have a sign.
@@ -38,6 +43,9 @@ class Emission {
         original_(op_.signature.variables.size()) {}
 
   Tensors run(Types types, MaybeDType output_dtype) {
+    // ONNX Runtime widens float16 itself, and then drops a cast to float16 that came before.
+    if (is_one_of(type_, kJumping) && Tensor(args_[0].value()).dtype() == DType::Float16)
+      cast_inputs(0, DType::Float16, DType::Float32);
     const Match fit = fit_dtypes();
     Types wanted = types;
     for (size_t i = 0; i < types.size(); ++i) {
@@ -98,10 +106,9 @@ class Emission {
     }
   }
 
-  /// Casts every input that shares a type variable with `parameter`.
+  /// Whether another dtype could stand in for the `dtype` that `parameter` does not take.
   bool recast(size_t parameter, DType dtype) {
-    const std::vector<Parameter>& parameters = op_.signature.parameters;
-    const size_t variable = parameters[parameter].variable.value_or(0);
+    const size_t variable = op_.signature.parameters[parameter].variable.value_or(0);
     const DTypeSet supported = op_.signature.variables[variable].dtypes;
     if (supported.contains(dtype) || type_ == "Cast") return false;
     MaybeDType substitute = exact_widening(type_, dtype, supported);
@@ -109,16 +116,22 @@ class Emission {
       substitute = DType::Float32;
       narrows_float64_ = true;
     }
-    if (!substitute) return false;
+    if (substitute) cast_inputs(parameter, dtype, *substitute);
+    return substitute.has_value();
+  }
+
+  /// Casts every input that shares a type variable with `parameter`.
+  void cast_inputs(size_t parameter, DType dtype, DType substitute) {
+    const std::vector<Parameter>& parameters = op_.signature.parameters;
+    const size_t variable = parameters[parameter].variable.value_or(0);
     original_[variable] = dtype;
     for (size_t i = 0; i < args_.size() && names_[i].empty(); ++i) {
       if (parameters[i].variable != variable) continue;
       args_[i].replace_leaves([&](Arg& leaf) {
         if (leaf.value() && Tensor(leaf.value()).dtype() == dtype)
-          leaf = cast(Tensor(leaf.value()), *substitute);
+          leaf = cast(Tensor(leaf.value()), substitute);
       });
     }
-    return true;
   }
 
   void warn_of_narrowing(Tensor output) const {

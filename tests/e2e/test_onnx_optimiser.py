@@ -50,3 +50,13 @@ def test_product_with_a_one_that_has_axes():
 @pytest.mark.parametrize("dtype", [torch.float64, torch.int32, torch.int8], ids=str)
 def test_clamp_after_relu(dtype):
     assert_converts(lambda x: x.relu().clamp(1, 3), torch.arange(-2, 6).to(dtype))
+
+
+def test_a_cast_to_float16_rounds_before_a_result_jumps():
+    def model(x, rounded):
+        y = x.half()
+        steps = y.floor(), y.ceil(), y.round(), y.sign(), y.fmod(rounded[:1]), y[:2].argmax()
+        return y == rounded, y < rounded, y >= rounded, y.isinf(), *steps
+
+    x = torch.tensor([1.0001, 1.0002, 2.9999, 2.5001, 1e-9, 0.1, 0.7, 1e5])
+    assert_converts(model, x, x.half())
