@@ -18,6 +18,7 @@ from judge import show, show_causes, show_tally
 from verdicts import judge
 
 from random_programs import GOALS, SUITE
+from random_programs.scalar_kernels import passes_on_scalar_kernels
 
 
 def parse_options() -> argparse.Namespace:
@@ -66,8 +67,11 @@ def main() -> int:
             results[entry] = verdict = judge(entry, to, opset=options.opset)
             if verdict.kind not in ("WRONG", "broken"):
                 continue
-            status = 1
             show(entry, verdict.kind, verdict, verbose=False)
+            if verdict.kind == "WRONG" and passes_on_scalar_kernels(entry, to, options.opset):
+                print("  It agrees with PyTorch's scalar kernels: PyTorch differs from itself.")
+                continue
+            status = 1
             if options.shrink:
                 from random_programs.failures import smallest_failure
 
