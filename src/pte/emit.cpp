@@ -119,13 +119,15 @@ class Emitter {
     out_.call_on_shapes(node.op->name, args);
   }
 
-  /// Fails for a dynamic view of a constant, and of a tensor that was given no memory.
+  /// Fails for a dynamic view of a constant, and where only the view may have elements.
   bool emit_alias(const Node& node) {
     const Slot base = slot_of(node.args[0]);
     const Shape& shape = graph_.type_of(node.results[0]).shape;
     const bool is_dynamic = !static_sizes(shape);
     const TensorValue& stored = out_.tensor(base);
-    if (is_dynamic && (!stored.buffer || product(to_shape(stored.sizes)).is(0))) return false;
+    if (is_dynamic && !stored.buffer) return false;
+    if (product(to_shape(stored.sizes)).is(0) && (is_dynamic || !product(shape).is(0)))
+      return false;
     const Slot view = out_.alias(base, bounds_.largest(shape), is_dynamic);
     slots_[node.results[0].index] = view;
     if (is_dynamic) {
