@@ -18,7 +18,7 @@ from judge import show, show_causes, show_tally
 from verdicts import judge
 
 from random_programs import GOALS, SUITE
-from random_programs.scalar_kernels import passes_on_scalar_kernels
+from random_programs.scalar_kernels import agrees_only_with_scalar_kernels
 
 
 def parse_options() -> argparse.Namespace:
@@ -68,7 +68,8 @@ def main() -> int:
             if verdict.kind not in ("WRONG", "broken"):
                 continue
             show(entry, verdict.kind, verdict, verbose=False)
-            if verdict.kind == "WRONG" and passes_on_scalar_kernels(entry, to, options.opset):
+            is_wrong = verdict.kind == "WRONG"
+            if is_wrong and agrees_only_with_scalar_kernels(entry, to, options.opset):
                 print("  It agrees with PyTorch's scalar kernels: PyTorch differs from itself.")
                 continue
             status = 1

@@ -8,32 +8,27 @@ import os
 import subprocess
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
 from cache import Entry
+from converters import convert_with_pt2c, pt2c_program
 
-from random_programs import SUITE
-
-SCALAR_KERNELS = {"ATEN_CPU_CAPABILITY": "default"}
-
-
-def _contents(archive: Path) -> list[bytes]:
-    """The graph, the weights and the inputs."""
-    with zipfile.ZipFile(archive) as opened:
-        names = [name for name in opened.namelist() if "/models/" in name or "/data/" in name]
-        return [opened.read(name) for name in sorted(names)]
+VERIFY = "import pt2c, sys; print(pt2c.verify(*sys.argv[1:]).ok)"
 
 
-def passes_on_scalar_kernels(entry: Entry, to: str, opset: int | None) -> bool:
-    """Judges the same program again, in a process that keeps PyTorch off vector instructions."""
-    if SCALAR_KERNELS.items() <= os.environ.items():
-        return False
-    command = [sys.executable, "-m", SUITE, "--seeds", entry.name, "--to", to]
-    command += ["--opset", str(opset)] if opset else []
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | SCALAR_KERNELS | {"ACCEPTANCE_CACHE": cache}
-        if subprocess.run(command, env=environment, capture_output=True).returncode:
-            return False
-        (again,) = Path(cache).rglob(entry.archive.name)
-        return _contents(again) == _contents(entry.archive)
+def _verdict(archive: Path, out: Path, **environment: str) -> str:
+    """In a process of its own, since PyTorch chooses its kernels once."""
+    environment["PYTHONPATH"] = str(Path(pt2c_program()).with_name("python"))
+    command = [sys.executable, "-c", VERIFY, archive, out]
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True
+    ).stdout.strip()
+
+
+def agrees_only_with_scalar_kernels(entry: Entry, to: str, opset: int | None) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, f"model.{to}")
+        convert_with_pt2c(entry.archive, out, opset)
+        as_usual = _verdict(entry.archive, out)
+        on_scalar_kernels = _verdict(entry.archive, out, ATEN_CPU_CAPABILITY="default")
+    return (as_usual, on_scalar_kernels) == ("False", "True")
