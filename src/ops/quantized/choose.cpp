@@ -23,15 +23,21 @@ Tensors parameters(Tensor scale, Tensor zero, DType dtype) {
 
 Tensor at_least(Tensor scale, Scalar eps) { return maximum(cast(scale, DType::Float32), eps); }
 
+int64_t steps_between(int64_t low, int64_t high) {
+  require(INT32_MIN <= low && low < high && high <= INT32_MAX,
+          "`quant_min` must be below `quant_max`, and both must fit 32 bits");
+  return high - low;
+}
+
 Tensors choose_affine(Tensor x, int64_t low, int64_t high, Scalar eps, DType dtype) {
   const auto [least, most] = span_of_rows(flatten(x));
-  const Tensor scale = at_least((most - least) / (high - low), eps);
+  const Tensor scale = at_least((most - least) / steps_between(low, high), eps);
   return parameters(scale, clamp_between(low - round(least / scale), low, high), dtype);
 }
 
 Tensors choose_symmetric(Tensor x, int64_t low, int64_t high, Scalar eps, DType dtype) {
   const Tensor reach = amax(abs(flatten(x)), {0}, true);
-  const Tensor scale = at_least(reach / (static_cast<double>(high - low) / 2), eps);
+  const Tensor scale = at_least(reach / (static_cast<double>(steps_between(low, high)) / 2), eps);
   return parameters(scale, full({1}, dtype == DType::UInt8 ? 128 : 0, DType::Int64), dtype);
 }
 

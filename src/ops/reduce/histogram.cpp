@@ -42,6 +42,7 @@ Range widened_if_empty(Range range, double margin) {
 }
 
 Tensor histc(Tensor x, int64_t count, double low, double high) {
+  require(count > 0, "`bins` must be positive");
   x = flatten(x);
   if (x.numel().is(0)) return full({count}, 0, x.dtype());
   const Range range =
@@ -79,7 +80,7 @@ Tensor histogram_of(Tensor points, const Tensors& edges, MaybeTensor weights, bo
   return shares;
 }
 
-Tensor even_edges(Tensor points, size_t column, int64_t count, const MaybeRange& given) {
+Tensor even_edges(Tensor points, size_t column, Dim count, const MaybeRange& given) {
   const Tensor x = select(points, 1, column);
   Range range = x.numel().is(0) ? range_between(0, 1, x.dtype()) : range_of(x);
   if (given) {
