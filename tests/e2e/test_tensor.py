@@ -111,6 +111,16 @@ def test_dynamic_splits():
     assert_converts(model, randn(10, 7), randn(6), dynamic=dynamic, other_args=others)
 
 
+def test_slices_may_start_past_the_end():
+    def model(x):
+        kept = x[x > 0]
+        return kept[3:], kept[3:6], kept[3:-1], kept[3:][2:]
+
+    with_positives = [(torch.arange(9.0) - 8 + count,) for count in range(8)]
+    for to in ("onnx", "pte"):
+        assert_converts(model, torch.arange(9.0), other_args=with_positives, to=to)
+
+
 def test_dynamic_rearrangements():
     def model(x):
         rows = x.size(0)

@@ -191,7 +191,10 @@ Tensor slice(Tensor x, int64_t axis, std::optional<Dim> start, std::optional<Dim
   const std::optional<Dim> first = clamp_bound(from, size);
   const std::optional<Dim> last = clamp_bound(to, size);
   if (!first || !last) return slice_of_length(x, axis, from, to, step, data_dependent_size(size));
-  const Dim length = ceil_div(max(*last - *first, 0), step);
+  // A start past the end gives no elements even unclamped. Clamped, it would repeat `size` in the
+  // length, which a chain of slices would double each time.
+  const Dim begin = surely(from >= 0) && possibly(from < size) ? from : *first;
+  const Dim length = ceil_div(max(*last - begin, 0), step);
   // Targets clamp as Python does, so raw bounds spare them the arithmetic on dynamic sizes.
   return slice_of_length(x, axis, first->is_static() ? *first : from,
                          last->is_static() ? *last : to, step, length);
