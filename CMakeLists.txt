@@ -43,7 +43,7 @@ set_source_files_properties(src/base/version.cpp PROPERTIES
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 takes the move of a std::variant or std::optional for a read of what it does not hold.
-  set_source_files_properties(src/onnx/overload_builder.cpp src/pte/assembler.cpp
+  set_source_files_properties(src/backends/onnx/overload_builder.cpp src/backends/executorch/pte/assembler.cpp
     PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 endif()
 

@@ -7,8 +7,8 @@ set(rows
   "ir"
   "pt2 eval verify ops quant"
   "passes"
-  "onnx edge"
-  "pte partition"
+  "partition"
+  "backends"
   "api"
   "report"
   "cli python")

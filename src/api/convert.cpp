@@ -6,10 +6,10 @@
 
 #include "api/conversion.h"
 #include "api/conversion_diagnostics.h"
-#include "edge/lower.h"
-#include "onnx/lower.h"
-#include "onnx/writer.h"
-#include "pte/writer.h"
+#include "backends/executorch/edge/lower.h"
+#include "backends/executorch/pte/writer.h"
+#include "backends/onnx/lower.h"
+#include "backends/onnx/writer.h"
 
 namespace pt2c {
 namespace {

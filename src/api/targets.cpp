@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include "api/partition.h"
+#include "backends/executorch/edge/registry.h"
+#include "backends/executorch/pte/compile.h"
+#include "backends/onnx/lower.h"
+#include "backends/onnx/registry.h"
 #include "base/text.h"
-#include "edge/registry.h"
-#include "onnx/lower.h"
-#include "onnx/registry.h"
 #include "ops/registry.h"
 #include "passes/aliasing.h"
-#include "pte/compile.h"
 #include "schema/spelling.h"
 #include "verify/program_checks.h"
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "backends/executorch/edge/kernels.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "edge/kernels.h"
 
 namespace pt2c::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "backends/executorch/edge/lower.h"
+#include "backends/onnx/lower.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "edge/lower.h"
 #include "ir/text_form.h"
-#include "onnx/lower.h"
 
 namespace pt2c::cli {
 namespace {

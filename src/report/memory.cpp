@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "edge/lower.h"
-#include "pte/compile.h"
+#include "backends/executorch/edge/lower.h"
+#include "backends/executorch/pte/compile.h"
 #include "report/sections.h"
 
 namespace pt2c::reporting {

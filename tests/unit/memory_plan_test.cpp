@@ -1,4 +1,4 @@
-#include "pte/memory_plan.h"
+#include "backends/executorch/pte/memory_plan.h"
 
 #include <gtest/gtest.h>
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "backends/onnx/lower.h"
 #include "ir/text_form.h"
-#include "onnx/lower.h"
 
 namespace pt2c {
 namespace {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "backends/onnx/opset.h"
+#include "backends/onnx/registry.h"
 #include "base/text.h"
-#include "onnx/opset.h"
-#include "onnx/registry.h"
 #include "ops/registry.h"
 
 namespace pt2c {

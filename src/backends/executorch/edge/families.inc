@@ -1,0 +1,10 @@
+// One line for each `add_NAME_rules` under src/backends/executorch/edge/rules.
+PT2C_FAMILY(control)
+PT2C_FAMILY(convolution)
+PT2C_FAMILY(indexing)
+PT2C_FAMILY(matmul)
+PT2C_FAMILY(nn)
+PT2C_FAMILY(pointwise)
+PT2C_FAMILY(quantized)
+PT2C_FAMILY(reduce)
+PT2C_FAMILY(shape)

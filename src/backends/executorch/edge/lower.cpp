@@ -1,0 +1,82 @@
+#include "backends/executorch/edge/lower.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "backends/executorch/edge/op.h"
+#include "backends/executorch/edge/registry.h"
+#include "ops/core/control.h"
+#include "verify/edge.h"
+
+namespace pt2c::edge {
+namespace {
+
+void check_boundary(const Program& source, Lowered& lowered) {
+  for (const Input& input : source.inputs) {
+    const ValueId id = input.value.value();
+    if (input.is_weight() || !id || !is_complex(source.graph.dtype_of(id))) continue;
+    lowered.findings.push_back(
+        {kNoRuleFits,
+         fmt::format("the input {} is complex, and a .pte file has no such dtype", input.name),
+         nullptr,
+         {},
+         "pass torch.view_as_real of it, and call torch.view_as_complex in the model"});
+  }
+  const Graph& graph = lowered.program.graph;
+  const DTypeSet copied = kernel_of("dim_order_ops::_clone_dim_order")->dtypes;
+  const auto check = [&](ValueId id) {
+    if (copied.contains(graph.dtype_of(id))) return;
+    lowered.findings.push_back(
+        {kNoRuleFits, fmt::format("ExecuTorch's kernels do not take {}, which the model takes or "
+                                  "returns",
+                                  to_string(graph.dtype_of(id)))});
+  };
+  std::for_each(graph.main().inputs.begin(), graph.main().inputs.end(), check);
+  for_each_value(graph.main().outputs, check);
+}
+
+/// The driver hands back a Python scalar as a zero-rank tensor.
+void unwrap_scalar_outputs(const Program& source, Graph& graph) {
+  const Operator* read = &graph.context().operator_named("aten::_local_scalar_dense");
+  size_t next = 0;
+  for (size_t i = 0; i < source.outputs.size(); ++i) {
+    if (source.outputs[i].updates) continue;
+    Arg& output = graph.main().outputs[next++];
+    const Arg& original = source.graph.main().outputs[i];
+    if (!original.is_number() && !(original.value() && source.graph.is_number(original.value())))
+      continue;
+    const Type& type = graph.type_of(output.value());
+    if (!type.shape.empty()) continue;  // The two parts of a complex number.
+    const ValueId scalar =
+        graph.add_value(Type::number(is_floating(type.dtype) ? DType::Float64 : type.dtype));
+    graph.add_node(Graph::kMain, {.op = read, .args = {output}, .results = {scalar}});
+    output = scalar;
+  }
+}
+
+/// Control flow is still in pt2c's own form, which the dialect does not name.
+void hold_to_dialect(const Graph& graph) {
+  graph.for_each_node([&](const Node& node) {
+    if (node.op->name == kIf || node.op->name == kLoop) return;
+    std::optional<Finding> violation = edge_operator_violation(node);
+    if (!violation) violation = edge_argument_violation(node, graph);
+    if (violation) throw std::logic_error("the lowered graph is not Edge: " + violation->message);
+  });
+}
+
+}  // namespace
+
+Lowered lower(const Program& source, const KernelSet& kernels, std::vector<Attempt>* attempts) {
+  const KernelScope scope(kernels);
+  Lowered lowered = legalise(source, {"ExecuTorch", {&builtin_rules()}}, attempts);
+  check_boundary(source, lowered);
+  if (has_errors(lowered.findings)) return lowered;
+  unwrap_scalar_outputs(source, lowered.program.graph);
+  lowered.program.dialect = "EDGE";
+  hold_to_dialect(lowered.program.graph);
+  return lowered;
+}
+
+}  // namespace pt2c::edge

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "backends/executorch/edge/bounds.h"
+#include "backends/executorch/pte/method.h"
+#include "ir/program.h"
+
+namespace pt2c::pte {
+
+/// Turns an Edge program into instructions: calls become out variants, views aliases, control flow
+/// jumps, and updates copies at the end. As upstream, the new values of mutated inputs are returned
+/// before the model's own outputs, and those of buffers are not returned.
+Method emit_method(const Program& program, const edge::Bounds& bounds);
+
+}  // namespace pt2c::pte

@@ -1,0 +1,275 @@
+#include "backends/executorch/pte/encoder.h"
+
+#include <flatbuffers/flatbuffer_builder.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/text.h"
+
+namespace pt2c::pte {
+namespace {
+
+using Ref = flatbuffers::Offset<void>;
+
+// The members of the schema's unions, and the fields of its tables, in order.
+// clang-format off
+enum class ValueKind : uint8_t { Null = 1, Int, Bool, Double, Tensor, String, IntList, DoubleList,
+                                 BoolList, TensorList, OptionalTensorList };
+enum class InstructionKind : uint8_t { KernelCall = 1, DelegateCall, Move, JumpFalse };
+enum class TensorField : uint8_t { ScalarType, StorageOffset, Sizes, DimOrder, RequiresGrad,
+                                   DataIndex, Allocation, Layout, Dynamism, Extra };
+enum class ExtraField : uint8_t { MutableSegment, Name, Location };
+enum class ProgramField : uint8_t { Version, Plans, ConstantBuffers, DelegateData, Segments,
+                                    ConstantSegment, MutableSegments };
+// clang-format on
+
+constexpr uint32_t kArenaId = 1;
+constexpr int8_t kExternalLocation = 1;
+
+template <typename Field, typename T>
+struct At {
+  Field field;
+  T value;
+};
+template <typename Field, typename T>
+At(Field, T) -> At<Field, T>;
+
+/// Writes tables. A field's value is a scalar of the schema's type, or a Ref.
+class Tables {
+ public:
+  /// A table with these as its first fields.
+  template <typename... T>
+  Ref table(T... values) {
+    const auto start = builder_.StartTable();
+    [[maybe_unused]] size_t field = 0;
+    (add(field++, values), ...);
+    return builder_.EndTable(start);
+  }
+
+  template <typename Field, typename... T>
+  Ref sparse_table(At<Field, T>... fields) {
+    const auto start = builder_.StartTable();
+    (add(static_cast<size_t>(fields.field), fields.value), ...);
+    return builder_.EndTable(start);
+  }
+
+  template <typename T>
+  Ref vector(const std::vector<T>& items) {
+    return builder_.CreateVector(items).Union();
+  }
+  template <typename T, typename Items>
+  Ref vector_of(const Items& items) {
+    return vector(std::vector<T>(items.begin(), items.end()));
+  }
+  Ref no_items() { return vector(Slots()); }
+  Ref text(std::string_view text) {
+    return builder_.CreateSharedString(text.data(), text.size()).Union();
+  }
+
+  /// The sizes and the dim order of a contiguous tensor.
+  std::pair<Ref, Ref> layout(const Ints& sizes) {
+    std::vector<uint8_t> order(sizes.size());
+    std::iota(order.begin(), order.end(), 0);
+    return {vector_of<int32_t>(sizes), vector(order)};
+  }
+
+  Ref segments(const std::vector<Segment>& all) {
+    std::vector<Ref> tables;
+    tables.reserve(all.size());
+    for (const auto [offset, size] : all) tables.push_back(table(offset, size));
+    return vector(tables);
+  }
+
+  std::string finish(Ref root, const char* identifier) {
+    builder_.Finish(root, identifier);
+    return {reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()};
+  }
+
+ private:
+  static flatbuffers::voffset_t slot(size_t field) {
+    return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(field));
+  }
+  void add(size_t field, Ref value) { builder_.AddOffset(slot(field), value); }
+  /// Always written, since -0.0 would pass for the default.
+  void add(size_t field, double value) { builder_.AddElement(slot(field), value); }
+  template <typename T>
+  void add(size_t field, T value) {
+    builder_.AddElement(slot(field), value, T{});
+  }
+
+  flatbuffers::FlatBufferBuilder builder_;
+};
+
+int8_t scalar_type(DType dtype) { return static_cast<int8_t>(info(dtype).c10_number); }
+
+/// A tuple of `count` leaves, in ExecuTorch's notation for nested Python values.
+std::string flat_tuple(size_t count) {
+  const std::vector<std::string_view> leaves(count, "$");
+  return fmt::format("T{}{}({})", count, join(leaves, "", [](auto) { return "#1"; }),
+                     join(leaves, ","));
+}
+
+// Calls that write to the buffer are never arguments of one call: their order would be unspecified.
+class ProgramEncoder : Tables {
+ public:
+  ProgramEncoder(const Method& method, const MemoryPlan& memory, const DataLayout& data)
+      : method_(method), memory_(memory), data_(data) {}
+
+  std::string run() {
+    const Ref plans = vector(std::vector{plan()});
+    const Ref none = no_items();
+    const Ref all_segments = segments(data_.segments);
+    const Ref constants = table(uint32_t{0}, vector(data_.constant_offsets));
+    Ref state;
+    if (!method_.initial_state.empty())
+      state = vector(std::vector{table(uint32_t{1}, vector(data_.state_offsets))});
+    using enum ProgramField;
+    return finish(sparse_table(At{Plans, plans}, At{ConstantBuffers, none}, At{DelegateData, none},
+                               At{Segments, all_segments}, At{ConstantSegment, constants},
+                               At{MutableSegments, state}),
+                  "ET12");
+  }
+
+ private:
+  template <typename Kind>
+  Ref tagged(Kind kind, Ref content) {
+    return table(static_cast<uint8_t>(kind), content);
+  }
+
+  Ref tensor(const TensorValue& value, const std::string& key) {
+    const auto [sizes, order] = layout(value.sizes);
+    Ref allocation;
+    Ref extra;
+    uint32_t data_index = 0;
+    if (value.buffer) {
+      const uint64_t offset = memory_.offsets[value.buffer.index];
+      allocation =
+          table(kArenaId, static_cast<uint32_t>(offset), static_cast<uint32_t>(offset >> 32));
+      if (value.data) data_index = static_cast<uint32_t>(*value.data + 1);
+    } else if (value.data) {
+      data_index = data_.constant_indices[*value.data];
+    }
+    if (!key.empty())
+      extra = sparse_table(At{ExtraField::Name, text(key)},
+                           At{ExtraField::Location, kExternalLocation});
+    using enum TensorField;
+    return sparse_table(At{ScalarType, scalar_type(value.dtype)}, At{Sizes, sizes},
+                        At{DimOrder, order}, At{DataIndex, data_index}, At{Allocation, allocation},
+                        At{Dynamism, static_cast<int8_t>(value.is_dynamic)}, At{Extra, extra});
+  }
+
+  Ref list(const ListValue& value) {
+    if (value.items == ListValue::Of::Ints)
+      return tagged(ValueKind::IntList, table(vector_of<int64_t>(value.slots)));
+    const bool is_optional = value.items == ListValue::Of::OptionalTensors;
+    return tagged(is_optional ? ValueKind::OptionalTensorList : ValueKind::TensorList,
+                  table(vector(value.slots)));
+  }
+
+  Ref value(size_t slot) {
+    const Value& any = method_.values[slot];
+    if (const auto* x = std::get_if<TensorValue>(&any))
+      return tagged(ValueKind::Tensor, tensor(*x, data_.keys[slot]));
+    if (const auto* x = std::get_if<ListValue>(&any)) return list(*x);
+    if (const auto* x = std::get_if<int64_t>(&any)) return tagged(ValueKind::Int, table(*x));
+    if (const auto* x = std::get_if<bool>(&any))
+      return tagged(ValueKind::Bool, table(static_cast<uint8_t>(*x)));
+    if (const auto* x = std::get_if<double>(&any)) return tagged(ValueKind::Double, table(*x));
+    if (const auto* x = std::get_if<std::string>(&any))
+      return tagged(ValueKind::String, table(text(*x)));
+    if (const auto* x = std::get_if<std::vector<double>>(&any))
+      return tagged(ValueKind::DoubleList, table(vector(*x)));
+    return tagged(ValueKind::Null, table());
+  }
+
+  Ref instruction(const Instruction& each) {
+    if (const auto* jump = std::get_if<JumpUnless>(&each.action)) {
+      return tagged(InstructionKind::JumpFalse,
+                    table(jump->condition, static_cast<int32_t>(jump->destination)));
+    }
+    const auto& call = std::get<KernelCall>(each.action);
+    return tagged(InstructionKind::KernelCall,
+                  table(static_cast<int32_t>(call.op), vector(call.args)));
+  }
+
+  /// One frame, whose name is the archive's node and whose context is that node's operator.
+  Ref trace(const Origin* origin) {
+    const auto [at, is_new] = traces_.try_emplace(origin);
+    if (!is_new) return at->second;
+    std::vector<Ref> frames;
+    if (origin != nullptr) {
+      const Ref file = text("");
+      const Ref name = text(origin->name);
+      frames.push_back(table(file, int32_t{0}, name, text(origin->op)));
+    }
+    return at->second = table(vector(frames));
+  }
+
+  Ref chain(Ref inputs, Ref outputs) {
+    std::vector<Ref> instructions;
+    std::vector<Ref> traces;
+    for (const Instruction& each : method_.instructions) {
+      instructions.push_back(instruction(each));
+      traces.push_back(trace(each.origin));
+    }
+    const Ref all = vector(instructions);
+    return table(inputs, outputs, all, vector(traces));
+  }
+
+  Ref operators() {
+    std::vector<Ref> all;
+    for (const std::string_view op : method_.operators) {
+      const Ref name = text(before(op, "."));
+      all.push_back(table(name, text(after(op, "."))));
+    }
+    return vector(all);
+  }
+
+  Ref plan() {
+    std::vector<Ref> each_value;
+    for (size_t slot = 0; slot < method_.values.size(); ++slot) each_value.push_back(value(slot));
+    const Ref values = vector(each_value);
+    const Ref name = text("forward");
+    const size_t count = method_.inputs.size();
+    const Ref arguments = text(fmt::format("T2#{}#0({},D0())", count, flat_tuple(count)));
+    const Ref nesting = table(arguments, text(flat_tuple(method_.outputs.size())));
+    const Ref inputs = vector(method_.inputs);
+    const Ref outputs = vector(method_.outputs);
+    const Ref chains = vector(std::vector{chain(inputs, outputs)});
+    const Ref all_operators = operators();
+    const Ref delegates = no_items();
+    // An empty arena would leave empty tensors with null pointers.
+    const auto arena = static_cast<int64_t>(std::max(memory_.arena_bytes, kTensorAlignment));
+    return table(name, nesting, values, inputs, outputs, chains, all_operators, delegates,
+                 vector(Ints{0, arena}));
+  }
+
+  const Method& method_;
+  const MemoryPlan& memory_;
+  const DataLayout& data_;
+  std::unordered_map<const Origin*, Ref> traces_;
+};
+
+}  // namespace
+
+std::string encode_program(const Method& method, const MemoryPlan& memory, const DataLayout& data) {
+  return ProgramEncoder(method, memory, data).run();
+}
+
+std::string encode_named_data(const std::vector<NamedTensor>& tensors,
+                              const std::vector<Segment>& segments) {
+  Tables out;
+  std::vector<Ref> entries;
+  for (const auto& [key, tensor, segment] : tensors) {
+    const auto [sizes, order] = out.layout(tensor->sizes);
+    const Ref layout = out.table(scalar_type(tensor->dtype), sizes, order);
+    entries.push_back(out.table(out.text(key), static_cast<uint32_t>(segment), layout));
+  }
+  const Ref all_segments = out.segments(segments);
+  return out.finish(out.table(uint32_t{0}, all_segments, out.vector(entries)), "FT01");
+}
+
+}  // namespace pt2c::pte

@@ -1,0 +1,41 @@
+#pragma once
+
+// The FlatBuffers at the start of a .pte and a .ptd file.
+
+#include <string>
+#include <vector>
+
+#include "backends/executorch/pte/memory_plan.h"
+
+namespace pt2c::pte {
+
+/// A part of the file, counted from where its segments start.
+struct Segment {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+/// Where a method's constants and initial state are.
+struct DataLayout {
+  /// For each constant: its index among `constant_offsets`, or 0 if it is in the .ptd.
+  std::vector<uint32_t> constant_indices;
+  /// For each value: the key of its constant in the .ptd, or nothing.
+  std::vector<std::string> keys;
+  /// Within their segments. The first of each is reserved.
+  std::vector<uint64_t> constant_offsets{0};
+  std::vector<uint64_t> state_offsets{0};
+  /// The constants and the initial state. The data of delegates would follow.
+  std::vector<Segment> segments;
+};
+
+struct NamedTensor {
+  std::string key;
+  const TensorValue* tensor = nullptr;
+  size_t segment = 0;
+};
+
+std::string encode_program(const Method& method, const MemoryPlan& memory, const DataLayout& data);
+std::string encode_named_data(const std::vector<NamedTensor>& tensors,
+                              const std::vector<Segment>& segments);
+
+}  // namespace pt2c::pte

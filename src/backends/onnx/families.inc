@@ -1,0 +1,21 @@
+// One line for each `add_NAME_rules` under src/backends/onnx/rules.
+PT2C_FAMILY(float8)  // Before pointwise, whose Cast would take its calls.
+PT2C_FAMILY(quantized)  // Before matmul, likewise.
+PT2C_FAMILY(pointwise)
+PT2C_FAMILY(shape)
+PT2C_FAMILY(reduce)
+PT2C_FAMILY(control)
+PT2C_FAMILY(activation)
+PT2C_FAMILY(matmul)
+PT2C_FAMILY(normalisation)
+PT2C_FAMILY(attention)
+PT2C_FAMILY(recurrent)
+PT2C_FAMILY(float64)
+PT2C_FAMILY(random)
+PT2C_FAMILY(indexing)
+PT2C_FAMILY(rearrange)
+PT2C_FAMILY(signal)
+PT2C_FAMILY(convolution)
+PT2C_FAMILY(pool)
+PT2C_FAMILY(resize)
+PT2C_FAMILY(torchvision)

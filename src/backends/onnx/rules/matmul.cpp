@@ -1,0 +1,37 @@
+#include "backends/onnx/op.h"
+
+namespace pt2c::onnx {
+namespace {
+
+/// Gemm takes the weight as it is stored.
+MaybeTensor linear(Tensor x, Tensor weight, MaybeTensor bias) {
+  if (x.rank() != 2 || weight.rank() != 2 || x.size(1).is(0)) return {};
+  return Op("Gemm", {x, weight, bias}).with("transB", 1).shaped({x.size(0), weight.size(0)});
+}
+
+MaybeTensor addmm(Tensor self, Tensor a, Tensor b, double beta, double alpha) {
+  // Gemm's factors are float32 attributes.
+  const bool are_exact = a.dtype() != DType::Float64 || (alpha == 1 && beta == 1);
+  if (!are_exact || beta == 0 || a.size(1).is(0)) return {};
+  const auto unless_one = [](double factor) { return factor == 1 ? Arg() : Arg(factor); };
+  return Op("Gemm", {a, b, self})
+      .with("alpha", unless_one(alpha))
+      .with("beta", unless_one(beta))
+      .shaped({a.size(0), b.size(1)});
+}
+
+MaybeTensor determinant(Tensor a) {
+  if (possibly(a.numel() == 0)) return {};
+  return Op("Det", {a}).shaped(sizes_between(a, 0, a.rank() - 2));
+}
+
+}  // namespace
+
+void add_matmul_rules(RuleSet& rules) {
+  rules.add("aten::matmul", [](Tensor a, Tensor b) { return Op("MatMul", {a, b}).result(); });
+  rules.add("aten::linear", linear).only(kFloats, "input weight bias");
+  rules.add("aten::addmm", addmm).only(kFloats, "self mat1 mat2");
+  rules.add("aten::linalg_det", determinant).only({DType::Float32});
+}
+
+}  // namespace pt2c::onnx
