@@ -8,15 +8,11 @@
 #include "passes/fold_batch_norm.h"
 #include "passes/inline_regions.h"
 #include "passes/node_lowering.h"
+#include "passes/shared_state.h"
 #include "passes/sweep.h"
 
 namespace pt2c {
 namespace {
-
-bool overlap(const Constant& a, const Constant& b) {
-  return a.storage == b.storage && a.extent().data() < b.extent().data() + b.extent().size() &&
-         b.extent().data() < a.extent().data() + a.extent().size();
-}
 
 /// A Python float is computed with in float64, and crosses the boundary as float32.
 Type at_boundary(const Type& type) {
@@ -54,6 +50,7 @@ class Legaliser {
         lowered_input_(source.inputs.size()) {}
 
   void run() {
+    result_.findings = refuse_shared_state(source_.inputs, prepared_.graph, prepared_.is_state);
     define_inputs();
     nodes_.lower_nodes(Graph::kMain);
     dispatcher_.begin_step(nullptr);
@@ -87,7 +84,6 @@ class Legaliser {
     Input input = source_.inputs[index];
     if (const ValueId id = input.value.value()) {
       if (const Constant* saved = prepared_.graph.constant_of(id)) {
-        refuse_shared_state(input, *saved);
         input.role = Input::Role::State;
         input.initial = is_complex(saved->dtype) ? saved->as_pairs() : *saved;
       }
@@ -99,23 +95,6 @@ class Legaliser {
     }
     lowered_input_[index] = result_.program.inputs.size();
     result_.program.inputs.push_back(std::move(input));
-  }
-
-  void refuse_shared_state(const Input& state, const Constant& saved) {
-    if (uses_.empty()) uses_ = prepared_.graph.use_counts();
-    for (const Input& other : source_.inputs) {
-      const Constant* weight = prepared_.graph.constant_of(other.value.value());
-      if (other.name == state.name || weight == nullptr || uses_[other.value.value().index] == 0 ||
-          !overlap(saved, *weight)) {
-        continue;
-      }
-      result_.findings.push_back(
-          {kUnprovedAliasing,
-           fmt::format("{} is written in place, and shares memory with {}", state.name, other.name),
-           nullptr,
-           {},
-           "give each of them its own storage with .clone()"});
-    }
   }
 
   /// An input's size may be an expression, such as 2*s0, of a symbol that no axis has on its own.
@@ -195,7 +174,6 @@ class Legaliser {
   Dispatcher dispatcher_;
   NodeLowering nodes_;
   std::vector<size_t> lowered_input_;
-  std::vector<uint32_t> uses_;
 };
 
 }  // namespace
