@@ -37,7 +37,7 @@ set_target_properties(pt2c_library PROPERTIES OUTPUT_NAME pt2c)
 target_compile_features(pt2c_library PUBLIC cxx_std_20)
 target_include_directories(pt2c_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(pt2c_library PRIVATE
-  simdjson::simdjson fmt::fmt PkgConfig::libdeflate Threads::Threads)
+  simdjson::simdjson fmt::fmt PkgConfig::libdeflate ZLIB::ZLIB Threads::Threads)
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PT2C_VERSION="${PROJECT_VERSION}")
 

@@ -3,7 +3,7 @@ pt2c_require(GTest_FOUND libgtest-dev)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE pt2c_cli GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE pt2c_cli GTest::gtest_main ZLIB::ZLIB)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_executable(file_test file_test.cpp)

@@ -55,7 +55,7 @@ std::string with_fresh_output(std::string_view text) {
 }
 
 bool passes(const std::string& path) {
-  const std::string text(as_text(InputFile(path).bytes()));
+  const std::string text = InputFile(path).contents();
   const std::string fresh = with_fresh_output(text);
   if (!contains(text, kRun)) {
     std::cerr << path << " has no `" << kRun << "` line\n";

@@ -52,8 +52,8 @@ struct Summary {
 };
 
 /// An exported program. Opening one reads its graph and none of its weights, and runs nothing in
-/// it. The archive must stay unchanged while a Model refers to it. Use a Model, and its copies,
-/// from one thread at a time.
+/// it. Once the archive is written to, whatever needs its bytes throws an Error. Use a Model, and
+/// its copies, from one thread at a time.
 class Model {
  public:
   /// `program` picks among several in one archive. Both throw an Error if it cannot be read.

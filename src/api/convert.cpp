@@ -16,7 +16,7 @@ namespace {
 
 void protect_input(const Program& program, const std::string& output) {
   std::error_code missing;
-  if (program.archive && program.archive->is_mapped() &&
+  if (program.archive && program.archive->is_plain_file() &&
       std::filesystem::equivalent(program.archive->path(), output, missing)) {
     throw Error(fmt::format("the output {} is the input itself", output));
   }

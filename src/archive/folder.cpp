@@ -38,7 +38,7 @@ StoragePtr open_entry(const fs::path& folder, const std::string& name) {
   const fs::path path = folder / name;
   require_inside(folder, path);
   const auto file = std::make_shared<InputFile>(path.string());
-  return std::make_shared<Storage>(file, file->bytes(), name, std::nullopt);
+  return std::make_shared<Storage>(file, ByteRange{0, file->size()}, name, std::nullopt);
 }
 
 }  // namespace

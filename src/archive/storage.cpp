@@ -7,30 +7,56 @@
 #include "pt2c/error.h"
 
 namespace pt2c {
+namespace {
 
-Storage::Storage(std::string contents)
-    : file_(std::make_shared<InputFile>("", std::move(contents))), bytes_(file_->bytes()) {}
+constexpr uint64_t kChunkBytes = uint64_t{256} << 10;
 
-Storage::Storage(std::shared_ptr<const InputFile> file, Bytes bytes, std::string name,
+}  // namespace
+
+Storage::Storage(std::shared_ptr<const ByteSource> source, ByteRange range, std::string name,
                  std::optional<uint32_t> crc)
-    : file_(std::move(file)), bytes_(bytes), name_(std::move(name)), crc_(crc) {}
+    : source_(std::move(source)), range_(range), name_(std::move(name)), crc_(crc) {}
 
-Bytes Storage::checked_bytes() const {
-  if (!crc_ || checked_) return bytes_;
-  // A large entry leaves memory as it is read. A small one stays for the caller.
-  constexpr size_t kChunkBytes = size_t{4} << 20;
-  constexpr size_t kResidentBytes = size_t{32} << 20;
-  constexpr size_t kWorthPrefetching = size_t{128} << 10;
-  uint32_t crc = 0;
-  for (size_t at = 0; at < bytes_.size(); at += kChunkBytes) {
-    const Bytes chunk = bytes_.subspan(at, std::min(kChunkBytes, bytes_.size() - at));
-    if (chunk.size() >= kWorthPrefetching) file_->prefetch(chunk);
-    crc = crc32_of(chunk, crc);
-    if (bytes_.size() > kResidentBytes) file_->release(chunk);
+void Storage::read(uint64_t offset, std::span<std::byte> into) const {
+  if (!is_from_archive()) {
+    std::copy_n(computed().subspan(offset).begin(), into.size(), into.begin());
+    return;
   }
-  if (crc != *crc_) throw_damaged("its entry " + name_ + " fails its CRC-32 checksum");
-  checked_ = true;
-  return bytes_;
+  // Each chunk is summed while it is in the cache.
+  for (uint64_t at = 0; at < into.size(); at += kChunkBytes) {
+    const std::span<std::byte> chunk = into.subspan(at, std::min(kChunkBytes, into.size() - at));
+    const uint64_t start = offset + at;
+    const std::lock_guard lock(mutex_);
+    source_->read(range_.offset + start, chunk);
+    if (!crc_ || summed_bytes_ < start || summed_bytes_ >= start + chunk.size()) continue;
+    sum_ = crc32_of(chunk.subspan(summed_bytes_ - start), sum_);
+    summed_bytes_ = start + chunk.size();
+  }
+}
+
+void Storage::stream(ByteRange range, const std::function<void(Bytes)>& consume) const {
+  const auto buffer =
+      is_from_archive()
+          ? std::make_unique_for_overwrite<std::byte[]>(std::min(kChunkBytes, range.size))
+          : nullptr;
+  for (uint64_t at = range.offset; at < range.end(); at += kChunkBytes) {
+    const size_t count = std::min(kChunkBytes, range.end() - at);
+    if (buffer) read(at, {buffer.get(), count});
+    consume(buffer ? Bytes(buffer.get(), count) : computed().subspan(at, count));
+  }
+}
+
+void Storage::check() const {
+  if (!crc_) return;
+  const std::lock_guard lock(mutex_);
+  stream({summed_bytes_, size() - summed_bytes_}, [](Bytes) {});
+  if (sum_ != *crc_) throw_damaged("its entry " + name_ + " fails its CRC-32 checksum");
+}
+
+std::string Storage::contents() const {
+  std::string bytes = text({0, size()});
+  check();
+  return bytes;
 }
 
 uint32_t crc32_of(Bytes bytes, uint32_t so_far) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -10,32 +11,46 @@
 namespace pt2c {
 
 /// Bytes that tensors are views of: an entry of an archive, or something computed.
-class Storage {
+///
+/// What `read` and `stream` give counts only once `check` has passed. Reading from first byte to
+/// last is the fastest way: it leaves `check` nothing to do, and inflates an entry only once.
+class Storage final : public ByteSource {
  public:
   /// Bytes that pt2c computed.
-  explicit Storage(std::string contents);
+  explicit Storage(std::string contents)
+      : computed_(std::move(contents)), range_{0, computed_.size()} {}
   /// An archive's entry, which should have the checksum `crc`.
-  Storage(std::shared_ptr<const InputFile> file, Bytes bytes, std::string name,
+  Storage(std::shared_ptr<const ByteSource> source, ByteRange range, std::string name,
           std::optional<uint32_t> crc);
 
-  const InputFile& file() const { return *file_; }
-  const std::shared_ptr<const InputFile>& shared_file() const { return file_; }
-  bool is_from_archive() const { return !name_.empty(); }
+  bool is_from_archive() const { return source_ != nullptr; }
   const std::string& name() const { return name_; }
-  uint64_t size() const { return bytes_.size(); }
+  uint64_t size() const override { return range_.size; }
   std::optional<uint32_t> crc() const { return crc_; }
+  /// The archive's file if the entry is stored in it as it is. Null for what was computed.
+  const std::shared_ptr<const ByteSource>& source() const { return source_; }
+  ByteRange range_in_source() const { return range_; }
+  /// All the bytes, unless they are from an archive.
+  Bytes computed() const { return as_bytes(computed_); }
 
-  /// The bytes, once they have passed their checksum. Throws an Error if they do not.
-  Bytes checked_bytes() const;
-  /// For callers that read none of the bytes, or that see to the checksum themselves.
-  Bytes unchecked_bytes() const { return bytes_; }
+  void read(uint64_t offset, std::span<std::byte> into) const override;
+  /// Hands over `range` in chunks that fit the processor's cache and split no element.
+  void stream(ByteRange range, const std::function<void(Bytes)>& consume) const;
+  /// Throws an Error if the entry fails its checksum.
+  void check() const;
+  /// All the bytes, checked.
+  std::string contents() const;
 
  private:
-  std::shared_ptr<const InputFile> file_;
-  Bytes bytes_;
+  std::string computed_;
+  std::shared_ptr<const ByteSource> source_;
+  ByteRange range_;
   std::string name_;
   std::optional<uint32_t> crc_;
-  mutable std::atomic<bool> checked_ = false;
+
+  mutable std::recursive_mutex mutex_;
+  mutable uint64_t summed_bytes_ = 0;
+  mutable uint32_t sum_ = 0;  ///< The checksum of the first `summed_bytes_`.
 };
 
 using StoragePtr = std::shared_ptr<const Storage>;

@@ -3,13 +3,12 @@
 #include "archive/zip.h"
 
 #include <fmt/core.h>
-#include <libdeflate.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
+#include "archive/inflated.h"
+#include "base/read_window.h"
 #include "pt2c/error.h"
 
 namespace pt2c {
@@ -22,18 +21,23 @@ constexpr std::string_view kEntrySignature = "PK\x01\x02";
 constexpr std::string_view kHeaderSignature = "PK\x03\x04";
 constexpr size_t kEndBytes = 22;
 constexpr size_t kEnd64LocatorBytes = 20;
+constexpr size_t kEnd64Bytes = 56;
 constexpr size_t kEntryBytes = 46;
 constexpr size_t kHeaderBytes = 30;
 constexpr uint64_t kStored = 0;
 constexpr uint64_t kDeflate = 8;
+
+void require_inside(ByteRange part, uint64_t size) {
+  if (part.offset > size || part.size > size - part.offset)
+    throw_damaged("a part of it lies outside the file");
+}
 
 /// Bounds-checked access to little-endian fields.
 struct Record {
   Bytes bytes;
 
   Record from(uint64_t at, uint64_t count) const {
-    if (at > bytes.size() || count > bytes.size() - at)
-      throw_damaged("a part of it lies outside the file");
+    require_inside({at, count}, bytes.size());
     return {bytes.subspan(at, count)};
   }
   Record from(uint64_t at) const { return from(at, bytes.size() - std::min(at, bytes.size())); }
@@ -45,24 +49,38 @@ struct Record {
   }
 };
 
-struct Directory {
-  uint64_t count;
-  Record entries;
+/// A ZIP file, which may be a part of another.
+struct Zip {
+  std::shared_ptr<const ByteSource> source;
+  ByteRange range;
+
+  /// Where `part` of this lies in the source.
+  ByteRange locate(ByteRange part) const {
+    require_inside(part, range.size);
+    return {range.offset + part.offset, part.size};
+  }
+  std::string read(ByteRange part) const { return source->text(locate(part)); }
 };
 
-std::optional<Directory> find_directory(Record zip) {
-  if (zip.bytes.size() < kEndBytes) return std::nullopt;
-  const size_t last = zip.bytes.size() - kEndBytes;
-  const size_t first = last - std::min<size_t>(last, UINT16_MAX);  // A comment may follow.
-  const size_t found = as_text(zip.bytes).substr(first).rfind(kEndSignature, last - first);
-  if (found == std::string_view::npos) return std::nullopt;
-  const size_t end = first + found;
-  if (end < kEnd64LocatorBytes || !zip.from(end - kEnd64LocatorBytes).is(kEnd64LocatorSignature)) {
-    return Directory{zip.number(end + 10, 2), zip.from(zip.number(end + 16, 4))};
-  }
-  const Record end64 = zip.from(zip.number(end - kEnd64LocatorBytes + 8, 8));
+struct Directory {
+  uint64_t count;
+  uint64_t offset;
+};
+
+std::optional<Directory> find_directory(const Zip& zip) {
+  if (zip.range.size < kEndBytes) return std::nullopt;
+  // A comment may follow the end record.
+  const uint64_t count = std::min(zip.range.size, kEnd64LocatorBytes + kEndBytes + UINT16_MAX);
+  const std::string last_bytes = zip.read({zip.range.size - count, count});
+  const Record tail{as_bytes(last_bytes)};
+  const size_t end = last_bytes.rfind(kEndSignature, count - kEndBytes);
+  if (end == std::string::npos) return std::nullopt;
+  if (end < kEnd64LocatorBytes || !tail.from(end - kEnd64LocatorBytes).is(kEnd64LocatorSignature))
+    return Directory{tail.number(end + 10, 2), tail.number(end + 16, 4)};
+  const std::string record = zip.read({tail.number(end - kEnd64LocatorBytes + 8, 8), kEnd64Bytes});
+  const Record end64{as_bytes(record)};
   if (!end64.is(kEnd64Signature)) throw_damaged("its ZIP64 directory is malformed");
-  return Directory{end64.number(32, 8), zip.from(end64.number(48, 8))};
+  return Directory{end64.number(32, 8), end64.number(48, 8)};
 }
 
 struct Extent {
@@ -84,116 +102,105 @@ Extent extent_of(Record entry, Record extras) {
   return {field(24), field(20), field(42)};
 }
 
-/// Reads a copy, because mapping each header would bring the weights around it into memory.
-uint64_t header_size(const InputFile& file, Record header, std::string_view name) {
-  std::array<std::byte, kHeaderBytes> copy{};
-  const auto offset = static_cast<off_t>(file.offset_of(header.bytes));
-  if (file.is_mapped() &&
-      pread(file.descriptor(), copy.data(), copy.size(), offset) == std::ssize(copy)) {
-    header = {copy};
-  }
+uint64_t header_size(const Zip& zip, uint64_t offset, std::string_view name) {
+  const std::string bytes = zip.read({offset, kHeaderBytes});
+  const Record header{as_bytes(bytes)};
   if (!header.is(kHeaderSignature) || header.number(26, 2) != name.size()) {
     throw_damaged(fmt::format("the header of its entry {} is malformed", name));
   }
   return kHeaderBytes + name.size() + header.number(28, 2);
 }
 
-std::string inflate(Bytes deflated, uint64_t size, std::string_view name) {
-  constexpr uint64_t kBestDeflateRatio = 1032;
-  if (size / kBestDeflateRatio > deflated.size()) {
-    throw_damaged(fmt::format("its entry {} claims a size that it cannot have", name));
-  }
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
-  std::string contents(size, '\0');
-  if (libdeflate_deflate_decompress(inflater.get(), deflated.data(), deflated.size(),
-                                    contents.data(), size, nullptr) != LIBDEFLATE_SUCCESS) {
-    throw_damaged(fmt::format("its entry {} does not decompress", name));
-  }
-  return contents;
-}
-
 /// What the directory says of an entry.
 struct Listing {
   std::string name;
-  Bytes stored;
+  ByteRange stored;  ///< In the ZIP file's source.
   uint64_t size;
   uint32_t crc;
   uint64_t method;
   bool is_encrypted;
 };
 
-/// Reads the listing at the start of `directory`, and steps past it.
-Listing take_listing(const InputFile& file, Record zip, Record& directory) {
-  const Record entry = directory;
+/// Reads the listing at `at`, and steps past it.
+Listing take_listing(const Zip& zip, ReadWindow& directory, uint64_t& at) {
+  Record entry{directory.at(zip.locate({at, kEntryBytes}))};
   if (!entry.is(kEntrySignature)) throw_damaged("its ZIP directory is malformed");
+  const uint64_t bytes =
+      kEntryBytes + entry.number(28, 2) + entry.number(30, 2) + entry.number(32, 2);
+  entry = {directory.at(zip.locate({std::exchange(at, at + bytes), bytes}))};
   std::string name(as_text(entry.from(kEntryBytes, entry.number(28, 2)).bytes));
   std::replace(name.begin(), name.end(), '\\', '/');  // As some tools on Windows write them.
   const Record extras = entry.from(kEntryBytes + name.size(), entry.number(30, 2));
-  directory = entry.from(kEntryBytes + name.size() + extras.bytes.size() + entry.number(32, 2));
   const auto [size, stored_size, offset] = extent_of(entry, extras);
-  const uint64_t start = offset + header_size(file, zip.from(offset, kHeaderBytes), name);
+  const uint64_t start = offset + header_size(zip, offset, name);
   return {.name = std::move(name),
-          .stored = zip.from(start, stored_size).bytes,
+          .stored = zip.locate({start, stored_size}),
           .size = size,
           .crc = static_cast<uint32_t>(entry.number(16, 4)),
           .method = entry.number(10, 2),
           .is_encrypted = (entry.number(8, 2) & 1) != 0};
 }
 
-StoragePtr open_entry(std::shared_ptr<const InputFile> file, const Listing& entry) {
+StoragePtr open_entry(std::shared_ptr<const ByteSource> source, const Listing& entry) {
   if (entry.is_encrypted || (entry.method != kStored && entry.method != kDeflate)) {
     throw Error(
         fmt::format("the entry {} is encrypted, or compressed other than by deflate", entry.name),
         "unpack the archive and zip it again with default options");
   }
-  Bytes bytes = entry.stored;
+  ByteRange range = entry.stored;
   if (entry.method == kDeflate) {
-    auto inflated = std::make_shared<InputFile>("", inflate(bytes, entry.size, entry.name));
-    file->release(bytes);
-    bytes = inflated->bytes();
-    file = std::move(inflated);
+    source = inflated(std::move(source), entry.stored, entry.size, entry.name);
+    range = {0, entry.size};
   }
-  if (bytes.size() != entry.size)
+  if (range.size != entry.size)
     throw_damaged(fmt::format("its entry {} has two sizes", entry.name));
   // PyTorch writes 0 when it is told to skip checksums.
   const std::optional<uint32_t> crc = entry.crc == 0 ? std::nullopt : std::optional(entry.crc);
-  return std::make_shared<Storage>(std::move(file), bytes, entry.name, crc);
+  return std::make_shared<Storage>(std::move(source), range, entry.name, crc);
 }
 
-[[noreturn]] void lacks_directory(const InputFile& file, Bytes bytes) {
-  if (bytes.size() != file.bytes().size() || file.path().empty())
-    throw_damaged("a ZIP file inside it has no directory");
-  throw Error(file.path() + " is truncated: the ZIP directory at its end is missing",
-              "the copy or download may have stopped early; compare its size with the original");
-}
-
-}  // namespace
-
-bool starts_like_zip(Bytes bytes) {
-  return Record{bytes}.is(kHeaderSignature) || Record{bytes}.is(kEndSignature);
-}
-
-Entries zip_entries(const std::shared_ptr<const InputFile>& file, Bytes bytes) {
-  std::optional<Directory> directory = find_directory({bytes});
-  if (!directory) lacks_directory(*file, bytes);
-  kEntryLimit.enforce(directory->count);
+Entries entries_of(const Zip& zip, Directory directory) {
+  constexpr size_t kBytesAtOnce = size_t{64} << 10;
+  kEntryLimit.enforce(directory.count);
+  ReadWindow listings(*zip.source, kBytesAtOnce);
   Entries entries;
   uint64_t stored_bytes = 0;
   uint64_t inflated_bytes = 0;
-  for (uint64_t i = 0; i < directory->count; ++i) {
-    const Listing entry = take_listing(*file, {bytes}, directory->entries);
+  for (uint64_t i = 0; i < directory.count; ++i) {
+    const Listing entry = take_listing(zip, listings, directory.offset);
     // Entries that shared their bytes could multiply the work without bound.
-    stored_bytes += entry.stored.size();
-    if (stored_bytes > bytes.size()) throw_damaged("its entries overlap");
+    stored_bytes += entry.stored.size;
+    if (stored_bytes > zip.range.size) throw_damaged("its entries overlap");
     if (entry.method == kDeflate) {
       kInflatedBytesLimit.enforce(entry.size);  // So that the sum cannot wrap.
       kInflatedBytesLimit.enforce(inflated_bytes += entry.size);
     }
-    entries.add(entry.name, entry.size, [file, entry] { return open_entry(file, entry); });
+    entries.add(entry.name, entry.size,
+                [source = zip.source, entry] { return open_entry(source, entry); });
   }
   return entries;
+}
+
+}  // namespace
+
+bool starts_like_zip(const InputFile& file) {
+  const std::string start = file.text({0, kHeaderSignature.size()});
+  return start == kHeaderSignature || start == kEndSignature;
+}
+
+Entries zip_entries(const std::shared_ptr<const InputFile>& file) {
+  const Zip zip{file, {0, file->size()}};
+  if (const std::optional<Directory> directory = find_directory(zip))
+    return entries_of(zip, *directory);
+  throw Error(file->path() + " is truncated: the ZIP directory at its end is missing",
+              "the copy or download may have stopped early; compare its size with the original");
+}
+
+Entries zip_entries(const Storage& entry) {
+  const Zip zip{entry.source(), entry.range_in_source()};
+  const std::optional<Directory> directory = find_directory(zip);
+  if (!directory) throw_damaged("a ZIP file inside it has no directory");
+  return entries_of(zip, *directory);
 }
 
 }  // namespace pt2c

@@ -38,39 +38,60 @@ class Descriptor {
   int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
+  /// Returns false if the file ends first. An Error from either calls the file `name`.
+  bool read(uint64_t offset, std::span<std::byte> into, std::string_view name) const;
+  void write(uint64_t offset, Bytes bytes, std::string_view name) const;
+
  private:
   int number_;
 };
 
-/// The bytes of an input: a memory map of a plain file, or else a copy.
-class InputFile {
+struct ByteRange {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+
+  uint64_t end() const { return offset + size; }
+};
+
+/// Bytes that are read by position, from any thread.
+class ByteSource {
+ public:
+  ByteSource() = default;
+  ByteSource(const ByteSource&) = delete;
+  ByteSource& operator=(const ByteSource&) = delete;
+  virtual ~ByteSource() = default;
+
+  virtual uint64_t size() const = 0;
+  /// Fills `into` with bytes that lie inside `size()`, or throws an Error.
+  virtual void read(uint64_t offset, std::span<std::byte> into) const = 0;
+  /// As much of `range` as there is.
+  std::string text(ByteRange range) const;
+};
+
+/// A plain file, or else a copy of what a pipe or the caller gave. It is read and never mapped,
+/// since touching the map of a file that has been shortened ends the process.
+class InputFile final : public ByteSource {
  public:
   explicit InputFile(const std::string& path);
   InputFile(std::string name, std::string contents);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
 
   const std::string& path() const { return path_; }
-  Bytes bytes() const { return bytes_; }
-  bool is_mapped() const { return static_cast<bool>(descriptor_); }
-  int descriptor() const { return descriptor_.get(); }
-  uint64_t offset_of(Bytes part) const {
-    return static_cast<uint64_t>(part.data() - bytes_.data());
-  }
-
-  /// Maps `part` in one step, which is cheaper than a fault for every few pages.
-  void prefetch(Bytes part) const;
-  /// Takes `part` out of resident memory. It can still be read.
-  void release(Bytes part) const;
+  bool is_plain_file() const { return static_cast<bool>(descriptor_); }
+  uint64_t size() const override { return size_; }
+  /// Gives the bytes that the file had when it was opened, or throws an Error.
+  void read(uint64_t offset, std::span<std::byte> into) const override;
+  std::string contents() const { return text({0, size_}); }
+  /// Throws an Error unless `path()` still leads to this plain file, as it was when opened.
+  void require_still_at_path() const;
 
  private:
-  void advise(Bytes part, int advice) const;
+  void require_unchanged() const;
 
   std::string path_;
   Descriptor descriptor_;
   std::string copy_;
-  Bytes bytes_;
+  uint64_t size_ = 0;
+  uint64_t written_at_ = 0;  ///< In nanoseconds.
 };
 
 }  // namespace pt2c

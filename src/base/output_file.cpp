@@ -67,27 +67,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(uint64_t offset, Bytes bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        pwrite(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0 && errno == EFAULT) throw Error("the archive was cut short while it was read");
-    if (count < 0) throw_system_error("write", path_);
-    offset += static_cast<uint64_t>(count);
-    bytes = bytes.subspan(static_cast<size_t>(count));
-  }
-}
-
-void OutputFile::copy(uint64_t offset, const InputFile& input, Bytes part) const {
-  auto to = static_cast<off_t>(offset);
-  while (input.is_mapped() && !part.empty()) {
-    auto from = static_cast<off_t>(input.offset_of(part));
-    const ssize_t count =
-        copy_file_range(input.descriptor(), &from, descriptor_.get(), &to, part.size(), 0);
-    if (count <= 0) break;  // Across file systems, say. A plain write does it, or names the fault.
-    part = part.subspan(static_cast<size_t>(count));
-  }
-  write(static_cast<uint64_t>(to), part);
+  descriptor_.write(offset, bytes, path_);
 }
 
 void OutputFile::prepare_commit() {

@@ -18,8 +18,6 @@ class OutputFile {
   ~OutputFile();
 
   void write(uint64_t offset, Bytes bytes) const;
-  /// Writes `part` of `input`, inside the kernel where that is possible.
-  void copy(uint64_t offset, const InputFile& input, Bytes part) const;
   /// Does the part of `commit` that needs room on the disk. For files that are committed together.
   void prepare_commit();
   void commit();

@@ -26,9 +26,7 @@ DimensionLimit limit_from(std::string_view text) {
 }
 
 std::vector<std::string> kernels_in(const std::string& path) {
-  const InputFile file(path);
-  const Bytes bytes = file.bytes();
-  return edge::parse_kernel_list({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
+  return edge::parse_kernel_list(InputFile(path).contents(), path);
 }
 
 std::map<std::string, std::string> custom_ops(const Arguments& arguments) {

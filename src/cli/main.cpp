@@ -13,17 +13,9 @@ bool wants_colour(int descriptor) {
   return isatty(descriptor) != 0 && (no_colour == nullptr || *no_colour == '\0');
 }
 
-/// Reading a memory map past the end of its file raises SIGBUS.
-void report_shrunken_input(int /*signal*/) {
-  constexpr std::string_view kMessage = "error: the archive was cut short while it was read\n";
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-  _exit(static_cast<int>(pt2c::cli::Exit::BadInput));
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
-  std::signal(SIGBUS, report_shrunken_input);
   std::signal(SIGXFSZ, SIG_IGN);  // The write fails instead, and says why.
   pt2c::cli::Console console{std::cout, std::cerr, wants_colour(STDOUT_FILENO),
                              wants_colour(STDERR_FILENO)};

@@ -81,10 +81,9 @@ bool Constant::is_contiguous() const {
   return true;
 }
 
-Bytes Constant::extent() const {
+ByteRange Constant::extent() const {
   const int64_t width = info(dtype).bytes;
-  return storage->unchecked_bytes().subspan(static_cast<size_t>(offset * width),
-                                            static_cast<size_t>(span_of(*this) * width));
+  return {static_cast<uint64_t>(offset * width), static_cast<uint64_t>(span_of(*this) * width)};
 }
 
 bool Constant::is_same_view(const Constant& other) const {

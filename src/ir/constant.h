@@ -31,8 +31,8 @@ struct Constant {
   int64_t numel() const;
   uint64_t byte_size() const;
   bool is_contiguous() const;
-  /// The part of the storage between the first and the last element. It is not read.
-  Bytes extent() const;
+  /// The part of the storage between the first and the last element.
+  ByteRange extent() const;
   /// Whether `extent()` is this tensor, byte for byte, in row-major order.
   bool is_stored_as_is() const { return is_contiguous() && !channel_scales; }
   /// Whether the two are the same view of the same bytes, as tied weights are.
@@ -47,7 +47,8 @@ struct Constant {
   /// A complex tensor as a real one with a last axis of 2.
   Constant as_pairs() const;
 
-  /// Hands over the bytes in row-major order, a bounded chunk at a time.
+  /// Hands over the bytes in row-major order, a bounded chunk at a time. A checksum that fails
+  /// throws an Error after the last chunk.
   void stream(const std::function<void(Bytes)>& consume) const;
   /// These two hold everything in memory.
   std::string bytes() const;

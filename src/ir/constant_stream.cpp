@@ -4,20 +4,13 @@
 #include <cstring>
 #include <memory>
 
+#include "archive/tiles.h"
 #include "ir/constant.h"
 
 namespace pt2c {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{512} << 10;
-/// A view that spans more than this is dropped from memory after each chunk.
-constexpr size_t kResidentBytes = size_t{32} << 20;
-
-/// In bytes.
-struct Axis {
-  size_t size;
-  size_t stride;
-};
 
 /// The axes with those of size 1 dropped and adjacent ones merged; at least two.
 std::vector<Axis> merged_axes(const Constant& constant) {
@@ -113,16 +106,17 @@ class Streamer {
   }
 
   void run() {
-    visit(constant_.extent().data(), 0);
+    read_tiles(*constant_.storage, constant_.extent().offset, axes_, width_,
+               [&](const Tile& tile) { visit(tile.first, tile.axes); });
     flush();
   }
 
  private:
   std::byte* buffer() { return reinterpret_cast<std::byte*>(buffer_.get()); }
 
-  void visit(const std::byte* from, size_t depth) {
-    if (depth + 2 == axes_.size()) return matrix(from, axes_[depth], axes_[depth + 1]);
-    for (size_t i = 0; i < axes_[depth].size; ++i) visit(from + i * axes_[depth].stride, depth + 1);
+  void visit(const std::byte* from, std::span<const Axis> axes) {
+    if (axes.size() == 2) return matrix(from, axes[0], axes[1]);
+    for (size_t i = 0; i < axes[0].size; ++i) visit(from + i * axes[0].stride, axes.subspan(1));
   }
 
   void matrix(const std::byte* from, Axis rows, Axis columns) {
@@ -159,8 +153,6 @@ class Streamer {
     consume_({buffer(), used_});
     flushed_ += used_ / width_;
     used_ = 0;
-    const Bytes extent = constant_.extent();
-    if (extent.size() > kResidentBytes) constant_.storage->file().release(extent);
   }
 
   const Constant& constant_;
@@ -177,9 +169,12 @@ class Streamer {
 
 void Constant::stream(const std::function<void(Bytes)>& consume) const {
   if (numel() == 0) return;
-  storage->checked_bytes();
-  if (is_stored_as_is() && byte_size() <= kChunkBytes) return consume(extent());
-  Streamer(*this, consume).run();
+  if (is_stored_as_is()) {
+    storage->stream(extent(), consume);
+  } else {
+    Streamer(*this, consume).run();
+  }
+  storage->check();
 }
 
 }  // namespace pt2c

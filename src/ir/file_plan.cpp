@@ -1,11 +1,8 @@
 #include "ir/file_plan.h"
 
 #include <algorithm>
-#include <functional>
-#include <unordered_set>
 
 #include "base/checked.h"
-#include "base/input_watch.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 
@@ -23,19 +20,6 @@ void stream_into(const OutputFile& file, uint64_t offset, const Constant& consta
     count(chunk.size());
   });
 }
-
-void copy_into(const OutputFile& file, uint64_t offset, const Constant& constant,
-               const CountBytes& count) {
-  constexpr size_t kBytesBetweenCounts = size_t{32} << 20;
-  const Bytes bytes = constant.extent();
-  for (size_t at = 0; at < bytes.size(); at += kBytesBetweenCounts) {
-    const Bytes part = bytes.subspan(at, std::min(kBytesBetweenCounts, bytes.size() - at));
-    file.copy(offset + at, constant.storage->file(), part);
-    count(part.size());
-  }
-}
-
-void release(const Storage& storage) { storage.file().release(storage.unchecked_bytes()); }
 
 }  // namespace
 
@@ -78,8 +62,6 @@ void FilePlan::write(const std::string& path) const {
 }
 
 void FilePlan::fill(const OutputFile& file) const {
-  InputWatch inputs;
-  for (const Weight& weight : weights_) inputs.add(weight.constant.storage->file());
   std::vector<const Weight*> largest_first;
   largest_first.reserve(weights_.size());
   for (const Weight& weight : weights_) largest_first.push_back(&weight);
@@ -88,34 +70,13 @@ void FilePlan::fill(const OutputFile& file) const {
                      return a->constant.byte_size() > b->constant.byte_size();
                    });
 
-  std::vector<std::function<void(const CountBytes&)>> jobs;
-  std::unordered_set<const Storage*> checked;
-  for (const Weight* weight : largest_first) {
-    const Constant& constant = weight->constant;
-    const Storage& storage = *constant.storage;
-    if (!constant.is_stored_as_is() || constant.byte_size() < kSmallestStreamedBytes) {
-      jobs.emplace_back([&, weight](const CountBytes& count) {
-        stream_into(file, weight->offset, constant, count);
-        release(storage);
-      });
-      continue;
-    }
-    // The kernel copies while another thread checks; nothing is committed unless both succeed.
-    jobs.emplace_back(
-        [&, weight](const CountBytes& count) { copy_into(file, weight->offset, constant, count); });
-    if (!checked.insert(&storage).second) continue;
-    jobs.emplace_back([&](const CountBytes&) {
-      storage.checked_bytes();
-      release(storage);
-    });
-  }
-  jobs.emplace_back([&](const CountBytes&) {
-    for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));
-  });
   watch_write(size_, [&](const CountBytes& count) {
-    run_in_parallel(jobs.size(), [&](size_t i) { jobs[i](count); });
+    run_in_parallel(largest_first.size() + 1, [&](size_t i) {
+      if (i < largest_first.size())
+        return stream_into(file, largest_first[i]->offset, largest_first[i]->constant, count);
+      for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));
+    });
   });
-  inputs.require_unchanged();
 }
 
 }  // namespace pt2c

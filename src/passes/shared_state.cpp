@@ -48,9 +48,8 @@ std::vector<Finding> refuse_shared_state(const std::vector<Input>& inputs, const
     const ValueId id = inputs[i].value.value();
     const Constant* weight = graph.constant_of(id);
     if (weight == nullptr || weight->numel() == 0) continue;
-    const auto begin = static_cast<uint64_t>(weight->offset * info(weight->dtype).bytes);
-    places[weight->storage.get()].push_back(
-        {i, begin, begin + weight->extent().size(), uses[id.index] > 0});
+    const ByteRange extent = weight->extent();
+    places[weight->storage.get()].push_back({i, extent.offset, extent.end(), uses[id.index] > 0});
   }
   std::vector<std::optional<size_t>> sharer_of(inputs.size());
   for (auto& [storage, in_storage] : places) find_sharers(in_storage, sharer_of);

@@ -63,7 +63,7 @@ void erase_number_marks(Graph& graph) {
 void store_weight_views(Graph& graph, WeightViews views) {
   std::erase_if(views, [](const auto& entry) {
     const Constant& view = entry.second.view;
-    return !view.is_contiguous() && std::ssize(view.extent()) > kLargestTransposedBytes;
+    return !view.is_contiguous() && view.extent().size > kLargestTransposedBytes;
   });
   if (views.empty()) return;
   const std::vector<bool> needed = reach(graph, views).values;

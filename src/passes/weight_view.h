@@ -7,8 +7,8 @@
 
 namespace pt2c {
 
-/// Storing a larger weight transposed would hold too much of the archive in memory at once.
-inline constexpr int64_t kLargestTransposedBytes = int64_t{32} << 20;
+/// Storing a larger weight transposed would take several passes over it.
+inline constexpr uint64_t kLargestTransposedBytes = uint64_t{32} << 20;
 
 /// A value that equals a view of a large weight, and so could be stored instead of computed.
 struct WeightView {

@@ -29,7 +29,7 @@ constexpr std::string_view kHowToExport =
 
 void reject_foreign_file(const InputFile& file) {
   const std::string& path = file.path();
-  const std::string_view start = as_text(file.bytes()).substr(0, 256);
+  const std::string start = file.text({0, 262});
   if (start.empty()) throw Error(path + " is empty", "the copy or download may have failed");
   if (start.starts_with("version https://git-lfs")) {
     throw Error(path + " is a Git LFS pointer, not the archive itself", "run `git lfs pull`");
@@ -40,7 +40,7 @@ void reject_foreign_file(const InputFile& file) {
   }
   if (std::string_view("PK\x03\x04").starts_with(start)) throw Error(path + " is truncated");
   if (start.starts_with("\x80\x02\x8a\x0a\x6c\xfc\x9c\x46")) reject_checkpoint(path);
-  const bool is_tar = as_text(file.bytes()).substr(0, 262).ends_with("ustar");
+  const bool is_tar = start.ends_with("ustar");
   if (is_tar || start.starts_with("\x1f\x8b")) {
     throw Error(path + " is a tar or gzip file, not a .pt2 archive", "unpack it first");
   }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "archive/folder.h"
 #include "archive/zip.h"
@@ -33,13 +33,14 @@ void limit_nodes_before_parsing(const Storage& graph_json) {
       R"({"target":"","inputs":[],"outputs":[],"metadata":{}})";
   constexpr std::string_view kKey = R"("target":)";
   if (graph_json.size() / kShortestNode.size() <= kSavedNodeLimit.most) return;
-  const std::string_view text = as_text(graph_json.unchecked_bytes());
   uint64_t count = 0;
-  for (const char* at = text.data();; at += kKey.size()) {
-    at = static_cast<const char*>(memmem(at, text.end() - at, kKey.data(), kKey.size()));
-    if (at == nullptr) return;
-    kSavedNodeLimit.enforce(++count);
-  }
+  std::string text;
+  graph_json.stream({0, graph_json.size()}, [&](Bytes chunk) {
+    text += as_text(chunk);
+    for (size_t at = text.find(kKey); at != std::string::npos; at = text.find(kKey, at + 1))
+      kSavedNodeLimit.enforce(++count);
+    text.erase(0, text.size() - std::min(text.size(), kKey.size() - 1));  // A key may straddle.
+  });
 }
 
 void declare_symbols(const Json& constraints, DimPool& pool) {
@@ -79,8 +80,8 @@ void read_description(const Json& root, Program& program) {
 }  // namespace
 
 Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name) {
-  if (!starts_like_zip(file->bytes())) reject_foreign_file(*file);
-  Entries entries = zip_entries(file, file->bytes());
+  if (!starts_like_zip(*file)) reject_foreign_file(*file);
+  Entries entries = zip_entries(file);
   Program program = import_package(open_package(entries, file->path(), name));
   program.archive = file;
   return program;

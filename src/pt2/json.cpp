@@ -69,12 +69,11 @@ double Json::real() const {
 
 JsonDocument::JsonDocument(const Storage& entry) {
   static_assert(kJsonDepthLimit.most == simdjson::DEFAULT_MAX_DEPTH);
-  const std::string_view text = as_text(entry.checked_bytes());
-  // The parser reads a little past the end, so it copies the text unless more of the file follows.
-  const std::string_view file = as_text(entry.file().bytes());
-  const bool is_padded = file.data() + file.size() - (text.data() + text.size()) >=
-                         static_cast<ptrdiff_t>(simdjson::SIMDJSON_PADDING);
-  simdjson::error_code error = parser_.parse(text.data(), text.size(), !is_padded).get(root_);
+  simdjson::padded_string text(entry.size());
+  if (text.data() == nullptr) throw std::bad_alloc();
+  entry.read(0, std::as_writable_bytes(std::span(text.data(), text.size())));
+  entry.check();
+  simdjson::error_code error = parser_.parse(text).get(root_);
   if (error == simdjson::TAPE_ERROR || error == simdjson::NUMBER_ERROR)
     error = parser_.parse(quote_non_finite(text)).get(root_);
   if (error == simdjson::DEPTH_ERROR) kJsonDepthLimit.exceeded();
@@ -83,7 +82,6 @@ JsonDocument::JsonDocument(const Storage& entry) {
     throw Error(fmt::format("the archive's entry {} is not valid JSON: {}", entry.name(),
                             simdjson::error_message(error)));
   }
-  entry.file().release(entry.unchecked_bytes());
 }
 
 }  // namespace pt2c

@@ -48,7 +48,8 @@ class PickledWeights {
   explicit PickledWeights(Entries& saved)
       : saved_(saved),
         root_(root_of(saved)),
-        pickle_(saved.read(root_ + "data.pkl", kPickleBytesLimit)->checked_bytes()) {}
+        bytes_(saved.read(root_ + "data.pkl", kPickleBytesLimit)->contents()),
+        pickle_(as_bytes(bytes_)) {}
 
   Weights read() {
     require_little_endian(saved_, root_);
@@ -127,6 +128,7 @@ class PickledWeights {
 
   Entries& saved_;
   std::string root_;
+  std::string bytes_;
   Pickle pickle_;
 };
 
@@ -145,7 +147,7 @@ void require_little_endian(Entries& entries, const std::string& root) {
   constexpr Limit kWordLimit{"bytes in a record of the byte order", 64};
   const std::string entry = root + "byteorder";
   if (!entries.contains(entry)) return;
-  const std::string_view order = trim(as_text(entries.read(entry, kWordLimit)->checked_bytes()));
+  const std::string order(trim(entries.read(entry, kWordLimit)->contents()));
   if (order == "big") throw Error("the archive was saved on a big-endian machine");
   if (order != "little") throw_damaged("its entry " + entry + " names no byte order");
 }
@@ -161,7 +163,7 @@ DType exported_dtype(int64_t number) {
 
 void read_pickled_weights(const Storage& entry, Weights& weights) {
   if (entry.size() == 0) return;
-  Entries saved = zip_entries(entry.shared_file(), entry.unchecked_bytes());
+  Entries saved = zip_entries(entry);
   read_pickled_weights(saved, weights);
 }
 

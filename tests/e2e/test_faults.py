@@ -21,7 +21,7 @@ from torch import nn
 
 OUTPUTS = [(name, weights) for name in ("a.onnx", "a.pte") for weights in ("embed", "external")]
 NEEDING_ROOM = ["fallocate", "pwrite64", "linkat"]
-CHANGING_FILES = [*NEEDING_ROOM, "copy_file_range", "rename", "unlink"]
+CHANGING_FILES = [*NEEDING_ROOM, "rename", "unlink"]
 FOLDER = Path("output")
 TRACE = Path("trace")
 
@@ -32,7 +32,7 @@ def contents(folder=FOLDER):
 
 @pytest.fixture(scope="module")
 def archives(tmp_path_factory):
-    """Two models that differ only in weights, which are large enough for the kernel to copy."""
+    """Two models that differ only in weights."""
     paths = [tmp_path_factory.mktemp("faults") / "model.pt2" for _ in range(2)]
     for path in paths:
         net = nn.Conv1d(128, 128, 1)
@@ -150,7 +150,7 @@ def test_input_cut_short_while_it_is_read(replacement, cut):
 
 
 def test_input_rewritten_while_it_is_read(replacement):
-    with replacement.paused("copy_file_range") as process:
+    with replacement.paused("fallocate") as process:
         shutil.copyfile(replacement.old_archive, replacement.archive)
     assert process.returncode == 2, process.stderr.read()
     assert contents() == replacement.old

@@ -10,7 +10,7 @@ namespace {
 
 Weights sample_weights() {
   const auto file = std::make_shared<InputFile>("tests/archives/torch-2.14.1.pt2");
-  Entries entries = zip_entries(file, file->bytes());
+  Entries entries = zip_entries(file);
   return open_package(entries, file->path(), "").read_weights();
 }
 

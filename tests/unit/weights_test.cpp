@@ -88,8 +88,9 @@ TEST(Archive, EveryLayoutHoldsTheSameWeights) {
 TEST(Archive, AFlippedBitInAWeightIsFoundWhenItIsRead) {
   const auto file = std::make_shared<InputFile>("archives/torch-2.14.1.pt2");
   const Program intact = import_program(file);
-  std::string bytes(as_text(file->bytes()));
-  bytes[file->offset_of(intact.graph.constant_of(intact.inputs[0].value.value())->extent())] ^= 1;
+  std::string bytes = file->contents();
+  const Constant& weight = *intact.graph.constant_of(intact.inputs[0].value.value());
+  bytes[weight.storage->range_in_source().offset] ^= 1;
   const Program damaged = import_program(std::make_shared<InputFile>("damaged", bytes));
   EXPECT_THROW(weights_of(damaged), Error);
 }

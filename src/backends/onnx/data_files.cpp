@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <protozero/pbf_message.hpp>
+#include <protozero/types.hpp>
+#include <protozero/varint.hpp>
 #include <set>
 
 #include "backends/onnx/proto.h"
+#include "base/read_window.h"
 #include "base/text.h"
 #include "pt2c/error.h"
 
@@ -20,19 +22,38 @@ fs::path folder_of(const std::string& output) {
   return folder.empty() ? "." : folder;
 }
 
+/// Visits each `field` of `message` and reads none of the others, which may hold 2 GB of weights.
 template <typename Field, typename Visit>
-void for_each_field(protozero::data_view bytes, Field field, Visit visit) {
-  protozero::pbf_message<Field> message(bytes);
-  while (message.next(field, protozero::pbf_wire_type::length_delimited)) visit(message.get_view());
+void for_each_field(ReadWindow& file, ByteRange message, Field field, Visit visit) {
+  uint64_t at = message.offset;
+  const auto number = [&] {
+    const uint64_t most = std::min<uint64_t>(protozero::max_varint_length, message.end() - at);
+    const std::string_view bytes = as_text(file.at({at, most}));
+    const char* next = bytes.data();
+    const uint64_t value = protozero::decode_varint(&next, next + bytes.size());
+    at += static_cast<uint64_t>(next - bytes.data());
+    return value;
+  };
+  while (at < message.end()) {
+    const uint64_t key = number();
+    const uint64_t value = number();
+    // The messages that are walked have no field of a fixed width.
+    if (protozero::pbf_wire_type(key & 7) == protozero::pbf_wire_type::varint) continue;
+    if (value > message.end() - at) throw protozero::end_of_buffer_exception();
+    if (key >> 3 == static_cast<uint64_t>(field)) visit(ByteRange{at, value});
+    at += value;
+  }
 }
 
-std::set<std::string> external_values(std::string_view model) {
+std::set<std::string> external_values(const InputFile& model) {
+  constexpr size_t kBytesAtOnce = size_t{16} << 10;
+  ReadWindow file(model, kBytesAtOnce);
   std::set<std::string> values;
-  for_each_field({model.data(), model.size()}, proto::Model::Graph, [&](auto graph) {
-    for_each_field(graph, proto::Graph::Initializer, [&](auto tensor) {
-      for_each_field(tensor, proto::Tensor::ExternalData, [&](auto entry) {
-        for_each_field(entry, proto::Entry::Value,
-                       [&](auto value) { values.insert(value.to_string()); });
+  for_each_field(file, {0, model.size()}, proto::Model::Graph, [&](ByteRange graph) {
+    for_each_field(file, graph, proto::Graph::Initializer, [&](ByteRange tensor) {
+      for_each_field(file, tensor, proto::Tensor::ExternalData, [&](ByteRange entry) {
+        for_each_field(file, entry, proto::Entry::Value,
+                       [&](ByteRange value) { values.emplace(as_text(file.at(value))); });
       });
     });
   });
@@ -62,7 +83,9 @@ std::string link_location(const InputFile* archive, const std::string& output) {
         fmt::format("--weights link needs {}", why),
         "ONNX loads nothing else; move the archive beside the output, or use --weights external");
   };
-  if (archive == nullptr || !archive->is_mapped()) throw reject("the archive to be a plain file");
+  if (archive == nullptr || !archive->is_plain_file())
+    throw reject("the archive to be a plain file");
+  archive->require_still_at_path();
   std::error_code failure;
   if (fs::is_symlink(archive->path(), failure) ||
       fs::hard_link_count(archive->path(), failure) > 1) {
@@ -86,11 +109,11 @@ std::vector<std::string> own_data_paths(const std::string& output) {
   if (!fs::is_regular_file(output, missing) || !has_data_neighbour(output)) return paths;
   try {
     const InputFile model(output);
-    for (const std::string& name : external_values(as_text(model.bytes()))) {
+    for (const std::string& name : external_values(model)) {
       if (!is_data_name(name, output)) continue;
       const std::string path = (fs::path(output).parent_path() / name).string();
       // A linked archive may have any name.
-      if (!as_text(InputFile(path).bytes()).starts_with("PK\x03\x04")) paths.push_back(path);
+      if (InputFile(path).text({0, 4}) != "PK\x03\x04") paths.push_back(path);
     }
   } catch (const protozero::exception&) {
     // What is no ONNX model owns no data file.

@@ -105,9 +105,9 @@ class Layout {
       data_.align(constant.byte_size() >= 16 * kPageBytes ? kPageBytes : kCacheLineBytes);
       return data_.append(constant);
     }
-    if (!constant.is_stored_as_is() || &constant.storage->file() != program_.archive.get())
+    if (!constant.is_stored_as_is() || constant.storage->source() != program_.archive)
       return std::nullopt;
-    const uint64_t offset = program_.archive->offset_of(constant.extent());
+    const uint64_t offset = constant.storage->range_in_source().offset + constant.extent().offset;
     return offset % static_cast<uint64_t>(info(constant.dtype).bytes) == 0 ? std::optional(offset)
                                                                            : std::nullopt;
   }

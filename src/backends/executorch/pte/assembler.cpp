@@ -58,8 +58,8 @@ Slot Assembler::constant(const Constant& constant, std::string_view name) {
   if (constant.numel() == 0) return allocate(constant.dtype, constant.sizes, false);
   size_t index = method_.constants.size();
   if (constant.is_stored_as_is()) {
-    index =
-        stored_.try_emplace({constant.extent().data(), constant.byte_size()}, index).first->second;
+    const auto [offset, size] = constant.extent();
+    index = stored_.try_emplace({constant.storage.get(), offset, size}, index).first->second;
   }
   if (index == method_.constants.size()) method_.constants.push_back({name, constant});
   return add(TensorValue{constant.dtype, constant.sizes, false, {}, index});

@@ -56,7 +56,7 @@ class Assembler {
   const Origin* origin_ = nullptr;
   std::unordered_map<Arg, Slot, ArgHash> literals_;
   std::unordered_map<std::string_view, size_t> operators_;
-  std::map<std::tuple<const std::byte*, uint64_t>, size_t> stored_;
+  std::map<std::tuple<const Storage*, uint64_t, uint64_t>, size_t> stored_;
 };
 
 }  // namespace pt2c::pte
