@@ -120,7 +120,7 @@ std::optional<std::vector<Constant>> constant_operands(const Args& args, const G
   if (!known) return std::nullopt;
   std::vector<Constant> copies;
   for (const Constant* operand : operands)
-    copies.push_back(operand->channel_scales ? dense(*operand) : *operand);
+    copies.push_back(operand->transforms.empty() ? *operand : dense(*operand));
   return copies;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "base/checked.h"
 #include "base/ids.h"
@@ -24,6 +25,59 @@ int64_t span_of(const Constant& constant) {
     span = checked_add(span, checked_mul(constant.sizes[i] - 1, constant.strides[i]));
   }
   return span;
+}
+
+int64_t elements_after(const Ints& sizes, size_t axis) {
+  return product(to_shape({sizes.begin() + static_cast<ptrdiff_t>(axis) + 1, sizes.end()}))
+      .constant_term();
+}
+
+/// The axis along which the factors lie, unless a reshape has cut or merged it.
+std::optional<size_t> axis_of(const Scale& scale, const Ints& sizes) {
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] == std::ssize(*scale.factors) && elements_after(sizes, axis) == scale.run)
+      return axis;
+  }
+  return std::nullopt;
+}
+
+/// Has `move(scale, axis)` fit each scale of `view` to it. `before` are the sizes that it had.
+template <typename Move>
+std::optional<Constant> with_scales_moved(Constant view, const Ints& before, Move move) {
+  for (Transform& transform : view.transforms) {
+    auto* scale = std::get_if<Scale>(&transform.action);
+    if (scale == nullptr || scale->factors->size() == 1) continue;
+    const std::optional<size_t> axis = axis_of(*scale, before);
+    if (!axis) return std::nullopt;
+    scale->run = elements_after(view.sizes, move(*scale, *axis));
+  }
+  return view;
+}
+
+/// The strides that give the same elements new sizes, if only evenly spaced axes are merged.
+std::optional<Ints> strides_for(const Constant& from, const Ints& sizes) {
+  Ints strides(sizes.size());
+  size_t old_axis = from.sizes.size();
+  // What is not yet handed out of the run of evenly spaced elements at hand.
+  int64_t left = 1;
+  int64_t stride = 1;
+  for (size_t axis = sizes.size(); axis-- > 0;) {
+    while (left % sizes[axis] != 0) {
+      if (from.sizes[--old_axis] == 1) continue;
+      if (left == 1) stride = from.strides[old_axis];
+      if (from.strides[old_axis] != stride * left) return std::nullopt;
+      left *= from.sizes[old_axis];
+    }
+    strides[axis] = stride;
+    stride *= sizes[axis];
+    left /= sizes[axis];
+  }
+  return strides;
+}
+
+Constant followed_by(Constant constant, decltype(Transform::action) action, DType result) {
+  constant.transforms.push_back({std::exchange(constant.dtype, result), std::move(action)});
+  return constant;
 }
 
 }  // namespace
@@ -82,13 +136,13 @@ bool Constant::is_contiguous() const {
 }
 
 ByteRange Constant::extent() const {
-  const int64_t width = info(dtype).bytes;
+  const int64_t width = info(stored_dtype()).bytes;
   return {static_cast<uint64_t>(offset * width), static_cast<uint64_t>(span_of(*this) * width)};
 }
 
 bool Constant::is_same_view(const Constant& other) const {
   return storage == other.storage && dtype == other.dtype && offset == other.offset &&
-         sizes == other.sizes && strides == other.strides && channel_scales == other.channel_scales;
+         sizes == other.sizes && strides == other.strides && transforms == other.transforms;
 }
 
 size_t Constant::view_hash() const {
@@ -99,29 +153,52 @@ size_t Constant::view_hash() const {
 }
 
 std::optional<Constant> Constant::permuted(const Ints& axes) const {
-  if (channel_scales) return std::nullopt;
   Constant view = *this;
   for (size_t i = 0; i < axes.size(); ++i) {
     view.sizes[i] = sizes[static_cast<size_t>(axes[i])];
     view.strides[i] = strides[static_cast<size_t>(axes[i])];
   }
-  return view;
+  return with_scales_moved(std::move(view), sizes, [&](const Scale&, size_t axis) {
+    return static_cast<size_t>(std::find(axes.begin(), axes.end(), axis) - axes.begin());
+  });
 }
 
 std::optional<Constant> Constant::reshaped(const Ints& new_sizes) const {
-  const bool keeps_channels = !channel_scales || (!new_sizes.empty() && new_sizes[0] == sizes[0]);
-  if (!is_contiguous() || !keeps_channels) return std::nullopt;
-  return Constant{dtype, new_sizes, row_major_strides(new_sizes), offset, storage, channel_scales};
+  if (!product(to_shape(new_sizes)).is(numel())) return std::nullopt;
+  const std::optional<Ints> new_strides =
+      is_contiguous() ? row_major_strides(new_sizes) : strides_for(*this, new_sizes);
+  if (!new_strides) return std::nullopt;
+  return Constant{dtype, new_sizes, *new_strides, offset, storage, transforms};
 }
 
 std::optional<Constant> Constant::sliced(size_t axis, int64_t start, int64_t length,
                                          int64_t step) const {
-  if (channel_scales || length == 0) return std::nullopt;
+  if (length == 0) return std::nullopt;
   Constant view = *this;
   view.offset += start * strides[axis];
   view.sizes[axis] = length;
   if (length > 1) view.strides[axis] *= step;
-  return view;
+  return with_scales_moved(std::move(view), sizes, [&](Scale& scale, size_t scaled_axis) {
+    if (scaled_axis != axis) return scaled_axis;
+    std::vector<float> kept;
+    for (int64_t i = 0; i < length; ++i) kept.push_back((*scale.factors)[start + i * step]);
+    scale.factors = std::make_shared<std::vector<float>>(std::move(kept));
+    return axis;
+  });
+}
+
+Constant Constant::scaled(size_t axis, std::vector<float> factors) const {
+  const int64_t run = factors.size() == 1 ? numel() : elements_after(sizes, axis);
+  return followed_by(*this, Scale{std::make_shared<std::vector<float>>(std::move(factors)), run},
+                     dtype);
+}
+
+Constant Constant::cast_to(DType other) const {
+  return other == dtype ? *this : followed_by(*this, Cast{other}, other);
+}
+
+Constant Constant::with_sign_flipped() const {
+  return followed_by(*this, FlipSign{}, dtype == DType::Int8 ? DType::UInt8 : DType::Int8);
 }
 
 Constant Constant::as_pairs() const {

@@ -1,8 +1,9 @@
-// Turns a strided, scaled view into row-major bytes, in chunks that stay in the cache.
+// Turns a strided, transformed view into row-major bytes, in chunks that stay in the cache.
 
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "archive/tiles.h"
 #include "ir/constant.h"
@@ -14,7 +15,7 @@ constexpr size_t kChunkBytes = size_t{512} << 10;
 
 /// The axes with those of size 1 dropped and adjacent ones merged; at least two.
 std::vector<Axis> merged_axes(const Constant& constant) {
-  const auto width = static_cast<size_t>(info(constant.dtype).bytes);
+  const auto width = static_cast<size_t>(info(constant.stored_dtype()).bytes);
   std::vector<Axis> axes;
   for (size_t i = 0; i < constant.sizes.size(); ++i) {
     const Axis axis{static_cast<size_t>(constant.sizes[i]),
@@ -93,7 +94,7 @@ class Streamer {
   Streamer(const Constant& constant, const std::function<void(Bytes)>& consume)
       : constant_(constant),
         consume_(consume),
-        width_(static_cast<size_t>(info(constant.dtype).bytes)),
+        width_(static_cast<size_t>(info(constant.stored_dtype()).bytes)),
         axes_(merged_axes(constant)) {
     // With fewer rows, a transposition would use only part of each cache line that it loads.
     constexpr size_t kFewestRows = 64;
@@ -101,8 +102,8 @@ class Streamer {
     const size_t wanted = std::min(kFewestRows * axes_.back().size * width_, kLargestChunkBytes);
     const size_t bytes =
         axes_.back().stride == width_ ? kChunkBytes : std::max(wanted, kChunkBytes);
-    capacity_ = std::min<size_t>(bytes, constant.byte_size());
-    buffer_ = std::make_unique_for_overwrite<float[]>(capacity_ / sizeof(float) + 1);
+    capacity_ = std::min(bytes, static_cast<size_t>(constant.numel()) * width_);
+    buffer_ = std::make_unique_for_overwrite<std::byte[]>(capacity_);
   }
 
   void run() {
@@ -112,8 +113,6 @@ class Streamer {
   }
 
  private:
-  std::byte* buffer() { return reinterpret_cast<std::byte*>(buffer_.get()); }
-
   void visit(const std::byte* from, std::span<const Axis> axes) {
     if (axes.size() == 2) return matrix(from, axes[0], axes[1]);
     for (size_t i = 0; i < axes[0].size; ++i) visit(from + i * axes[0].stride, axes.subspan(1));
@@ -130,49 +129,41 @@ class Streamer {
         const size_t bytes = some_rows.size * some_columns.size * width_;
         if (used_ + bytes > capacity_) flush();
         gather(from + row * rows.stride + column * columns.stride, some_rows, some_columns, width_,
-               buffer() + used_);
+               &buffer_[used_]);
         used_ += bytes;
       }
     }
   }
 
-  void scale(const std::vector<float>& scales) {
-    const size_t per_channel = static_cast<size_t>(constant_.numel()) / scales.size();
-    const size_t count = used_ / width_;
-    float* const values = buffer_.get();
-    for (size_t at = 0; at < count;) {
-      const size_t channel = (flushed_ + at) / per_channel;
-      const size_t end = std::min(count, (channel + 1) * per_channel - flushed_);
-      const float factor = scales[channel];
-      for (; at < end; ++at) values[at] *= factor;
-    }
-  }
-
-  void flush() {
-    if (constant_.channel_scales) scale(*constant_.channel_scales);
-    consume_({buffer(), used_});
-    flushed_ += used_ / width_;
-    used_ = 0;
-  }
+  void flush() { consume_({buffer_.get(), std::exchange(used_, 0)}); }
 
   const Constant& constant_;
   const std::function<void(Bytes)>& consume_;
   size_t width_;
   std::vector<Axis> axes_;
   size_t capacity_;
-  std::unique_ptr<float[]> buffer_;
+  std::unique_ptr<std::byte[]> buffer_;
   size_t used_ = 0;
-  size_t flushed_ = 0;  ///< In elements.
 };
 
 }  // namespace
 
 void Constant::stream(const std::function<void(Bytes)>& consume) const {
   if (numel() == 0) return;
-  if (is_stored_as_is()) {
-    storage->stream(extent(), consume);
+  std::vector<std::vector<std::byte>> results(transforms.size());
+  uint64_t done = 0;
+  const std::function<void(Bytes)> transform = [&](Bytes chunk) {
+    const uint64_t first = std::exchange(done, done + chunk.size() / info(stored_dtype()).bytes);
+    for (size_t i = 0; i < transforms.size(); ++i) {
+      transforms[i].apply(chunk, first, results[i]);
+      chunk = results[i];
+    }
+    consume(chunk);
+  };
+  if (is_contiguous()) {
+    storage->stream(extent(), transform);
   } else {
-    Streamer(*this, consume).run();
+    Streamer(*this, transform).run();
   }
   storage->check();
 }

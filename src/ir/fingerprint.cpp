@@ -12,8 +12,8 @@ uint64_t fingerprint(const Constant& constant, uint64_t seed) {
   seed = hash_combine(seed, static_cast<uint64_t>(constant.offset));
   seed = hash_combine(seed, crc32_of(std::as_bytes(std::span(constant.sizes))));
   seed = hash_combine(seed, crc32_of(std::as_bytes(std::span(constant.strides))));
-  if (!constant.channel_scales) return seed;
-  return hash_combine(seed, crc32_of(std::as_bytes(std::span(*constant.channel_scales))));
+  for (const Transform& each : constant.transforms) seed = hash_combine(seed, each.fingerprint());
+  return seed;
 }
 
 }  // namespace pt2c

@@ -63,7 +63,7 @@ class NormFolder {
     Node& conv = graph_[graph_[input].producer];
     if (!is_convolution(conv) || conv.results[0] != input) return nullptr;
     const Constant* weight = fixed_float32(conv.arg("weight"));
-    const bool folds = weight != nullptr && weight->numel() > 0 && !weight->channel_scales &&
+    const bool folds = weight != nullptr && weight->numel() > 0 && weight->transforms.empty() &&
                        storage_uses_[weight->storage.get()] == 1 && weight->sizes.size() > 2 &&
                        weight->sizes.size() == graph_.type_of(input).shape.size();
     return folds ? &conv : nullptr;
@@ -91,7 +91,7 @@ class NormFolder {
       scales->push_back(static_cast<float>(scale));
       if (!std::isfinite(scales->back()) || !std::isfinite(bias[i].real)) return false;
     }
-    weight.channel_scales = std::move(scales);
+    weight = weight.scaled(0, *scales);
     const std::string_view name = graph_[weight_id].name;
     conv->args[1] = graph_.add_constant(std::move(weight), name);
     conv->args[2] = graph_.add_constant(Constant::from_elements(DType::Float32, {channels}, bias),

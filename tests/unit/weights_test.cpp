@@ -35,11 +35,38 @@ TEST(Constant, StreamsATranspositionOfAnyWidthAcrossChunks) {
 
 TEST(Constant, ScalesEachChannelAcrossChunks) {
   constexpr size_t kPerChannel = 50'001;
-  Constant weight = counting(DType::Float32, {3, kPerChannel});
-  weight.channel_scales = std::make_shared<std::vector<float>>(std::vector<float>{1, 2, 3});
-  const std::vector<Element> streamed = weight.elements();
+  const std::vector<Element> streamed =
+      counting(DType::Float32, {3, kPerChannel}).scaled(0, {1, 2, 3}).elements();
   for (size_t i = 0; i < 3 * kPerChannel; ++i)
     ASSERT_EQ(streamed.at(i).real, i % 127 * (i / kPerChannel + 1));
+}
+
+TEST(Constant, TransformsFollowTheirAxisThroughViews) {
+  const Constant scaled =
+      counting(DType::Int8, {3, 4, 5}).cast_to(DType::Float32).scaled(1, {1, 10, 100, 1000});
+  const Constant view = *scaled.permuted({2, 0, 1})->sliced(2, 1, 2, 2)->sliced(0, 3, 2, 1);
+  const std::vector<Element> streamed = view.elements();
+  ASSERT_EQ(view.sizes, (Ints{2, 3, 2}));
+  for (size_t i = 0; i < streamed.size(); ++i) {
+    const size_t position = i / 2 % 3 * 20 + (1 + i % 2 * 2) * 5 + 3 + i / 6;
+    EXPECT_EQ(streamed[i].real, position * (i % 2 == 0 ? 10 : 1000)) << i;
+  }
+  // Once the scaled axis is merged with another, no view can follow it.
+  EXPECT_EQ(scaled.reshaped({12, 5})->bytes(), scaled.bytes());
+  EXPECT_FALSE(scaled.reshaped({12, 5})->permuted({1, 0}));
+}
+
+TEST(Constant, AStridedViewIsReshapedWhereItsAxesAreEvenlySpaced) {
+  const Constant view = *counting(DType::Int16, {4, 3, 6}).permuted({2, 0, 1});
+  for (const Ints& sizes : {Ints{2, 3, 12}, Ints{6, 1, 2, 6}, Ints{1, 6, 12, 1}})
+    EXPECT_EQ(view.reshaped(sizes).value().bytes(), view.bytes());
+  EXPECT_FALSE(view.reshaped({24, 3}));
+}
+
+TEST(Constant, FlippingTheSignMovesEachCodeBy128) {
+  const Constant flipped = counting(DType::Int8, {2}).with_sign_flipped();
+  EXPECT_EQ(flipped.dtype, DType::UInt8);
+  EXPECT_EQ(flipped.elements()[1].integer, 129);
 }
 
 TEST(Constant, AViewMustLieInsideItsStorage) {
