@@ -44,6 +44,8 @@ struct ConvertOptions {
   std::map<std::string, std::string> custom_ops = {};
   /// For ONNX: tried in order, before `custom_ops` and pt2c's own rules.
   std::vector<Overload> overloads = {};
+  /// Whether a call fails if it breaks a range, a guard or an assertion, or has a NaN to lose.
+  bool checks = true;
 };
 
 struct WrittenFile {

@@ -32,8 +32,9 @@ std::vector<Finding> findings_for(const Program& program, const CheckTarget& tar
   for (Finding& finding : target.findings(program, options, nullptr)) {
     if (!malformed.contains(finding.origin)) findings.push_back(std::move(finding));
   }
-  const std::vector<Finding> mistakes =
-      target.is_converted ? conversion_mistakes(program) : training_mode_findings(program.graph);
+  const std::vector<Finding> mistakes = target.is_converted
+                                            ? conversion_mistakes(program, options.checks)
+                                            : training_mode_findings(program.graph);
   findings.insert(findings.end(), mistakes.begin(), mistakes.end());
   for (Finding& lint : quantization_lints(program)) findings.push_back(std::move(lint));
   return findings;

@@ -12,7 +12,7 @@ std::vector<Diagnostic> conversion_diagnostics(const std::string& target, const 
   validate_levels(options.levels);
   Diagnostics gathered(target);
   gathered.add(findings);
-  gathered.add(conversion_mistakes(source));
+  gathered.add(conversion_mistakes(source, options.checks));
   gathered.add(quantization_lints(source));
   return with_warnings_at_levels(gathered.all(), options.levels);
 }

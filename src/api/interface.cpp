@@ -105,7 +105,7 @@ Truth compare(std::string_view op, Dim a, Dim b) {
   return op == "operator.ge" ? a >= b : Truth::Unknown;
 }
 
-/// Conversion drops assertions, so those on sizes get their only hearing here.
+/// A model that would fail at every call is better not written.
 void check_assertions(const Graph& graph) {
   const auto size_of = [&](const Arg& arg) -> std::optional<Dim> {
     if (arg.is(Arg::Kind::Int)) return arg.dim();
@@ -125,7 +125,7 @@ void check_assertions(const Graph& graph) {
 
 void check_guards(const Program& program) {
   for (const UnprovedGuard& guard : unproved_guards(program)) {
-    if (possibly(guard.holds)) continue;
+    if (!guard.never_holds()) continue;
     throw Error(
         fmt::format("the graph does not hold for these sizes: export assumed {}", guard.condition),
         "export the model again, with inputs of these sizes");

@@ -54,6 +54,9 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
            "For ONNX, write an operator as this node: its tensors become inputs, and its other "
            "arguments attributes. It must not write to its arguments",
            Option::Use::Repeated},
+          {"--no-checks", "",
+           "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one "
+           "may give a wrong result"},
           {"--deny", "CODES", "Make errors of these, such as W0401,W0402", Option::Use::Repeated},
           {"--warn", "CODES", "Make warnings of these", Option::Use::Repeated},
           {"--ignore", "CODES", "Leave these out", Option::Use::Repeated},
@@ -65,6 +68,7 @@ ConvertOptions conversion_options(const Arguments& arguments) {
   ConvertOptions options;
   options.opset = arguments.integer("--opset");
   options.custom_ops = custom_ops(arguments);
+  options.checks = !arguments.has("--no-checks");
   options.levels = {codes_of(arguments, "--deny"), codes_of(arguments, "--warn"),
                     codes_of(arguments, "--ignore")};
   for (const std::string& limit : arguments.all("--max-dim"))

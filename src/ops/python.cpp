@@ -1,6 +1,9 @@
-// Python's own arithmetic on sizes and other scalars, and the run-time assertions about them.
+// Python's own arithmetic on sizes and other scalars.
+
+#include <functional>
 
 #include "ir/builder.h"
+#include "ops/core/check.h"
 #include "ops/ops.h"
 
 namespace pt2c {
@@ -68,6 +71,11 @@ Scalar python_round(Scalar x, std::optional<int64_t> digits) {
 
 Scalar shift(Scalar count) { return to_int(pow(2.0, count)); }
 
+template <typename Compare>
+void add_comparison(RuleSet& rules, std::string_view op, Compare compare) {
+  rules.add(op, [compare](Scalar a, Scalar b) { return compared(a, b, compare); });
+}
+
 void add_builtins(RuleSet& rules) {
   rules.add("operator.add", [](Scalar a, Scalar b) { return operand(a) + operand(b); });
   rules.add("operator.sub", [](Scalar a, Scalar b) { return operand(a) - operand(b); });
@@ -81,12 +89,12 @@ void add_builtins(RuleSet& rules) {
   rules.add("operator.abs", abs);
   rules.add("operator.lshift", [](Scalar a, Scalar b) { return a * shift(b); });
   rules.add("operator.rshift", [](Scalar a, Scalar b) { return floor_divide(a, shift(b)); });
-  rules.add("operator.eq", [](Scalar a, Scalar b) { return a == b; });
-  rules.add("operator.ne", [](Scalar a, Scalar b) { return a != b; });
-  rules.add("operator.lt", [](Scalar a, Scalar b) { return a < b; });
-  rules.add("operator.le", [](Scalar a, Scalar b) { return a <= b; });
-  rules.add("operator.gt", [](Scalar a, Scalar b) { return a > b; });
-  rules.add("operator.ge", [](Scalar a, Scalar b) { return a >= b; });
+  add_comparison(rules, "operator.eq", std::equal_to());
+  add_comparison(rules, "operator.ne", std::not_equal_to());
+  add_comparison(rules, "operator.lt", std::less());
+  add_comparison(rules, "operator.le", std::less_equal());
+  add_comparison(rules, "operator.gt", std::greater());
+  add_comparison(rules, "operator.ge", std::greater_equal());
   rules.alias("operator.and_", "aten::bitwise_and.Tensor");
   rules.alias("operator.or_", "aten::bitwise_or.Tensor");
   rules.alias("operator.xor", "aten::bitwise_xor.Tensor");
@@ -112,13 +120,6 @@ void add_python_rules(RuleSet& rules) {
   rules.define("aten::sym_numel", [](Tensor x) { return x.numel(); });
   rules.define("aten::item", item);
   add_builtins(rules);
-  // No target can raise an error, so assertions are dropped, whatever their arguments.
-  for (const std::string_view op :
-       {"aten::_assert_async", "aten::_assert_async.msg", "aten::_assert_scalar",
-        "aten::_assert_tensor_metadata", "aten::sym_constrain_range",
-        "aten::sym_constrain_range_for_size"}) {
-    rules.define(op, [] { return Tensors(); }).arity.reset();
-  }
 }
 
 }  // namespace pt2c

@@ -94,7 +94,8 @@ Tensors Dispatcher::primitive(const Operator& op, Args args, Types results) {
     if (lowered.size() == 1 && lowered[0].id() >= first_new) remember(call, lowered[0]);
     return lowered;
   } catch (const Refusal& refusal) {
-    if (target_rule_depth_ > 0) throw;
+    // With no result to poison, nothing would show that the call was refused.
+    if (target_rule_depth_ > 0 || call.results->empty()) throw;
     undo(start);
     return poison(refusal, call.args, *call.results, false);
   }

@@ -11,6 +11,7 @@
 #include "ops/split_join.h"
 #include "passes/autocast.h"
 #include "passes/control_flow.h"
+#include "passes/recorded_sizes.h"
 #include "passes/recorded_strides.h"
 
 namespace pt2c {
@@ -264,7 +265,9 @@ void NodeLowering::define_results(const Node& node, const Tensors& results, Valu
                           dispatcher_.poison(missing, {}, {*recorded.type}, false)[0]);
       continue;
     }
+    const Type& found = results[i].type();
     const Tensor value = dispatcher_.adopt_type(results[i], *recorded.type, first_new);
+    check_recorded_sizes(node, found, *recorded.type);
     const std::optional<Dim> size = value.type().size;
     environment_.define(node.results[i], size ? Arg(*size) : Arg(value));
     Value& lowered = dispatcher_.graph()[value.id()];

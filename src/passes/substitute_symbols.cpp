@@ -1,51 +1,9 @@
 #include "passes/substitute_symbols.h"
 
+#include "sym/substitution.h"
+
 namespace pt2c {
 namespace {
-
-/// Rewrites expressions of one pool as those of another.
-class Substitution {
- public:
-  Substitution(const DimPool& from, DimPool& to,
-               const std::function<Dim(const Atom&, DimPool&)>& replace)
-      : atoms_(from.atoms().size()) {
-    // In the order of their creation, which orders the terms of every expression.
-    for (const Atom& atom : from.atoms()) {
-      if (atom.kind == Atom::Kind::Symbol) atoms_[atom.id] = replace(atom, to);
-    }
-  }
-
-  Dim of(Dim size) {
-    if (size.is_static()) return size;
-    Dim total = 0;
-    for (const Term& term : terms_of(size)) {
-      Dim part = term.coefficient;
-      for (const Atom* factor : term.factors) part = part * of(*factor);
-      total = total + part;
-    }
-    return total;
-  }
-
-  Shape of(Shape shape) {
-    for (Dim& size : shape) size = of(size);
-    return shape;
-  }
-
- private:
-  Dim of(const Atom& atom) {
-    if (atoms_[atom.id]) return *atoms_[atom.id];
-    const Dim lhs = of(atom.lhs);
-    const Dim rhs = of(atom.rhs);
-    switch (atom.kind) {
-      case Atom::Kind::FloorDiv: return atoms_[atom.id].emplace(lhs / rhs);
-      case Atom::Kind::Mod: return atoms_[atom.id].emplace(lhs % rhs);
-      case Atom::Kind::Min: return atoms_[atom.id].emplace(min(lhs, rhs));
-      default: return atoms_[atom.id].emplace(max(lhs, rhs));
-    }
-  }
-
-  std::vector<std::optional<Dim>> atoms_;
-};
 
 /// The same values, nodes and blocks under the same ids, in another context.
 Graph substituted(const Graph& source, const std::shared_ptr<Context>& context,
@@ -85,7 +43,11 @@ std::shared_ptr<Program> substitute_symbols(
   };
   const auto both = std::make_shared<Contexts>();
   both->old = source.graph.shared_context();
-  Substitution substitution(both->old->dims, both->fresh.dims, replace);
+  Substitution substitution([&](const Atom& symbol) { return replace(symbol, both->fresh.dims); });
+  // In the order of their creation, which orders the terms of every expression.
+  for (const Atom& atom : both->old->dims.atoms()) {
+    if (atom.kind == Atom::Kind::Symbol) substitution.of(atom);
+  }
   auto program = std::make_shared<Program>(source);
   program->graph = substituted(source.graph, {both, &both->fresh}, substitution);
   return program;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/builder.h"
+#include "ops/core/check.h"
 
 namespace pt2c {
 namespace {
@@ -13,7 +14,20 @@ struct Reach {
   std::vector<uint32_t> node_order;
 };
 
-/// What the outputs need, if the values in `stored` need nothing.
+/// Appends the checks in `block`, and each node whose block has one after those. Tells if any is.
+bool find_checks(const Graph& graph, BlockId block, std::vector<NodeId>& found) {
+  const size_t before = found.size();
+  for (const NodeId id : graph[block].nodes) {
+    bool checks = graph[id].op->name == kCheck;
+    for (const Arg& arg : graph[id].args) {
+      if (arg.block() && find_checks(graph, arg.block(), found)) checks = true;
+    }
+    if (checks) found.push_back(id);
+  }
+  return found.size() > before;
+}
+
+/// What the checks and the outputs need, if the values in `stored` need nothing.
 Reach reach(const Graph& graph, const WeightViews& stored) {
   Reach reached{std::vector<bool>(graph.value_count()), std::vector<uint32_t>(graph.node_count())};
   struct Step {
@@ -35,20 +49,33 @@ Reach reach(const Graph& graph, const WeightViews& stored) {
   };
   std::vector<bool> entered(graph.node_count());
   uint32_t count = 0;
-  for (plan(graph.main().outputs); !steps.empty();) {
-    const Step step = steps.back();
-    steps.pop_back();
-    if (step.finish) {
-      reached.node_order[step.finish.index] = ++count;
-      continue;
+  const auto enter = [&](NodeId id) {
+    if (entered[id.index]) return;
+    entered[id.index] = true;
+    steps.push_back({{}, id});
+    plan(graph[id].args);
+  };
+  const auto walk = [&] {
+    while (!steps.empty()) {
+      const Step step = steps.back();
+      steps.pop_back();
+      if (step.finish) {
+        reached.node_order[step.finish.index] = ++count;
+        continue;
+      }
+      reached.values[step.visit.index] = true;
+      const NodeId producer = graph[step.visit].producer;
+      if (producer && !stored.contains(step.visit.index)) enter(producer);
     }
-    reached.values[step.visit.index] = true;
-    const NodeId producer = graph[step.visit].producer;
-    if (!producer || entered[producer.index] || stored.contains(step.visit.index)) continue;
-    entered[producer.index] = true;
-    steps.push_back({{}, producer});
-    plan(graph[producer].args);
+  };
+  std::vector<NodeId> checks;
+  find_checks(graph, Graph::kMain, checks);
+  for (const NodeId check : checks) {
+    enter(check);
+    walk();
   }
+  plan(graph.main().outputs);
+  walk();
   return reached;
 }
 
@@ -94,6 +121,13 @@ std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views) {
     std::sort(nodes.begin(), nodes.end(), [&](NodeId a, NodeId b) { return place(a) < place(b); });
   }
   return std::move(reached.values);
+}
+
+void remove_checks(Graph& graph) {
+  for (size_t block = 0; block < graph.block_count(); ++block) {
+    std::erase_if(graph[BlockId(block)].nodes,
+                  [&](NodeId id) { return graph[id].op->name == kCheck; });
+  }
 }
 
 }  // namespace pt2c

@@ -9,7 +9,10 @@ namespace pt2c {
 
 /// Tidies a lowered graph: stores views of weights where that copies no weight twice, removes dead
 /// code, and orders the nodes in a way that does not depend on the C++ compiler's order of
-/// evaluation. Returns, for each value, whether it is still needed.
+/// evaluation. A check is never dead. Returns, for each value, whether it is still needed.
 std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views);
+
+/// Takes out each `pt2c::check`, and leaves its condition for `sweep`.
+void remove_checks(Graph& graph);
 
 }  // namespace pt2c

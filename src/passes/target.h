@@ -8,6 +8,9 @@
 
 namespace pt2c {
 
+class Graph;
+struct Node;
+
 struct Target {
   /// As in messages, such as `ONNX`.
   std::string_view title;
@@ -18,6 +21,10 @@ struct Target {
   bool folds_weights = true;
   /// Whether a primitive that no rule takes stays as it is, rather than being refused.
   bool keeps_primitives = false;
+  /// Whether the model gets its run-time checks.
+  bool checks = true;
+  /// Whether a lowered node may make a number of a NaN where PyTorch would not. Null if none does.
+  bool (*loses_nan)(const Node& node, const Graph& graph) = nullptr;
 };
 
 int target_opset();

@@ -48,6 +48,7 @@ CheckOptions check_options(const nb::kwargs& given) {
   if (given.contains("kernels") && !given["kernels"].is_none())
     options.kernels = option<Strings>(given, "kernels");
   options.custom_ops = option<Names>(given, "custom_ops");
+  options.checks = option<bool>(given, "checks", true);
   options.strict = option<bool>(given, "strict");
   options.allow = option<Strings>(given, "allow");
   return options;

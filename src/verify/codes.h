@@ -20,6 +20,9 @@ inline constexpr Code kBadDimOrder{"E0206"};
 inline constexpr Code kNoEdgeRow{"E0207"};
 inline constexpr Code kOtherOverloads{"W0208"};
 
+// The model cannot be given its run-time checks.
+inline constexpr Code kUncheckableGuard{"E0320"};
+
 // The model is valid, and probably not what its author meant.
 inline constexpr Code kTrainingDropout{"W0401"};
 inline constexpr Code kTrainingBatchNorm{"W0402"};

@@ -1,210 +1,68 @@
 #include "verify/guards.h"
 
 #include <algorithm>
-#include <cctype>
-#include <cmath>
-#include <functional>
-#include <map>
-#include <variant>
+#include <set>
 
-#include "base/limits.h"
-#include "base/scanner.h"
 #include "base/text.h"
 #include "pt2c/error.h"
+#include "sym/substitution.h"
+#include "verify/layout_questions.h"
 
 namespace pt2c {
 namespace {
 
-/// The type of each input, by the name that export gave it. A frozen int is a size too.
-using InputTypes = std::map<std::string_view, Type>;
-
-InputTypes input_types(const Program& program) {
-  InputTypes types;
+GuardInputs inputs_of(const Program& program) {
+  GuardInputs inputs;
   for (const Input& input : program.inputs) {
     if (input.is_weight()) continue;
-    if (const ValueId id = input.value.value())
-      types.emplace(program.graph[id].name, program.graph.type_of(id));
-    if (input.value.is(Arg::Kind::Int)) types.emplace(input.name, Type::of_size(input.value.dim()));
+    const ValueId id = input.value.value();
+    const std::string_view name = id ? program.graph[id].name : input.name;
+    inputs.names_in_order.push_back(name);
+    if (id) inputs.types.emplace(name, program.graph.type_of(id));
+    if (input.value.is(Arg::Kind::Int))
+      inputs.types.emplace(name, Type::of_size(input.value.dim()));
   }
-  return types;
+  return inputs;
 }
 
-/// Export names an input after its path: `L['pair'][1]['a b']` is `pair_1_a_b`.
-std::string as_name(std::string key) {
-  for (char& c : key) c = std::isalnum(c & 0xff) != 0 ? static_cast<char>(std::tolower(c)) : '_';
-  return key;
+/// The inputs as export traced them, with no size of a tensor below 2. Each symbol becomes its
+/// least value plus one of `pool` that starts at 0, which lets intervals prove `a*b > b`.
+GuardInputs as_traced(GuardInputs inputs, DimPool& pool) {
+  std::set<const Atom*> of_ints;
+  for (const auto& [name, type] : inputs.types) {
+    for (const Atom* symbol : symbols_in(type.size.value_or(0))) of_ints.insert(symbol);
+  }
+  Substitution traced([&](const Atom& symbol) {
+    const auto [low, high] = symbol.range;
+    if (low < 0 || of_ints.contains(&symbol))
+      return pool.symbol(symbol.name, {low > 2 ? low : std::min<int64_t>(low, 0), high});
+    const int64_t least = std::min(std::max<int64_t>(low, 2), high);
+    return least +
+           pool.symbol(symbol.name, {0, high == Interval::kUnbounded ? high : high - least});
+  });
+  for (auto& [name, type] : inputs.types) {
+    type.shape = traced.of(type.shape);
+    if (type.size) type.size = traced.of(*type.size);
+  }
+  return inputs;
 }
 
-/// Evaluates the Python that PyTorch prints for a condition. Throws an Error at anything else.
-class GuardEvaluator {
- public:
-  GuardEvaluator(std::string_view text, const InputTypes& inputs)
-      : in_(text, "guard"), inputs_(inputs) {}
-
-  Truth evaluate() {
-    const Truth holds = as<Truth>(disjunction(1));
-    if (!in_.at_end()) in_.fail("expected the end");
-    return holds;
-  }
-
- private:
-  using Value = std::variant<Dim, double, Truth>;
-
-  template <typename T>
-  T as(const Value& value) const {
-    if (!std::holds_alternative<T>(value)) in_.fail("expected another type");
-    return std::get<T>(value);
-  }
-
-  double real(const Value& value) const {
-    if (std::holds_alternative<double>(value)) return std::get<double>(value);
-    if (!as<Dim>(value).is_static()) in_.fail("expected a static size");
-    return static_cast<double>(as<Dim>(value).constant_term());
-  }
-
-  Dim whole(double value) const {
-    if (!(std::abs(value) < 0x1p63)) in_.fail("expected a size");
-    return static_cast<int64_t>(value);
-  }
-
-  /// Stays an integer where both are.
-  Value apply(const Value& a, const Value& b, const auto& operation) const {
-    if (std::holds_alternative<Dim>(a) && std::holds_alternative<Dim>(b))
-      return operation(as<Dim>(a), as<Dim>(b));
-    return operation(real(a), real(b));
-  }
-
-  Value disjunction(uint64_t depth) {
-    Value total = conjunction(depth);
-    while (in_.accept("or ")) total = as<Truth>(conjunction(depth)) || as<Truth>(total);
-    return total;
-  }
-
-  Value conjunction(uint64_t depth) {
-    Value total = comparison(depth);
-    while (in_.accept("and ")) total = as<Truth>(comparison(depth)) && as<Truth>(total);
-    return total;
-  }
-
-  Value comparison(uint64_t depth) {
-    const Value left = sum(depth);
-    const auto excess = [&] {
-      const Value value = apply(left, sum(depth), std::minus());
-      if (std::holds_alternative<Dim>(value)) return as<Dim>(value);
-      return whole(real(value) == 0 ? 0 : real(value) / std::abs(real(value)));
-    };
-    if (in_.accept("==")) return excess() == 0;
-    if (in_.accept("!=")) return excess() != 0;
-    if (in_.accept("<=")) return excess() <= 0;
-    if (in_.accept(">=")) return excess() >= 0;
-    if (in_.accept("<")) return excess() < 0;
-    return in_.accept(">") ? excess() > 0 : left;
-  }
-
-  Value sum(uint64_t depth) {
-    Value total = term(depth);
-    while (true) {
-      if (in_.accept("+")) {
-        total = apply(total, term(depth), std::plus());
-      } else if (in_.accept("-")) {
-        total = apply(total, term(depth), std::minus());
-      } else {
-        return total;
-      }
-    }
-  }
-
-  Value term(uint64_t depth) {
-    Value total = factor(depth);
-    while (true) {
-      if (in_.accept("*")) {
-        total = apply(total, factor(depth), std::multiplies());
-      } else if (in_.accept("//")) {
-        total = as<Dim>(total) / as<Dim>(factor(depth));
-      } else if (in_.accept("%")) {
-        total = as<Dim>(total) % as<Dim>(factor(depth));
-      } else if (in_.accept("/")) {
-        total = real(total) / real(factor(depth));
-      } else {
-        return total;
-      }
-    }
-  }
-
-  Value factor(uint64_t depth) {
-    kExpressionDepthLimit.enforce(depth);
-    kExpressionSizeLimit.enforce(++parts_);
-    if (in_.accept("-")) return apply(Dim(0), factor(depth + 1), std::minus());
-    if (in_.accept("not (")) return !as<Truth>(closed(disjunction(depth + 1)));
-    if (in_.accept("(")) return closed(disjunction(depth + 1));
-    if (in_.accept("L[")) return input();
-    const std::string_view word = in_.word(".");
-    if (in_.accept("(")) return closed(call(word, depth + 1));
-    if (const auto integer = parse_integer(word)) return Dim(*integer);
-    if (const auto number = parse_real(word)) return *number;
-    in_.fail("expected a value");
-  }
-
-  Value closed(Value inside) {
-    in_.expect(")");
-    return inside;
-  }
-
-  Value call(std::string_view function, uint64_t depth) {
-    Value value = sum(depth);
-    if (is_one_of(function, "float torch.sym_float")) return real(value);
-    if (function == "math.trunc") return whole(real(value));
-    if (function == "math.floor") return whole(std::floor(real(value)));
-    if (function == "math.ceil") return whole(std::ceil(real(value)));
-    if (function == "abs") return max(as<Dim>(value), -as<Dim>(value));
-    if (!is_one_of(function, "min max torch.sym_min torch.sym_max")) in_.fail("unknown function");
-    const auto choose = function.ends_with("min") ? min : max;
-    while (in_.accept(",")) value = choose(as<Dim>(value), as<Dim>(sum(depth)));
-    return value;
-  }
-
-  std::string key() {
-    const std::string text = in_.sees("'") ? in_.quoted('\'') : std::string(in_.word());
-    in_.expect("]");
-    return as_name(text);
-  }
-
-  /// What follows `L[`: a path to an int, or to a tensor and then one of its sizes.
-  Dim input() {
-    const std::string argument = key();
-    std::string path;
-    while (!in_.sees(".size()[")) {
-      if (in_.accept("[")) {
-        path += "_" + key();
-      } else if (in_.accept(".")) {
-        path += "_" + as_name(std::string(in_.word()));
-      } else {
-        break;
-      }
-    }
-    auto found = inputs_.find(argument + path);
-    // A member of **kwargs is named without it.
-    if (found == inputs_.end() && !path.empty()) found = inputs_.find(path.substr(1));
-    if (found == inputs_.end()) in_.fail("unknown input");
-    const Type& type = found->second;
-    if (type.size) return *type.size;
-    in_.expect(".size()[");
-    const int64_t axis = parse_integer(key()).value_or(-1);
-    if (axis < 0 || axis >= std::ssize(type.shape)) in_.fail("unknown axis");
-    return type.shape[axis];
-  }
-
-  Scanner in_;
-  const InputTypes& inputs_;
-  uint64_t parts_ = 0;
-};
-
-Truth evaluate(std::string_view guard, const InputTypes& inputs) {
+std::optional<GuardExpression> read(std::string_view guard, const GuardInputs& inputs) {
   try {
-    return GuardEvaluator(guard, inputs).evaluate();
+    return parse_guard(guard, inputs);
   } catch (const Error&) {
-    return Truth::Unknown;
+    return std::nullopt;
   }
+}
+
+bool is_always(bool truth, const std::optional<GuardExpression>& guard) {
+  const bool* known = guard ? std::get_if<bool>(&guard->value) : nullptr;
+  return known != nullptr && *known == truth;
+}
+
+/// A converted model takes values, so no caller can lay them out otherwise than the example did.
+bool is_about_memory(std::string_view guard) {
+  return contains(guard, ".stride()[") || contains(guard, ".storage_offset()");
 }
 
 /// `L['x'].size()[0]` becomes `x.shape[0]`.
@@ -227,13 +85,23 @@ std::string as_written(std::string_view guard) {
 
 }  // namespace
 
+bool UnprovedGuard::never_holds() const { return is_always(false, expression); }
+
 std::vector<UnprovedGuard> unproved_guards(const Program& program) {
+  if (program.guards.empty()) return {};
+  DimPool scratch;
+  const GuardInputs inputs = inputs_of(program);
+  const GuardInputs traced = as_traced(inputs, scratch);
   std::vector<UnprovedGuard> unproved;
-  const InputTypes inputs = program.guards.empty() ? InputTypes() : input_types(program);
   for (const std::string& guard : program.guards) {
-    if (const Truth holds = evaluate(guard, inputs); !surely(holds))
-      unproved.push_back({as_written(guard), holds});
+    if (is_about_memory(guard) || is_always(true, read(guard, traced))) continue;
+    unproved.push_back({as_written(guard), read(guard, inputs)});
   }
+  if (unproved.empty()) return {};
+  const LayoutQuestions questions(program.graph);
+  std::erase_if(unproved, [&](const UnprovedGuard& guard) {
+    return guard.expression && questions.include(*guard.expression);
+  });
   return unproved;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "verify/aten.h"
@@ -43,27 +42,19 @@ Finding dropped_assertion(const Node& node) {
                       text.empty() ? std::string(node.op->name) : fmt::format("\"{}\"", text)),
           node.origin,
           {},
-          "if inputs can break it, check them before calling the model"};
-}
-
-/// PyTorch's own operators ask this of every size that they compute, to choose its strides.
-bool only_excludes_one_element(const UnprovedGuard& guard) {
-  const std::string_view text = guard.condition;
-  const auto ends_it = [&](std::string_view test) { return text.ends_with(test); };
-  return std::ranges::any_of(std::array{" != 1", " > 1", " >= 2"}, ends_it) && !contains(text, "%");
+          "check the inputs before calling the model, or leave out --no-checks"};
 }
 
 std::optional<Finding> dropped_guards(const Program& program) {
   constexpr size_t kMostShown = 4;
-  std::vector<UnprovedGuard> guards = unproved_guards(program);
-  std::erase_if(guards, only_excludes_one_element);
+  const std::vector<UnprovedGuard> guards = unproved_guards(program);
   if (guards.empty()) return std::nullopt;
   Finding finding{
       kDroppedGuard,
       "the graph holds only for some sizes, and the converted model will not check them",
       nullptr,
       {},
-      "keep to those sizes, or branch with torch.cond and export again"};
+      "keep to those sizes, or leave out --no-checks"};
   for (size_t i = 0; i < std::min(guards.size(), kMostShown); ++i)
     finding.notes.push_back("export assumed " + guards[i].condition);
   if (guards.size() > kMostShown)
@@ -97,8 +88,9 @@ std::vector<Finding> training_mode_findings(const Graph& graph) {
   return findings;
 }
 
-std::vector<Finding> conversion_mistakes(const Program& program) {
+std::vector<Finding> conversion_mistakes(const Program& program, bool has_checks) {
   std::vector<Finding> findings = training_mode_findings(program.graph);
+  if (has_checks) return findings;
   program.graph.for_each_node([&](const Node& node) {
     if (checks_values(*node.op)) findings.push_back(dropped_assertion(node));
   });

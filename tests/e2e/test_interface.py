@@ -69,7 +69,7 @@ def test_sizes_that_take_another_branch_cannot_be_fixed(sizes, broken):
     dynamic[x] = dynamic[inner] = dynamic[last] = {0: Dim.DYNAMIC}
     example = (x, [{"a b": inner}]), {"last": last}
     torch.export.save(torch.export.export(Branches(), *example, dynamic_shapes=dynamic), "a.pt2")
-    assert "W0404" in run_pt2c("convert", "a.pt2", "-o", "free.onnx").stderr
+    assert "W0404" in run_pt2c("convert", "a.pt2", "-o", "free.onnx", "--no-checks").stderr
 
     names = ["x", "nested_0_a_b", "last"]
     flags = [f"--fix-dim={name}:0={size}" for name, size in zip(names, sizes, strict=True)]

@@ -4,6 +4,7 @@ PT2C_FAMILY(quantized)  // Before matmul, likewise.
 PT2C_FAMILY(pointwise)
 PT2C_FAMILY(shape)
 PT2C_FAMILY(reduce)
+PT2C_FAMILY(check)
 PT2C_FAMILY(control)
 PT2C_FAMILY(activation)
 PT2C_FAMILY(matmul)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/onnx/checks.h"
 #include "backends/onnx/opset.h"
 #include "backends/onnx/registry.h"
 #include "backends/onnx/user_rules.h"
@@ -38,9 +39,11 @@ void check_boundary(Lowered& lowered, int opset) {
 
 Lowered lower_at(const Program& source, const ConvertOptions& options, int opset,
                  std::vector<Attempt>* attempts) {
-  const Target target{"ONNX", {&builtin_rules()}, opset, options.weights != WeightStorage::Link};
+  Target target{"ONNX", {&builtin_rules()}, opset, options.weights != WeightStorage::Link};
+  target.checks = options.checks;
   if (attempts != nullptr) attempts->clear();
   Lowered lowered = legalise(source, target, attempts, user_rules(options));
+  place_checks(lowered.program.graph);
   check_boundary(lowered, opset);
   return lowered;
 }

@@ -1,4 +1,5 @@
 // One line for each `add_NAME_rules` under src/backends/executorch/edge/rules.
+PT2C_FAMILY(check)
 PT2C_FAMILY(control)
 PT2C_FAMILY(convolution)
 PT2C_FAMILY(indexing)

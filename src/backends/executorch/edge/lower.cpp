@@ -7,6 +7,7 @@
 
 #include "backends/executorch/edge/op.h"
 #include "backends/executorch/edge/registry.h"
+#include "ops/core/check.h"
 #include "ops/core/control.h"
 #include "verify/edge.h"
 
@@ -56,10 +57,10 @@ void unwrap_scalar_outputs(const Program& source, Graph& graph) {
   }
 }
 
-/// Control flow is still in pt2c's own form, which the dialect does not name.
+/// Control flow and checks are still in pt2c's own form, which the dialect does not name.
 void hold_to_dialect(const Graph& graph) {
   graph.for_each_node([&](const Node& node) {
-    if (node.op->name == kIf || node.op->name == kLoop) return;
+    if (node.op->name == kIf || node.op->name == kLoop || node.op->name == kCheck) return;
     std::optional<Finding> violation = edge_operator_violation(node);
     if (!violation) violation = edge_argument_violation(node, graph);
     if (violation) throw std::logic_error("the lowered graph is not Edge: " + violation->message);
@@ -68,9 +69,11 @@ void hold_to_dialect(const Graph& graph) {
 
 }  // namespace
 
-Lowered lower(const Program& source, const KernelSet& kernels, std::vector<Attempt>* attempts) {
+Lowered lower(const Program& source, const KernelSet& kernels, bool checks,
+              std::vector<Attempt>* attempts) {
   const KernelScope scope(kernels);
-  Lowered lowered = legalise(source, {"ExecuTorch", {&builtin_rules()}}, attempts);
+  Lowered lowered = legalise(
+      source, {.title = "ExecuTorch", .rules = {&builtin_rules()}, .checks = checks}, attempts);
   check_boundary(source, lowered);
   if (has_errors(lowered.findings)) return lowered;
   unwrap_scalar_outputs(source, lowered.program.graph);

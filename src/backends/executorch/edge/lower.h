@@ -8,7 +8,7 @@ namespace pt2c::edge {
 /// Lowers to Edge operators that have one of `kernels`, and to prim operators. A result that is a
 /// Python scalar is one of the runtime's. Throws std::logic_error if the outcome has no errors, and
 /// yet is not valid Edge.
-Lowered lower(const Program& source, const KernelSet& kernels,
+Lowered lower(const Program& source, const KernelSet& kernels, bool checks = true,
               std::vector<Attempt>* attempts = nullptr);
 
 }  // namespace pt2c::edge

@@ -6,12 +6,6 @@
 namespace pt2c::edge {
 namespace {
 
-Arg prim(std::string_view op, Args args, DType result = DType::Int64) {
-  Builder& builder = Builder::current();
-  return builder.emit({&builder.context().operator_named(op), std::move(args)},
-                      {Type::number(result)})[0];
-}
-
 Arg element_of(Tensor x) {
   const Graph& graph = Builder::current().graph();
   const Node* producer = graph.producer_of(x.id());
@@ -56,6 +50,12 @@ Arg term_value(const Term& term) {
 }
 
 }  // namespace
+
+Arg prim(std::string_view op, Args args, DType result) {
+  Builder& builder = Builder::current();
+  return builder.emit({&builder.context().operator_named(op), std::move(args)},
+                      {Type::number(result)})[0];
+}
 
 Arg runtime_int(Dim size) {
   if (size.is_static()) return size;

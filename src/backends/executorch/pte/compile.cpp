@@ -23,7 +23,7 @@ Compiled compile_lowered(const Lowered& lowered, const ConvertOptions& options) 
   findings.insert(findings.end(), bounds.findings().begin(), bounds.findings().end());
   if (has_errors(findings)) return {findings};
 
-  Method method = emit_method(lowered.program, bounds);
+  Method method = emit_method(lowered.program, bounds, available);
   std::vector<std::string> kernels;
   for (const std::string_view op : method.operators) {
     if (edge::is_prim_operator(op)) continue;
@@ -59,11 +59,12 @@ Compiled compile_lowered(const Lowered& lowered, const ConvertOptions& options) 
 
 Compiled compile(const Program& source, const ConvertOptions& options,
                  std::vector<Attempt>* attempts) {
-  Compiled compiled =
-      compile_lowered(edge::lower(source, edge::KernelSet(options.kernels), attempts), options);
+  Compiled compiled = compile_lowered(
+      edge::lower(source, edge::KernelSet(options.kernels), options.checks, attempts), options);
   if (!options.kernels || !has_errors(compiled.findings)) return compiled;
   // A call that was refused for its kernel may not reach the program, as with a weight's transpose.
-  Compiled stock = compile_lowered(edge::lower(source, edge::KernelSet({})), options);
+  Compiled stock =
+      compile_lowered(edge::lower(source, edge::KernelSet({}), options.checks), options);
   return has_errors(stock.findings) ? std::move(compiled) : std::move(stock);
 }
 

@@ -5,6 +5,8 @@
 
 #include "backends/executorch/edge/kernels.h"
 #include "backends/executorch/pte/assembler.h"
+#include "backends/executorch/pte/emit_check.h"
+#include "ops/core/check.h"
 #include "ops/core/control.h"
 #include "schema/out_variant.h"
 
@@ -18,10 +20,11 @@ Value zero_of(DType dtype) {
 
 class Emitter {
  public:
-  Emitter(const Program& program, const edge::Bounds& bounds)
+  Emitter(const Program& program, const edge::Bounds& bounds, const edge::KernelSet& kernels)
       : program_(program),
         graph_(program.graph),
         bounds_(bounds),
+        kernels_(kernels),
         slots_(graph_.value_count(), kNoSlot) {}
 
   Method run() {
@@ -103,6 +106,8 @@ class Emitter {
         emit_if(node);
       } else if (node.op->name == kLoop) {
         emit_loop(node);
+      } else if (node.op->name == kCheck) {
+        emit_check(out_, slot_of(node.args[0]), node, graph_.context(), kernels_);
       } else if (edge::is_prim_operator(node.op->name)) {
         emit_prim(node);
       } else if (node.op->name != "aten::view_copy" || !emit_alias(node)) {
@@ -257,14 +262,16 @@ class Emitter {
   const Program& program_;
   const Graph& graph_;
   const edge::Bounds& bounds_;
+  const edge::KernelSet& kernels_;
   Assembler out_;
   Slots slots_;
 };
 
 }  // namespace
 
-Method emit_method(const Program& program, const edge::Bounds& bounds) {
-  return Emitter(program, bounds).run();
+Method emit_method(const Program& program, const edge::Bounds& bounds,
+                   const edge::KernelSet& kernels) {
+  return Emitter(program, bounds, kernels).run();
 }
 
 }  // namespace pt2c::pte

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/executorch/edge/bounds.h"
+#include "backends/executorch/edge/kernels.h"
 #include "backends/executorch/pte/method.h"
 #include "ir/program.h"
 
@@ -9,6 +10,7 @@ namespace pt2c::pte {
 /// Turns an Edge program into instructions: calls become out variants, views aliases, control flow
 /// jumps, and updates copies at the end. As upstream, the new values of mutated inputs are returned
 /// before the model's own outputs, and those of buffers are not returned.
-Method emit_method(const Program& program, const edge::Bounds& bounds);
+Method emit_method(const Program& program, const edge::Bounds& bounds,
+                   const edge::KernelSet& kernels);
 
 }  // namespace pt2c::pte

@@ -1,0 +1,86 @@
+#include "ops/core/check.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "ir/builder.h"
+#include "ops/ops.h"
+#include "sym/substitution.h"
+
+namespace pt2c {
+namespace {
+
+/// Whether the symbol is an input's, whose range is checked, or one that a rule gave its range.
+bool has_proved_range(const Atom& symbol) {
+  const bool is_fresh = symbol.name.starts_with('n') && parse_integer(symbol.name.substr(1));
+  return is_fresh || !symbol.place.empty();
+}
+
+Tensors assert_true(Tensor condition, std::optional<std::string_view> message) {
+  // Export ends the text with the name of a node, which tells the user nothing.
+  const std::string_view text = before(message.value_or(""), " on node '");
+  check(condition, text.empty() ? "an assertion of the model" : text);
+  return {};
+}
+
+Tensors assert_within(Scalar size, std::optional<int64_t> min, std::optional<int64_t> max) {
+  const std::string name = size.type().size ? to_string(*size.type().size) : "a size";
+  if (min) check(compared(size, *min, std::greater_equal()), fmt::format("{} >= {}", name, *min));
+  if (max) check(compared(size, *max, std::less_equal()), fmt::format("{} <= {}", name, *max));
+  return {};
+}
+
+}  // namespace
+
+void check(Tensor condition, std::string_view message) {
+  condition = cast(reshape(condition, {}), DType::Bool);
+  if (is_exactly(condition, 1)) return;
+  primitive_many(kCheck, {condition, Builder::current().context().intern(printable(message))}, {});
+}
+
+Tensor measure(Tensor input, int64_t axis) {
+  return primitive(kMeasure, {input, axis}, {DType::Int64});
+}
+
+Interval unassumed_difference(Dim a, Dim b) {
+  DimPool pool;
+  Substitution unassumed([&](const Atom& symbol) {
+    const SymbolSource* source = Builder::current().source_of(symbol);
+    if (source != nullptr && !source->value) return unassumed.of(source->expression);
+    // An input's sizes may be 0 and 1, though their ranges start above.
+    if (has_proved_range(symbol))
+      return pool.symbol(symbol.name, {std::min<int64_t>(symbol.range.min, 0), symbol.range.max});
+    const bool is_axis = source != nullptr && source->axis;
+    return pool.symbol(symbol.name, is_axis ? Interval{.min = 0} : Interval{});
+  });
+  try {
+    return (unassumed.of(a) - unassumed.of(b)).range();
+  } catch (const SizeError&) {
+    return {};  // It overflows.
+  }
+}
+
+void add_core_check_rules(RuleSet& rules) {
+  for (const std::string_view op :
+       {"aten::_assert_async", "aten::_assert_async.msg", "aten::_assert_scalar"}) {
+    rules.define(op, assert_true);
+  }
+  rules.define(kCheck, [](Tensor condition, std::string_view message) {
+    check(condition, message);
+    return Tensors();
+  });
+  rules.define(kMeasure, measure);
+  rules.define("aten::sym_constrain_range", assert_within);
+  rules.define("aten::sym_constrain_range_for_size",
+               [](Scalar size, std::optional<int64_t> min, std::optional<int64_t> max) {
+                 return assert_within(size, min.value_or(0), max);
+               });
+  // The recorded types say all that it does.
+  rules.define("aten::_assert_tensor_metadata", [] { return Tensors(); }).arity.reset();
+}
+
+}  // namespace pt2c
