@@ -40,6 +40,30 @@ bool follows_storage(const std::vector<Axis>& axes, Cut cut) {
   return true;
 }
 
+/// Memory that passes to the thread's next view, since fresh pages cost more than filling them.
+class TileBuffer {
+ public:
+  explicit TileBuffer(size_t size) : memory_(std::exchange(spare_, {})) {
+    if (memory_.size >= size) return;
+    memory_ = {};
+    memory_ = {std::make_unique_for_overwrite<std::byte[]>(size), size};
+  }
+  TileBuffer(const TileBuffer&) = delete;
+  TileBuffer& operator=(const TileBuffer&) = delete;
+  ~TileBuffer() { spare_ = std::move(memory_); }
+
+  std::byte* get() const { return memory_.bytes.get(); }
+
+ private:
+  struct Memory {
+    std::unique_ptr<std::byte[]> bytes;
+    size_t size;
+  };
+
+  static inline thread_local Memory spare_{};
+  Memory memory_;
+};
+
 /// Copies the elements of a view side by side, in the order that they have in the storage.
 class Packer {
  public:
@@ -102,7 +126,7 @@ void read_tiles(const Storage& storage, uint64_t offset, const std::vector<Axis>
   if (!storage.is_from_archive()) return consume({&storage.computed()[offset], axes});
   Cut cut = cut_for(axes, width, kSmallTileBytes);
   if (!follows_storage(axes, cut)) cut = cut_for(axes, width, kLargeTileBytes);
-  const auto buffer = std::make_unique_for_overwrite<std::byte[]>(cut.count * cut.slice_bytes);
+  const TileBuffer buffer(cut.count * cut.slice_bytes);
 
   const std::function<void(uint64_t, size_t)> visit = [&](uint64_t start, size_t depth) {
     const auto [size, stride] = axes[depth];
