@@ -30,6 +30,8 @@ class Pickle {
   explicit Pickle(Bytes bytes);
 
   const Object& root() const { return objects_[root_]; }
+  /// Also those that the root does not lead to, which unpickling would make all the same.
+  const std::deque<Object>& objects() const { return objects_; }
   /// Throws an Error if `parent` has no such item.
   const Object& item(const Object& parent, size_t index) const;
   /// Throws an Error if the item is of another kind, too.

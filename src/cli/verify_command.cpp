@@ -61,6 +61,8 @@ Words handed_over(const Arguments& arguments) {
     for (const std::string& value : arguments.all(option.name())) {
       if (option.is_positional()) {
         positional.push_back(value);
+      } else if (option.value.empty()) {
+        words.emplace_back(option.name());
       } else {
         words.push_back(std::string(option.name()) + "=" + value);
       }
@@ -98,10 +100,10 @@ Command verify_command() {
            "2e-2 with float16, 5e-2 with bfloat16)"},
           {"--import", "MODULE", "Import this first, for custom operators or types",
            Option::Use::Repeated},
+          {"--trust", "", "Have PyTorch load the archive as it is, which can run code from it"},
       }),
-      "This command alone has PyTorch load the archive, which can run code from it.\n"
-      "Use it only on archives that you trust. It needs pt2c's Python package with its\n"
-      "`verify` extra.\n"
+      "An archive from which PyTorch could run code is refused, unless you give --trust.\n"
+      "This command needs pt2c's Python package with its `verify` extra.\n"
       "\n"
       "Examples:\n"
       "  pt2c verify model.pt2 model.onnx\n"

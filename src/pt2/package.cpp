@@ -17,11 +17,6 @@ constexpr std::string_view kFlatGraph = "serialized_exported_program.json";
 /// What `torch.export.save` calls its one program.
 constexpr std::string_view kDefaultProgram = "model";
 
-struct StoredProgram {
-  std::string root;  ///< With its closing slash, or empty.
-  std::string name;  ///< Empty in the flat layout.
-};
-
 std::vector<StoredProgram> programs_in(const Entries& entries) {
   std::vector<StoredProgram> programs;
   for (const std::string_view path : entries.names()) {
@@ -81,10 +76,15 @@ Weights pt2_weights(Entries& entries, const StoredProgram& program) {
 
 }  // namespace
 
-Package open_package(Entries& entries, std::string_view path, std::string_view program) {
+StoredProgram find_program(const Entries& entries, std::string_view path,
+                           std::string_view program) {
   const std::vector<StoredProgram> programs = programs_in(entries);
   if (programs.empty()) reject_foreign_entries(path, entries.names());
-  const StoredProgram chosen = choose(programs, program);
+  return choose(programs, program);
+}
+
+Package open_package(Entries& entries, std::string_view path, std::string_view program) {
+  const StoredProgram chosen = find_program(entries, path, program);
   if (chosen.name.empty()) {
     return {entries.read(chosen.root + std::string(kFlatGraph), kJsonBytesLimit),
             [&entries, chosen] { return flat_weights(entries, chosen.root); }};

@@ -11,8 +11,16 @@ struct Package {
   std::function<Weights()> read_weights;
 };
 
-/// `program` picks among several; empty asks for the only one. `entries` must outlive the result.
+struct StoredProgram {
+  std::string root;  ///< With its closing slash, or empty.
+  std::string name;  ///< Empty in the flat layout of PyTorch 2.6 and 2.7.
+};
+
+/// `program` picks among several; empty asks for the only one.
 /// Throws an Error that says what `path` is instead, if it is no archive of an exported program.
+StoredProgram find_program(const Entries& entries, std::string_view path, std::string_view program);
+
+/// Opens what `find_program` finds. `entries` must outlive the result.
 Package open_package(Entries& entries, std::string_view path, std::string_view program);
 
 }  // namespace pt2c

@@ -43,13 +43,14 @@ std::string root_of(const Entries& saved) {
   return "";
 }
 
+std::string pickle_in(Entries& saved) {
+  return saved.read(root_of(saved) + "data.pkl", kPickleBytesLimit)->contents();
+}
+
 class PickledWeights {
  public:
   explicit PickledWeights(Entries& saved)
-      : saved_(saved),
-        root_(root_of(saved)),
-        bytes_(saved.read(root_ + "data.pkl", kPickleBytesLimit)->contents()),
-        pickle_(as_bytes(bytes_)) {}
+      : saved_(saved), root_(root_of(saved)), bytes_(pickle_in(saved)), pickle_(as_bytes(bytes_)) {}
 
   Weights read() {
     require_little_endian(saved_, root_);
@@ -169,6 +170,19 @@ void read_pickled_weights(const Storage& entry, Weights& weights) {
 
 void read_pickled_weights(Entries& saved, Weights& weights) {
   weights.merge(PickledWeights(saved).read());
+}
+
+std::set<std::string> pickled_names(Entries& saved) {
+  const std::string bytes = pickle_in(saved);
+  const Pickle pickle(as_bytes(bytes));
+  // A long name may be used many times, at a few bytes each.
+  constexpr size_t kLongestPart = 256;
+  std::set<std::string> names;
+  for (const Object& each : pickle.objects()) {
+    if (each.kind != Kind::Global) continue;
+    names.insert(fmt::format("{:.{}}.{:.{}}", each.module, kLongestPart, each.text, kLongestPart));
+  }
+  return names;
 }
 
 void read_raw_weights(Entries& entries, const std::string& folder, const std::string& config,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "archive/entries.h"
@@ -15,6 +16,9 @@ using Weights = std::map<std::string, Constant, std::less<>>;
 void read_pickled_weights(const Storage& entry, Weights& weights);
 /// Likewise, from the files inside such an entry.
 void read_pickled_weights(Entries& saved, Weights& weights);
+
+/// Each class and function, such as `torch.Size`, that the pickle among `saved` names.
+std::set<std::string> pickled_names(Entries& saved);
 
 /// Adds the raw storages in `folder` that its entry `config` describes.
 void read_raw_weights(Entries& entries, const std::string& folder, const std::string& config,

@@ -11,6 +11,7 @@
 #include "ir/program.h"
 #include "pt2c/interface.h"
 #include "pt2c/version.h"
+#include "python/archive.h"
 #include "python/records.h"
 
 namespace pt2c::python {
@@ -151,6 +152,7 @@ NB_MODULE(_native, module) {
   module.def("convert", convert_model);
   module.def("partition", partition_model);
   module.def("origin_of", origin_of);
+  define_archive_readers(module);
   module.def("printable",
              [](const nanobind::bytes& text) { return pt2c::printable(view_of(text)); });
 }

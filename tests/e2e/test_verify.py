@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from support import SAMPLE, convert, run_pt2c, save
 from torch import nn, randn
 from torch.export import Dim
 
-import onnx
 import pt2c
 from pt2c._verify.comparing import compare
 from pt2c._verify.inputs import read_inputs
@@ -253,7 +253,7 @@ def test_comparing(got, want, agrees):
     assert (compare("y", torch.tensor(got), torch.tensor(want), 1e-3).mismatch == "") == agrees
 
 
-def test_the_help_warns_that_pytorch_loads_the_archive():
+def test_the_help_warns_of_trusting_an_archive():
     assert "can run code from it" in " ".join(run_pt2c("verify", "--help").stdout.split())
 
 

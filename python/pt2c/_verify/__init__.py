@@ -39,11 +39,12 @@ def verify(
     tolerance: float | None = None,
     fix_dims: Mapping[str, int] | None = None,
     program: str | None = None,
+    trust: bool = False,
     on_trial: Callable[[Trial], object] | None = None,
 ) -> VerifyResult:
     """Runs `model` in PyTorch and `output` in its runtime. The result is true if they agree.
 
-    This function alone has PyTorch load an archive, which can run code from it.
+    An archive from which PyTorch could run code is refused, unless `trust` is set.
 
     Each of `inputs` is the arguments of one call: a tuple, a dict by name, or `(args, kwargs)`.
     They replace the example inputs. `on_trial` gets each trial as soon as it has run.
@@ -57,5 +58,5 @@ def verify(
         raise Error(f"cannot read {os.fspath(output)}: {error.strerror}") from error
     from pt2c._verify.trials import Verifier
 
-    verifier = Verifier(model, Path(output), program, tolerance)
+    verifier = Verifier(model, Path(output), program, tolerance, trust)
     return verifier.run(inputs, fix_dims or {}, on_trial or (lambda _: None))

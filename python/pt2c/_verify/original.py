@@ -1,10 +1,7 @@
 """The model in PyTorch."""
 
 import copy
-import importlib
-import io
 import operator
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,42 +13,9 @@ from torch.export.graph_signature import InputKind
 from torch.utils import _pytree as pytree
 
 from pt2c._signature import own_outputs, user_input_values
-from pt2c._source import Source
 from pt2c._verify.comparing import COARSE_TOLERANCE, DEFAULT_TOLERANCE
 from pt2c._verify.text import first_line
 from pt2c.errors import Error
-from pt2c.results import Summary
-
-# An archive that calls an operator of one of these domains loads only after this import.
-_DEFINED_BY = {
-    "quantized_decomposed": "torch.ao.quantization.fx._decomposed",
-    "torchvision": "torchvision",
-}
-
-
-def load_program(model: Source, summary: Summary, name: str | None) -> ExportedProgram:
-    if isinstance(model, ExportedProgram):
-        return model
-    file = os.fspath(model) if isinstance(model, str | os.PathLike) else io.BytesIO(model)
-    try:
-        for domain in {op.partition("::")[0] for op in summary.operators} & _DEFINED_BY.keys():
-            importlib.import_module(_DEFINED_BY[domain])
-        try:
-            # Unlike torch.export.load, it takes a program of any name, and says why it fails.
-            from torch.export.pt2_archive._package import load_pt2
-
-            programs = load_pt2(file).exported_programs
-        except RuntimeError as error:
-            try:
-                return torch.export.load(file)  # An archive of PyTorch 2.6 or 2.7.
-            except Exception:
-                raise error from None
-        return programs[name] if name else next(iter(programs.values()))
-    except Exception as error:
-        raise Error(
-            f"PyTorch cannot load the archive: {first_line(error.__cause__ or error)}",
-            "if it has custom operators or types, name the module that defines them with --import",
-        ) from error
 
 
 def all_nodes(program: ExportedProgram) -> Iterator[torch.fx.Node]:
@@ -106,7 +70,10 @@ def _guarded_module(program: ExportedProgram) -> Any:
 class Original:
     def __init__(self, program: ExportedProgram) -> None:
         self.program = program
-        self._module = _guarded_module(program)
+        try:
+            self._module = _guarded_module(program)
+        except Exception as error:
+            raise Error(f"PyTorch cannot run the program: {first_line(error)}") from error
         placeholders = program.graph.find_nodes(op="placeholder")
         self._weights: dict[str, torch.Tensor] = {}
         self._saved: dict[str, torch.Tensor] = {}

@@ -10,7 +10,8 @@ from pt2c._api import inspect
 from pt2c._source import Source, opened
 from pt2c._verify.comparing import compare
 from pt2c._verify.inputs import flatten_given
-from pt2c._verify.original import Original, load_program
+from pt2c._verify.loading import load_program
+from pt2c._verify.original import Original
 from pt2c._verify.runtimes import ExecuTorchRuntime, Mismatch, OnnxRuntime
 from pt2c._verify.sizes import Ranges
 from pt2c._verify.text import first_line
@@ -31,12 +32,12 @@ class _Plan:
 
 class Verifier:
     def __init__(
-        self, model: Source, output: Path, program: str | None, tolerance: float | None
+        self, model: Source, output: Path, program: str | None, tolerance: float | None, trust: bool
     ) -> None:
         self._model, self._output, self._name = model, output, program
         # pt2c reads it first, and so explains a file that is no archive.
         self._summary = inspect(model, program=program)
-        self._original = Original(load_program(model, self._summary, program))
+        self._original = Original(load_program(model, self._summary, program, trust))
         runtime = OnnxRuntime if output.suffix == ".onnx" else ExecuTorchRuntime
         self._runtime = runtime(output, self._original.program)
         self._tolerance = self._original.tolerance() if tolerance is None else tolerance
