@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "ops/ops.h"
+#include "sym/dim_pool.h"
 
 namespace pt2c {
 namespace {
@@ -60,6 +61,35 @@ Tensor index_select_vector(Tensor x, int64_t axis, Tensor index) {
   return index_select(x, axis, flatten(index));
 }
 
+/// The one that is not 1, if one is. The product makes 1 and 0 give 0.
+Dim either_size(Dim a, Dim b) { return min(max(a, b), a * b); }
+
+const Atom* as_atom(Dim size, Atom::Kind kind) {
+  if (size.is_static() || size.constant_term() != 0) return nullptr;
+  const Atom* atom = size.polynomial()->terms[0].factors[0];
+  return atom->kind == kind ? atom : nullptr;
+}
+
+/// Whether `part` was already broadcast into `whole`. Seeing that keeps expressions from growing.
+bool has_absorbed(Dim whole, Dim part) {
+  if (whole.is(part)) return true;
+  const Atom* least = as_atom(whole, Atom::Kind::Min);
+  if (least == nullptr) return false;
+  for (const Dim operand : {least->lhs, least->rhs}) {
+    const Atom* most = as_atom(operand, Atom::Kind::Max);
+    if (most != nullptr && whole.is(either_size(most->lhs, most->rhs)))
+      return has_absorbed(most->lhs, part) || has_absorbed(most->rhs, part);
+  }
+  return false;
+}
+
+/// Either size may be 1 at run time: export does not guard that of indices, nor inside a rule.
+Dim broadcast_size(Dim a, Dim b) {
+  if (a.is(1) || b.is_static()) return b;
+  if (surely(a != 1) || has_absorbed(a, b)) return a;
+  return surely(b != 1) || has_absorbed(b, a) ? b : either_size(a, b);
+}
+
 }  // namespace
 
 Ints axis_range(int64_t first, int64_t last) {
@@ -75,8 +105,7 @@ Shape broadcast_shape(const Shape& a, const Shape& b) {
     Dim& size = shape[a.size() - b.size() + i];
     if (b[i].is(1) || b[i].is(size)) continue;
     require(possibly(size == 1 || b[i] == 1 || size == b[i]), "the shapes do not broadcast");
-    // Export has guarded that two sizes which are not 1 are equal.
-    if (size.is(1) || b[i].is_static()) size = b[i];
+    size = broadcast_size(size, b[i]);
   }
   return shape;
 }
