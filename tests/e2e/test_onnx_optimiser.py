@@ -60,3 +60,10 @@ def test_a_cast_to_float16_rounds_before_a_result_jumps():
 
     x = torch.tensor([1.0001, 1.0002, 2.9999, 2.5001, 1e-9, 0.1, 0.7, 1e5])
     assert_converts(model, x, x.half())
+
+
+def test_extreme_factors_around_a_matrix_product():
+    def model(a, b):
+        return (a * 1e-25) @ (b / 1e25), (a * 1e-25) @ (1e-25 * a).T, (a @ (b * 1e-25)) * 1e-25
+
+    assert_converts(model, (randn(3, 2) + 3) * 1e25, (randn(2, 3) + 3) * 1e25)

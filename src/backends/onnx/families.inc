@@ -2,6 +2,8 @@
 PT2C_FAMILY(float8)  // Before pointwise, whose Cast would take its calls.
 PT2C_FAMILY(quantized)  // Before matmul, likewise.
 PT2C_FAMILY(pointwise)
+PT2C_FAMILY(where)
+PT2C_FAMILY(sigmoid)
 PT2C_FAMILY(shape)
 PT2C_FAMILY(reduce)
 PT2C_FAMILY(check)

@@ -1,7 +1,22 @@
-#include "backends/onnx/op.h"
+#include "backends/onnx/rules/matmul.h"
 
 namespace pt2c::onnx {
 namespace {
+
+bool is_extremely_scaled(Tensor x) {
+  if (const Args* permuted = made_by("aten::permute", x)) x = Tensor((*permuted)[0].value());
+  for (const std::string_view op : {"aten::mul.Tensor", "aten::div.Tensor"}) {
+    if (const Args* args = made_by(op, x))
+      return is_extreme_factor(tensor_of((*args)[0])) || is_extreme_factor(tensor_of((*args)[1]));
+  }
+  return false;
+}
+
+/// Negation is exact, and keeps the optimiser from the factors.
+Tensor multiply_matrices(Tensor a, Tensor b) {
+  if (is_extremely_scaled(a) || is_extremely_scaled(b)) return Op("MatMul", {-a, -b}).result();
+  return Op("MatMul", {a, b}).result();
+}
 
 /// Gemm takes the weight as it is stored.
 MaybeTensor linear(Tensor x, Tensor weight, MaybeTensor bias) {
@@ -27,8 +42,14 @@ MaybeTensor determinant(Tensor a) {
 
 }  // namespace
 
+bool is_extreme_factor(Tensor x) {
+  constexpr double kModerate = 0x1p10;
+  const double magnitude = std::fabs(known_value(x).value_or(1));
+  return is_floating(x.dtype()) && (magnitude > kModerate || magnitude < 1 / kModerate);
+}
+
 void add_matmul_rules(RuleSet& rules) {
-  rules.add("aten::matmul", [](Tensor a, Tensor b) { return Op("MatMul", {a, b}).result(); });
+  rules.add("aten::matmul", multiply_matrices);
   rules.add("aten::linear", linear).only(kFloats, "input weight bias");
   rules.add("aten::addmm", addmm).only(kFloats, "self mat1 mat2");
   rules.add("aten::linalg_det", determinant).only({DType::Float32});

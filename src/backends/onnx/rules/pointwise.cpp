@@ -1,4 +1,6 @@
 #include "backends/onnx/op.h"
+#include "backends/onnx/rules/matmul.h"
+#include "backends/onnx/rules/sigmoid.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -31,11 +33,9 @@ constexpr Row kUnary[] = {
     {"aten::isnan", "IsNaN"},
     {"aten::logical_not", "Not"},
     {"aten::neg", "Neg"},
-    {"aten::reciprocal", "Reciprocal"},
     {"aten::round", "Round"},
     {"aten::sin", "Sin"},
     {"aten::sinh", "Sinh", kNotFloat64},
-    {"aten::sqrt", "Sqrt"},
     {"aten::tan", "Tan", kNotFloat64},
     {"aten::tanh", "Tanh"},
 };
@@ -73,6 +73,10 @@ bool is_mean_of(Tensor mean, Tensor x) {
 /// Steers clear of ONNX Runtime's optimiser where that would change the result. Negation, which is
 /// exact, hides an operand from it.
 Tensor binary(std::string_view type, Tensor a, Tensor b) {
+  if (type == "Pow" || (type == "Div" && !known_value(b))) {
+    a = with_exact_tail(a);
+    b = with_exact_tail(b);
+  }
   // Its fusions take a constant with one element for a scalar, and forget its axes.
   const auto lift = [](Tensor x, Tensor other) {
     const bool is_outranked = other.rank() > x.rank() && known_value(other);
@@ -85,6 +89,11 @@ Tensor binary(std::string_view type, Tensor a, Tensor b) {
   if (type == "Add" && seems_neutral(b, 0)) return Op("Sub", {b, -a}).result();
   if (type == "Sub" && seems_neutral(b, 0)) return Op("Sub", {-b, -a}).result();
   if ((type == "Mul" || type == "Div") && (seems_neutral(a, 1) || seems_neutral(b, 1)))
+    return Op(type, {-a, -b}).result();
+  const auto scales_product = [](Tensor x, Tensor factor) {
+    return is_extreme_factor(factor) && made_by("aten::matmul", x) != nullptr;
+  };
+  if ((type == "Mul" || type == "Div") && (scales_product(a, b) || scales_product(b, a)))
     return Op(type, {-a, -b}).result();
   // It finds a layer norm in `(x - mean) / sqrt(...)` whichever way round the operands are.
   if (type == "Sub" && is_mean_of(a, b)) return Op("Add", {a, -b}).result();
@@ -108,19 +117,6 @@ MaybeTensor integer_remainder(Tensor a, Tensor b) {
   return Op("Mod", {a, b}).shaped(broadcast_shape({a, b}));
 }
 
-/// ONNX Runtime's Sigmoid has a small absolute error, which is all there is to its lower tail.
-Tensor sigmoid_with_tail(Tensor x) { return reciprocal(exp(-x) + 1); }
-
-Tensor logistic(Tensor x) {
-  return x.dtype() == DType::Float64 ? sigmoid_with_tail(x) : Op("Sigmoid", {x}).result();
-}
-
-Tensor logarithm(Tensor x) {
-  const Args* logit = x.dtype() == DType::Float32 ? made_by("aten::sigmoid", x) : nullptr;
-  return Op("Log", {logit != nullptr ? sigmoid_with_tail(Tensor((*logit)[0].value())) : x})
-      .result();
-}
-
 /// Clip ignores a bound that is NaN, and takes the largest finite float for one that is missing.
 MaybeTensor clip(Tensor x, std::optional<Scalar> low, std::optional<Scalar> high) {
   const DType dtype = x.dtype();
@@ -138,15 +134,6 @@ MaybeTensor clip(Tensor x, std::optional<Scalar> low, std::optional<Scalar> high
     return cast(bound.value_or(unbounded), dtype);
   };
   return Op("Clip", {x, operand(low, -INFINITY), operand(high, INFINITY)}).like(x);
-}
-
-/// ONNX Runtime's Where turns -0 from its first branch into +0. Making up for that would slow down
-/// every model, so it is done only where the branch is known to be -0.
-Tensor choose(Tensor test, Tensor a, Tensor b) {
-  if (is_exactly(a, 0) && std::signbit(known_value(a).value_or(0))) return -where(test, -a, -b);
-  if (a.dtype() == DType::UInt64)
-    return cast(where(test, cast(a, DType::Int64), cast(b, DType::Int64)), DType::UInt64);
-  return Op("Where", {test, a, b}).result();
 }
 
 Tensor convert(Tensor x, DType dtype) { return Op("Cast", {x}).with("to", dtype).result(); }
@@ -170,10 +157,11 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::fmod.Tensor", integer_fmod).only(kIntegers);
   rules.add("aten::fmod.Tensor", float_fmod).only(kFloats);
   rules.add("aten::remainder.Tensor", integer_remainder).only(kIntegers);
-  rules.add("aten::sigmoid", logistic);
-  rules.add("aten::log", logarithm);
+  rules.add("aten::log", [](Tensor x) { return Op("Log", {with_exact_tail(x)}).result(); });
+  rules.add("aten::sqrt", [](Tensor x) { return Op("Sqrt", {with_exact_tail(x)}).result(); });
+  rules.add("aten::reciprocal",
+            [](Tensor x) { return Op("Reciprocal", {with_exact_tail(x)}).result(); });
   rules.add("aten::clamp", clip);
-  rules.add("aten::where.self", choose);
   rules.add("aten::_to_copy", convert);
 }
 

@@ -55,8 +55,7 @@ Tensor nan_probe(Tensor x, const Ints& axes, bool keep_axes) {
 Tensor extreme(std::string_view type, Tensor x, const Ints& axes, bool keep_axes) {
   const Tensor y = reduce(type, x, axes, keep_axes);
   if (!is_floating(x.dtype())) return y;
-  const Tensor probe = nan_probe(x, axes, keep_axes);
-  return where(isnan(probe), probe, y);
+  return where(isnan(nan_probe(x, axes, keep_axes)), NAN, y);
 }
 
 /// So do its ArgMax and ArgMin.
