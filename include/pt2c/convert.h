@@ -41,11 +41,17 @@ struct ConvertOptions {
   std::optional<std::vector<std::string>> kernels = {};
   /// For ONNX: operators to pass through, such as `mylib::rope` to `com.example::Rope`. Tensors
   /// become inputs, and other arguments attributes. An operator must not write to its arguments.
+  /// Given with its schema, as `mylib::rope(Tensor x, int base=100) -> Tensor`, it is held to that,
+  /// and arguments left at their defaults become attributes too.
   std::map<std::string, std::string> custom_ops = {};
   /// For ONNX: tried in order, before `custom_ops` and pt2c's own rules.
   std::vector<Overload> overloads = {};
   /// Whether a call fails if it breaks a range, a guard or an assertion, or has a NaN to lose.
   bool checks = true;
+  /// For ONNX: keeps int8 codes signed, which is exact only where the consumer does not saturate.
+  bool signed_weights = false;
+  /// Computes float64 in float32 where the target cannot do better, instead of refusing.
+  bool narrow_float64 = false;
 };
 
 struct WrittenFile {

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from pt2c import _native
+from pt2c._custom_ops import with_schemas
 from pt2c._source import Source, StrPath, encode_path, is_path, opened
 from pt2c.errors import DoesNotFitError, Error
 from pt2c.results import CheckResult, ConvertResult, PartitionResult, Progress, Summary
@@ -38,6 +39,8 @@ def check(
     kernels: Sequence[str] | None = None,
     custom_ops: Mapping[str, str] | None = None,
     checks: bool = True,
+    signed_weights: bool = False,
+    narrow_float64: bool = False,
     strict: bool = False,
     allow: Sequence[str] = (),
     deny: Sequence[str] = (),
@@ -58,8 +61,10 @@ def check(
             fix_dims=fix_dims,
             max_dims=max_dims,
             kernels=kernels,
-            custom_ops=custom_ops,
+            custom_ops=with_schemas(custom_ops, model),
             checks=checks,
+            signed_weights=signed_weights,
+            narrow_float64=narrow_float64,
             strict=strict,
             allow=allow,
             deny=deny,
@@ -84,6 +89,8 @@ def convert(
     kernels: Sequence[str] | None = None,
     custom_ops: Mapping[str, str] | None = None,
     checks: bool = True,
+    signed_weights: bool = False,
+    narrow_float64: bool = False,
     deny: Sequence[str] = (),
     warn: Sequence[str] = (),
     ignore: Sequence[str] = (),
@@ -110,8 +117,10 @@ def convert(
             fix_dims=fix_dims,
             max_dims=max_dims,
             kernels=kernels,
-            custom_ops=custom_ops,
+            custom_ops=with_schemas(custom_ops, model),
             checks=checks,
+            signed_weights=signed_weights,
+            narrow_float64=narrow_float64,
             deny=deny,
             warn=warn,
             ignore=ignore,

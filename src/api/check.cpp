@@ -7,6 +7,7 @@
 #include "api/targets.h"
 #include "api/traced_check.h"
 #include "diag/levels.h"
+#include "passes/narrowing.h"
 #include "verify/codes.h"
 #include "verify/mistakes.h"
 #include "verify/program_checks.h"
@@ -44,7 +45,7 @@ std::optional<Kind> kind_of(Code code) {
   if (code == kUnknownOperator) return Kind::Unknown;
   if (code == kNoRule) return Kind::NoRule;
   if (code == kOpsetTooLow) return Kind::Opset;
-  if (code == kNoRuleFits || code == kNoEdgeRow) return Kind::Arguments;
+  if (code == kNoRuleFits || code == kNoFloat64 || code == kNoEdgeRow) return Kind::Arguments;
   if (code == kForbiddenFunction || code == kNotFunctional || code == kNotCore ||
       code == kBadDimOrder) {
     return Kind::NotInDialect;

@@ -25,6 +25,7 @@ void protect_input(const Program& program, const std::string& output) {
 ConvertResult convert_to_executorch(const Program& source, const std::string& output,
                                     const ConvertOptions& options) {
   if (options.opset) throw Error("--opset is for ONNX, and not for a .pte file");
+  if (options.signed_weights) throw Error("--signed-weights is for ONNX, and not for a .pte file");
   if (options.weights == WeightStorage::Link) {
     throw Error("an ExecuTorch program cannot link to the archive's weights",
                 "use --weights external for a .ptd file beside it");

@@ -32,7 +32,10 @@ std::vector<std::string> kernels_in(const std::string& path) {
 std::map<std::string, std::string> custom_ops(const Arguments& arguments) {
   std::map<std::string, std::string> targets;
   for (const std::string& mapping : arguments.all("--custom-op")) {
-    const auto [entry, is_new] = targets.emplace(before(mapping, "="), after(mapping, "="));
+    // The last one, since a schema has more in its defaults.
+    const size_t sign = mapping.rfind('=');
+    const auto [entry, is_new] = targets.emplace(
+        mapping.substr(0, sign), sign == std::string::npos ? "" : mapping.substr(sign + 1));
     if (!is_new) throw Error("--custom-op maps " + entry->first + " twice");
   }
   return targets;
@@ -52,11 +55,15 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
           {"--kernels", "FILE", "For ExecuTorch: call only the kernels that this file names"},
           {"--custom-op", "ns::op=domain::Op",
            "For ONNX, write an operator as this node: its tensors become inputs, and its other "
-           "arguments attributes. It must not write to its arguments",
+           "arguments attributes. It must not write to its arguments. Its schema may follow ns::op",
            Option::Use::Repeated},
           {"--no-checks", "",
            "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one "
            "may give a wrong result"},
+          {"--signed-weights", "",
+           "For ONNX, keep int8 codes signed. ONNX Runtime then saturates on x86 without VNNI"},
+          {"--narrow-float64", "",
+           "Compute float64 in float32 where the target cannot do better, instead of refusing"},
           {"--deny", "CODES", "Make errors of these, such as W0401,W0402", Option::Use::Repeated},
           {"--warn", "CODES", "Make warnings of these", Option::Use::Repeated},
           {"--ignore", "CODES", "Leave these out", Option::Use::Repeated},
@@ -69,6 +76,8 @@ ConvertOptions conversion_options(const Arguments& arguments) {
   options.opset = arguments.integer("--opset");
   options.custom_ops = custom_ops(arguments);
   options.checks = !arguments.has("--no-checks");
+  options.signed_weights = arguments.has("--signed-weights");
+  options.narrow_float64 = arguments.has("--narrow-float64");
   options.levels = {codes_of(arguments, "--deny"), codes_of(arguments, "--warn"),
                     codes_of(arguments, "--ignore")};
   for (const std::string& limit : arguments.all("--max-dim"))

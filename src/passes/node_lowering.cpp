@@ -188,6 +188,7 @@ Tensors NodeLowering::compute_overridden(const Node& node, const Operator& op, c
   for (const ValueId result : node.results) {
     if (result) call.results.push_back(source_.type_of(result));
   }
+  call.shares_operands = shares_operands(node);
   std::optional<Refusal> refused;
   const Builder::Checkpoint start = dispatcher_.checkpoint();
   try {
@@ -218,6 +219,18 @@ bool NodeLowering::has_used_result(const Node& node) {
   if (uses_.empty()) uses_ = source_.use_counts();
   return std::any_of(node.results.begin(), node.results.end(),
                      [&](ValueId id) { return id && uses_[id.index] > 0; });
+}
+
+bool NodeLowering::shares_operands(const Node& node) {
+  if (uses_.empty()) uses_ = source_.use_counts();
+  bool is_shared = false;
+  for_each_value(node.args, [&](ValueId id) {
+    if (source_.is_number(id)) return;
+    const Node* maker = source_.producer_of(id);
+    is_shared = is_shared || maker == nullptr || uses_[id.index] > 1 || !maker->op->has_schema() ||
+                maker->op->signature.mutates() || aliasing_of(*maker, source_) != Aliasing::None;
+  });
+  return is_shared;
 }
 
 void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, const Args& args) {

@@ -27,6 +27,7 @@ class NodeLowering {
   Tensors compute_by_rules(const Node& node, const Operator& op, Args args);
   Tensors compute_overridden(const Node& node, const Operator& op, const Args& args);
   bool has_used_result(const Node& node);
+  bool shares_operands(const Node& node);
   void lower_mutation(const Node& node, const Mutation& mutation, const Args& args);
   void define_results(const Node& node, const Tensors& results, ValueId first_new);
   void link_aliases(const Node& node);

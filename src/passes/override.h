@@ -18,6 +18,8 @@ struct RecordedCall {
   std::vector<std::string_view> names;
   /// As the archive records them, without those that are None.
   Types results;
+  /// Whether a write to one of the tensors could be seen outside the call.
+  bool shares_operands = false;
 };
 
 /// A user's own lowering, which is asked before any rule. It gives nothing for an operator that it

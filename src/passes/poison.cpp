@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "ops/complex/pairs.h"
 #include "passes/dispatcher.h"
+#include "passes/narrowing.h"
 
 namespace pt2c {
 namespace {
@@ -39,6 +40,8 @@ Finding finding_for(const Refusal& refusal, const Origin* origin, std::string_vi
     finding.message = fmt::format("{} cannot be lowered to {}: {}", op, target, refusal.reason);
   }
   if (refusal.code == kUnprovedAliasing) finding.help = "call .clone() before writing in place";
+  if (refusal.code == kNoFloat64)
+    finding.help = "if float32 is precise enough here, pass --narrow-float64";
   if (refusal.code == kTypeDisagrees) {
     finding.help =
         "unless the archive was edited, this is a fault in a rule of pt2c: please report it";

@@ -25,6 +25,8 @@ struct Target {
   bool checks = true;
   /// Whether a lowered node may make a number of a NaN where PyTorch would not. Null if none does.
   bool (*loses_nan)(const Node& node, const Graph& graph) = nullptr;
+  /// Whether float64 may be computed in float32 where there is no other way.
+  bool narrows_float64 = false;
 };
 
 int target_opset();

@@ -50,6 +50,8 @@ CheckOptions check_options(const nb::kwargs& given) {
     options.kernels = option<Strings>(given, "kernels");
   options.custom_ops = option<Names>(given, "custom_ops");
   options.checks = option<bool>(given, "checks", true);
+  options.signed_weights = option<bool>(given, "signed_weights");
+  options.narrow_float64 = option<bool>(given, "narrow_float64");
   options.strict = option<bool>(given, "strict");
   options.allow = option<Strings>(given, "allow");
   return options;

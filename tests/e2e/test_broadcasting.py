@@ -1,7 +1,6 @@
 """Two sizes that only a call tells, of which either may be 1."""
 
 import pytest
-import torch
 from support import assert_converts
 from torch import arange, randn
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from pt2c._custom_ops import with_schemas
 from pt2c._export.program import OnnxProgram
 from pt2c._source import StrPath, is_exported_program
 from pt2c.errors import ConversionWarning, Error
@@ -61,6 +62,8 @@ def export(
     dynamic_shapes: Any = None,
     dynamic_axes: Mapping[str, Mapping[int, str] | Sequence[int]] | None = None,
     custom_ops: Mapping[str, str] | None = None,
+    signed_weights: bool = False,
+    narrow_float64: bool = False,
     verify: bool = False,
     verbose: bool | None = None,
     dynamo: bool = True,
@@ -100,7 +103,12 @@ def export(
 
     folder = tempfile.TemporaryDirectory(prefix="pt2c-")
     try:
-        settings = {"opset": opset_version, "custom_ops": custom_ops}
+        settings = {
+            "opset": opset_version,
+            "custom_ops": with_schemas(custom_ops, program),
+            "signed_weights": signed_weights,
+            "narrow_float64": narrow_float64,
+        }
         program, archive, remarks = fallback.make_convertible(program, Path(folder.name), settings)
         names = naming.DimensionNames(program)
         names.give_to_inputs(call, axes)

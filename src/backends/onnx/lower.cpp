@@ -6,6 +6,7 @@
 #include <set>
 
 #include "backends/onnx/checks.h"
+#include "backends/onnx/integer_kernels.h"
 #include "backends/onnx/opset.h"
 #include "backends/onnx/registry.h"
 #include "backends/onnx/user_rules.h"
@@ -37,10 +38,17 @@ void check_boundary(Lowered& lowered, int opset) {
   }
 }
 
+std::vector<const RuleSet*> rules_for(const Program& source, const ConvertOptions& options) {
+  if (!quantizes_activations(source.graph)) return {&builtin_rules()};
+  if (options.signed_weights) return {&integer_fusion_rules(), &builtin_rules()};
+  return {&integer_fusion_rules(), &unsigned_code_rules(), &builtin_rules()};
+}
+
 Lowered lower_at(const Program& source, const ConvertOptions& options, int opset,
                  std::vector<Attempt>* attempts) {
-  Target target{"ONNX", {&builtin_rules()}, opset, options.weights != WeightStorage::Link};
+  Target target{"ONNX", rules_for(source, options), opset, options.weights != WeightStorage::Link};
   target.checks = options.checks;
+  target.narrows_float64 = options.narrow_float64;
   if (attempts != nullptr) attempts->clear();
   Lowered lowered = legalise(source, target, attempts, user_rules(options));
   place_checks(lowered.program.graph);

@@ -7,6 +7,7 @@
 #include "backends/onnx/opset.h"
 #include "base/text.h"
 #include "ir/builder.h"
+#include "passes/narrowing.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -66,7 +67,7 @@ class Emission {
     Tensors outputs = is_random ? builder.emit_unshared(std::move(node), types)
                                 : builder.emit(std::move(node), types);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (narrows_float64_) warn_of_narrowing(outputs[i]);
+      if (narrows_float64_) warn_of_narrowing(outputs[i], lack_of_float64());
       outputs[i] = cast(outputs[i], wanted[i].dtype);
     }
     return outputs;
@@ -113,6 +114,7 @@ class Emission {
     if (supported.contains(dtype) || type_ == "Cast") return false;
     MaybeDType substitute = exact_widening(type_, dtype, supported);
     if (!substitute && dtype == DType::Float64 && supported.contains(DType::Float32)) {
+      require_narrowing(lack_of_float64());
       substitute = DType::Float32;
       narrows_float64_ = true;
     }
@@ -134,11 +136,8 @@ class Emission {
     }
   }
 
-  void warn_of_narrowing(Tensor output) const {
-    warn_about(output, kNarrowedFloat64,
-               fmt::format("float64 is computed in float32, because ONNX Runtime has no float64 {}",
-                           type_),
-               "expect about 7 correct digits instead of 16");
+  std::string lack_of_float64() const {
+    return fmt::format("ONNX Runtime has no float64 {}", type_);
   }
 
   std::string_view type_;

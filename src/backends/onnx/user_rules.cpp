@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "backends/onnx/custom_ops.h"
 #include "backends/onnx/overload_builder.h"
-#include "backends/onnx/user_node.h"
-#include "base/text.h"
 #include "ir/builder.h"
-#include "ops/complex/pairs.h"
 #include "ops/core/promotion.h"
 #include "passes/target.h"
 
@@ -19,33 +17,6 @@ bool is_named(const Operator& op, std::string_view name) {
 
 const Parameter* parameter_at(const RecordedCall& call, size_t index) {
   return call.op.has_schema() ? &call.op.signature.parameters[index] : nullptr;
-}
-
-/// Only a schema tells a tensor from a Python scalar or None that is given for one. Without it,
-/// None counts as an absent input, so that the inputs after it keep their places.
-bool is_input(const Arg& arg, const Parameter* parameter) {
-  if (parameter != nullptr) return parameter->kind == Parameter::Kind::Tensor;
-  bool has_tensor = false;
-  for_each_value({arg}, [&](ValueId id) { has_tensor = has_tensor || !Tensor(id).is_number(); });
-  return has_tensor || arg.is_none();
-}
-
-Tensors pass_through(const RecordedCall& call, std::string_view op) {
-  UserNode node{op};
-  for (size_t i = 0; i < call.args.size(); ++i) {
-    const Arg& arg = call.args[i];
-    if (is_input(arg, parameter_at(call, i))) {
-      arg.for_each_leaf([&](const Arg& leaf) {
-        if (!leaf.is_none() && (!leaf.value() || Tensor(leaf.value()).is_number()))
-          refuse(fmt::format("`{}` is a Python scalar, whose dtype is open", call.names[i]));
-        node.inputs.push_back(leaf.value() ? Arg(to_pairs(Tensor(leaf.value()))) : leaf);
-      });
-    } else if (!arg.is_none()) {
-      require(!call.names[i].empty(), "an argument that is no tensor has no name");
-      node.attributes.emplace_back(call.names[i], arg);
-    }
-  }
-  return from_stored(emit(node, stored_types(call.results)), call.results);
 }
 
 /// Whether an overload may do without a parameter for this argument.
@@ -83,18 +54,13 @@ Tensors try_overload(const RecordedCall& call, const Overload& overload,
 
 class UserRules {
  public:
-  explicit UserRules(const ConvertOptions& options) : options_(options) {
+  explicit UserRules(const ConvertOptions& options)
+      : options_(options), custom_ops_(options.custom_ops) {
     for (const Overload& overload : options.overloads) {
       require_functional(overload.op);
       if (!overload.lower)
         throw Error(fmt::format("an overload of {} has no callback", overload.op));
       signatures_.push_back(parse_signature(overload.signature));
-    }
-    for (const auto& [from, to] : options.custom_ops) {
-      require_functional(from);
-      if (contains(from, "::") && contains(to, "::") && is_node_name(to)) continue;
-      throw Error(fmt::format("cannot map `{}` to `{}`", from, to),
-                  "write namespace::operator=domain::Operator, with a domain of your own");
     }
   }
 
@@ -111,26 +77,14 @@ class UserRules {
             fmt::format("the overload {} was refused: {}", overload.signature, why.reason));
       }
     }
-    for (const std::string_view name : {call.op.name, call.op.base_name()}) {
-      const auto custom = options_.custom_ops.find(std::string(name));
-      if (custom != options_.custom_ops.end()) return pass_through(call, custom->second);
-    }
+    if (std::optional<Tensors> results = custom_ops_.lower(call)) return results;
     if (refusal.earlier.empty()) return std::nullopt;
     throw refusal;
   }
 
  private:
-  static void require_functional(const std::string& name) {
-    const Operator* op = torch_operators().find(name);
-    const std::string_view base = before(name, ".");
-    const bool is_in_place = base.ends_with('_') && !base.ends_with("__");
-    if (op != nullptr ? op->signature.mutates() : is_in_place && contains(name, "::")) {
-      throw Error(fmt::format("{} writes to its arguments, which no ONNX node can", name),
-                  "name the operator that returns a new tensor instead");
-    }
-  }
-
   const ConvertOptions& options_;
+  CustomOps custom_ops_;
   std::vector<Signature> signatures_;
 };
 

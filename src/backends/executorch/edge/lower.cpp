@@ -69,11 +69,13 @@ void hold_to_dialect(const Graph& graph) {
 
 }  // namespace
 
-Lowered lower(const Program& source, const KernelSet& kernels, bool checks,
+Lowered lower(const Program& source, const KernelSet& kernels, const ConvertOptions& options,
               std::vector<Attempt>* attempts) {
   const KernelScope scope(kernels);
-  Lowered lowered = legalise(
-      source, {.title = "ExecuTorch", .rules = {&builtin_rules()}, .checks = checks}, attempts);
+  Target target{"ExecuTorch", {&builtin_rules()}};
+  target.checks = options.checks;
+  target.narrows_float64 = options.narrow_float64;
+  Lowered lowered = legalise(source, target, attempts);
   check_boundary(source, lowered);
   if (has_errors(lowered.findings)) return lowered;
   unwrap_scalar_outputs(source, lowered.program.graph);

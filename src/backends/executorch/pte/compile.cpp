@@ -60,11 +60,10 @@ Compiled compile_lowered(const Lowered& lowered, const ConvertOptions& options) 
 Compiled compile(const Program& source, const ConvertOptions& options,
                  std::vector<Attempt>* attempts) {
   Compiled compiled = compile_lowered(
-      edge::lower(source, edge::KernelSet(options.kernels), options.checks, attempts), options);
+      edge::lower(source, edge::KernelSet(options.kernels), options, attempts), options);
   if (!options.kernels || !has_errors(compiled.findings)) return compiled;
   // A call that was refused for its kernel may not reach the program, as with a weight's transpose.
-  Compiled stock =
-      compile_lowered(edge::lower(source, edge::KernelSet({}), options.checks), options);
+  Compiled stock = compile_lowered(edge::lower(source, edge::KernelSet({}), options), options);
   return has_errors(stock.findings) ? std::move(compiled) : std::move(stock);
 }
 

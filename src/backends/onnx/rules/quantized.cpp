@@ -1,9 +1,12 @@
 // QuantizeLinear and DequantizeLinear, kept next to the operators that ONNX Runtime fuses them
 // with.
 
+#include "backends/onnx/rules/quantized.h"
+
 #include <algorithm>
 
-#include "backends/onnx/op.h"
+#include "base/text.h"
+#include "ir/builder.h"
 #include "ops/quantized/affine.h"
 
 namespace pt2c::onnx {
@@ -15,14 +18,12 @@ bool is_code_dtype(DType dtype) {
   return is_integer(dtype) && info(dtype).bytes <= (target_opset() >= 21 ? 2 : 1);
 }
 
-/// ONNX holds a zero point in the dtype of the codes, and PyTorch in any.
-bool fits(Tensor zero, DType dtype) {
-  if (const auto elements = known_elements(zero)) {
-    return std::all_of(elements->begin(), elements->end(),
-                       [&](Element each) { return round_to(dtype, each).real == each.real; });
-  }
-  const Args* widened = made_by("aten::_to_copy", zero);
-  return holds_every_value(dtype, widened ? Tensor((*widened)[0].value()).dtype() : zero.dtype());
+/// ONNX Runtime's optimiser takes for granted that a scale is positive and finite.
+bool may_be_scale(Tensor scale) {
+  const auto elements = known_elements(scale);
+  return !elements || std::all_of(elements->begin(), elements->end(), [](Element each) {
+    return each.real > 0 && std::isfinite(each.real);
+  });
 }
 
 bool is_all_zero(Tensor zero) {
@@ -38,7 +39,7 @@ Tensor parameter(Tensor x, DType dtype, Axis axis) {
 
 MaybeTensor quantize(Tensor x, Tensor scale, Tensor zero, Axis axis, int64_t low, int64_t high,
                      DType dtype) {
-  if (!is_code_dtype(dtype) || !fits(zero, dtype)) return {};
+  if (!is_code_dtype(dtype) || !as_code(zero, dtype) || !may_be_scale(scale)) return {};
   const Tensor codes =
       Op("QuantizeLinear", {cast(x, DType::Float32), parameter(scale, DType::Float32, axis),
                             parameter(zero, dtype, axis)})
@@ -49,17 +50,9 @@ MaybeTensor quantize(Tensor x, Tensor scale, Tensor zero, Axis axis, int64_t low
   return Op("Clip", {codes, cast(low, dtype), cast(high, dtype)}).result();
 }
 
-MaybeTensor dequantize(Tensor codes, Tensor scale, MaybeTensor zero, Axis axis,
-                       MaybeDType out_dtype) {
-  const DType dtype = codes.dtype();
-  if (!zero) zero = full(scale.shape(), 0, DType::Int64);
-  // The int32 codes of a bias can have no other zero point than 0.
-  const bool is_bias = dtype == DType::Int32 && is_all_zero(*zero);
-  if (!is_bias && !(is_code_dtype(dtype) && fits(*zero, dtype))) return {};
-  if (out_dtype == DType::Float64) return {};
-  Op op("DequantizeLinear",
-        {codes, parameter(scale, DType::Float32, axis), parameter(*zero, dtype, axis)});
-  return cast(op.with("axis", axis).result(), out_dtype);
+MaybeTensor dequantize_to(const Quantized& x, MaybeDType out_dtype) {
+  const MaybeTensor values = out_dtype == DType::Float64 ? std::nullopt : dequantize(x);
+  return values ? MaybeTensor(cast(*values, out_dtype)) : std::nullopt;
 }
 
 /// One scale for all the channels is given as for a whole tensor.
@@ -79,52 +72,38 @@ MaybeTensor quantize_channels(Tensor x, Tensor scales, Tensor zeros, int64_t axi
 
 MaybeTensor dequantize_tensor(Tensor codes, Tensor scale, Tensor zero, Dim /*low*/, Dim /*high*/,
                               DType /*dtype*/, MaybeDType out_dtype) {
-  return dequantize(codes, scale, zero, {}, out_dtype);
+  return dequantize_to({codes, scale, zero, {}}, out_dtype);
 }
 
 MaybeTensor dequantize_channels(Tensor codes, Tensor scales, MaybeTensor zeros, int64_t axis,
                                 Dim /*low*/, Dim /*high*/, DType /*dtype*/, MaybeDType out_dtype) {
-  return dequantize(codes, scales, zeros, channel_axis(codes, scales, axis), out_dtype);
+  if (!zeros) zeros = full(scales.shape(), 0, DType::Int64);
+  return dequantize_to({codes, scales, *zeros, channel_axis(codes, scales, axis)}, out_dtype);
 }
 
-/// The arguments of the call that dequantised `x`, or null.
-const Args* dequantization_of(Tensor x) {
-  for (const std::string_view op : {kDequantize, kDequantizeBy, kDequantizeChannels}) {
-    if (const Args* args = made_by(op, x)) return args;
-  }
-  return nullptr;
+/// The node that gives `x`, if it has one of the space-separated `types`.
+const Node* producer_among(std::string_view types, Tensor x) {
+  const Node* node = Builder::current().graph().producer_of(x.id());
+  return node != nullptr && is_one_of(node->op->base_name(), types) ? node : nullptr;
 }
 
-/// A dequantised weight, perhaps transposed, as plain arithmetic on its codes.
-MaybeTensor spelled_out(Tensor weight) {
-  if (const Args* permuted = made_by("aten::permute", weight)) {
-    const Args args = *permuted;
-    const MaybeTensor source = spelled_out(Tensor(args[0].value()));
-    return source ? MaybeTensor(call("aten::permute", {*source, args[1]})) : std::nullopt;
-  }
-  const Args* found = dequantization_of(weight);
-  if (found == nullptr || !is_constant(Tensor((*found)[0].value()))) return {};
-  const Args args = *found;
-  const bool has_channels = made_by(kDequantizeChannels, weight) != nullptr;
-  const auto operand = [&](const Arg& arg) {
-    const Tensor x = tensor_of(arg);
-    return has_channels ? along(x, args[3].dim().constant_term(), weight.rank()) : x;
-  };
-  const MaybeTensor zero = args[2].is_none() ? MaybeTensor() : operand(args[2]);
-  return values_of(Tensor(args[0].value()), operand(args[1]), zero, weight.dtype());
+/// ONNX Runtime moves a DequantizeLinear past these.
+const Node* rearrangement_of(Tensor x) {
+  return producer_among(
+      "onnx::MaxPool onnx::Reshape onnx::Slice onnx::Squeeze onnx::Transpose onnx::Unsqueeze", x);
 }
 
 // ONNX Runtime fuses a product with a DequantizeLinear of its weight into MatMulNBits, which rounds
 // the other factor to 8 bits. That must not happen to one that the model keeps in floating point.
 
 MaybeTensor weight_only_matmul(Tensor x, Tensor weight) {
-  const MaybeTensor values = dequantization_of(x) != nullptr ? std::nullopt : spelled_out(weight);
-  return values ? MaybeTensor(matmul(x, *values)) : std::nullopt;
+  if (!quantized_form(weight) || quantized_form(x)) return {};
+  return matmul(x, spelled_out(weight));
 }
 
 MaybeTensor weight_only_addmm(Tensor bias, Tensor x, Tensor weight, Scalar beta, Scalar alpha) {
-  const MaybeTensor values = dequantization_of(x) != nullptr ? std::nullopt : spelled_out(weight);
-  return values ? MaybeTensor(call("aten::addmm", {bias, x, *values, beta, alpha})) : std::nullopt;
+  if (!quantized_form(weight) || quantized_form(x)) return {};
+  return call("aten::addmm", {bias, x, spelled_out(weight), beta, alpha});
 }
 
 Tensor widen_codes(Tensor codes, DType dtype) {
@@ -132,6 +111,58 @@ Tensor widen_codes(Tensor codes, DType dtype) {
 }
 
 }  // namespace
+
+MaybeTensor as_code(Tensor zero, DType dtype) {
+  if (const auto elements = known_elements(zero)) {
+    const auto fits = [&](Element each) { return round_to(dtype, each).real == each.real; };
+    if (!std::all_of(elements->begin(), elements->end(), fits)) return {};
+    return Builder::current().literal({dtype, zero.shape()}, *elements);
+  }
+  if (const Args* widened = made_by("aten::_to_copy", zero)) {
+    const Tensor source((*widened)[0].value());
+    if (holds_every_value(zero.dtype(), source.dtype())) zero = source;
+  }
+  return holds_every_value(dtype, zero.dtype()) ? MaybeTensor(cast(zero, dtype)) : std::nullopt;
+}
+
+MaybeTensor dequantize(const Quantized& x) {
+  const DType dtype = x.codes.dtype();
+  // The int32 codes of a bias can have no other zero point than 0.
+  const bool has_node = dtype == DType::Int32 ? is_all_zero(x.zero) : is_code_dtype(dtype);
+  const MaybeTensor zero = has_node ? as_code(x.zero, dtype) : std::nullopt;
+  if (!zero || !may_be_scale(x.scale)) return {};
+  return Op("DequantizeLinear",
+            {x.codes, parameter(x.scale, DType::Float32, x.axis), parameter(*zero, dtype, x.axis)})
+      .with("axis", x.axis)
+      .like(x.codes);
+}
+
+std::optional<Quantized> quantized_form(Tensor x) {
+  while (const Node* moved = rearrangement_of(x)) x = Tensor(moved->args[0].value());
+  const Node* node = producer_among("onnx::DequantizeLinear", x);
+  if (node == nullptr) return {};
+  const Args& args = node->args;
+  return Quantized{Tensor(args[0].value()), Tensor(args[1].value()), Tensor(args[2].value()),
+                   args.size() > 3 ? args[3].dim().static_value() : Axis()};
+}
+
+Tensor spelled_out(Tensor x) {
+  const std::optional<Quantized> form = quantized_form(x);
+  if (!form) return x;
+  const auto lined_up = [&](Tensor y) {
+    return form->axis ? along(y, *form->axis, form->codes.rank()) : y;
+  };
+  std::vector<std::pair<Node, Type>> moves;
+  for (; const Node* moved = rearrangement_of(x); x = Tensor(moved->args[0].value()))
+    moves.emplace_back(Node{moved->op, moved->args, moved->names}, x.type());
+  Tensor values = values_of(form->codes, lined_up(form->scale), lined_up(form->zero), x.dtype());
+  for (; !moves.empty(); moves.pop_back()) {
+    auto& [node, type] = moves.back();
+    node.args[0] = values;
+    values = Builder::current().emit(std::move(node), {type})[0];
+  }
+  return values;
+}
 
 void add_quantized_rules(RuleSet& rules) {
   for (const std::string_view op : {kQuantize, kQuantizeBy}) rules.add(op, quantize_tensor);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "passes/override.h"
+
+namespace pt2c::onnx {
+
+/// Throws an Error if the operator of this name is known to write to its arguments.
+void require_functional(std::string_view name);
+
+/// The operators that the user has mapped to nodes, as in `ConvertOptions::custom_ops`.
+class CustomOps {
+ public:
+  /// `mappings` must outlive this. Throws an Error if one is malformed.
+  explicit CustomOps(const std::map<std::string, std::string>& mappings);
+
+  /// Empty if the operator is not mapped.
+  std::optional<Tensors> lower(const RecordedCall& call) const;
+
+ private:
+  struct Mapping {
+    std::string_view node;
+    std::optional<Signature> schema;
+  };
+
+  std::map<std::string_view, Mapping> by_name_;
+};
+
+}  // namespace pt2c::onnx
