@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/core/check.h"
 #include "ops/ops.h"
 
 namespace pt2c {
@@ -12,6 +13,10 @@ namespace {
 bool is_mask(Tensor index) { return is_bool(index.dtype()) || index.dtype() == DType::UInt8; }
 
 Tensor from_start(Tensor index, Dim size) { return where(index < 0, index + size, index); }
+
+void check_below(Tensor index, Dim size, std::string_view condition) {
+  check(!any(flatten((index < 0) | (index >= size)), {0}), condition);
+}
 
 /// A tensor and its indices, brought into the form that the primitives take.
 class Subscript {
@@ -69,7 +74,10 @@ Tensor merged_index(Tensor x, const IndexRun& run) {
   Tensor merged = from_start(run.tensors[0], x.size(run.first_axis));
   for (size_t i = 1; i < run.tensors.size(); ++i) {
     const Dim size = x.size(run.first_axis + static_cast<int64_t>(i));
-    merged = merged * size + from_start(run.tensors[i], size);
+    const Tensor index = from_start(run.tensors[i], size);
+    // Otherwise it would name a place in another row.
+    if (!is_constant(run.tensors[i])) check_below(index, size, "each index is in range");
+    merged = merged * size + index;
   }
   return merged;
 }
@@ -207,6 +215,7 @@ Tensor embedding_renorm(Tensor weight, Tensor index, double largest, double orde
 
 Tensor one_hot(Tensor x, Dim classes) {
   if (classes.is(-1)) classes = to_size(amax(x, axis_range(0, x.rank()))) + 1;
+  check_below(x, classes, "the classes of one_hot are in range");
   return cast(unsqueeze(x, -1) == iota(classes), DType::Int64);
 }
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+import torchvision
 from support import assert_converts, assert_refused, convert, run, save
 from torch import nn, randn
 
@@ -108,3 +109,22 @@ def test_reductions_that_change_the_dtype(to):
 
     x = torch.tensor([-0.4, -1.03, 2.71, -0.88, -0.87, 0.49])
     assert_converts(model, x, torch.tensor(3, dtype=torch.int32), to=to)
+
+
+@pytest.mark.parametrize("to", ["onnx", "pte"])
+def test_float64_is_narrowed_only_on_request(to):
+    def model(x):
+        return torch.special.bessel_j0(x)
+
+    x = randn(9, dtype=torch.float64) * 9
+    assert_refused(model, x, to=to, mentions=["E0307", "--narrow-float64"])
+    assert_converts(model, x, to=to, flags=["--narrow-float64"])
+
+
+def test_an_onnx_operator_without_float64_is_narrowed_only_on_request():
+    def model(x, boxes):
+        return torchvision.ops.roi_pool(x, boxes, 2)
+
+    inputs = randn(1, 2, 6, 6).double(), torch.tensor([[0, 0, 1, 4, 5]]).double()
+    assert_refused(model, *inputs, mentions="no float64 MaxRoiPool")
+    assert_converts(model, *inputs, flags=["--narrow-float64"])

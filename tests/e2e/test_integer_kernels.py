@@ -83,6 +83,7 @@ class LargeProducts(nn.Module):
             *(layer(qdq(rows)) for layer in (self.linear, self.reduced, self.falsely_reduced)),
             self.linear(qdq(rows.view(2, 2, 16))),
             F.linear(dynamically_quantized(rows), self.linear.weight()),
+            F.linear(dynamically_quantized(rows.view(2, 2, 16)), self.linear.weight()),
             F.linear(unsigned, qdq(self.floats, 1 / 127)),
             F.linear(unsigned, self.floats),
             unsigned @ qdq(rows.T / 10, 0.005, low=-127),

@@ -59,14 +59,15 @@ Tensors eliminate(Dim k, const Tensors& state) {
 }
 
 /// The factors, the pivots and LAPACK's `info`.
-Tensors factor(Tensor a, bool /*hermitian*/, bool /*check_errors*/) {
+Tensors factor(Tensor a, bool /*hermitian*/, bool check_errors) {
   const Dim n = a.size(-1);
   const Tensors start{mirror_lower(a), a, full(batched(a, {1, n}), 0, DType::Int64),
                       full(batched(a, {1, 1}), false, DType::Bool)};
   const Tensors done = iterate(n, start, eliminate);
   const Tensor pivots = cast(squeeze(done[2], -2), DType::Int32);
-  return {lower_triangle(done[1]), pivots,
-          first_failure((diagonal_of(done[1]) == 0) & (pivots > 0))};
+  const Tensor info = first_failure((diagonal_of(done[1]) == 0) & (pivots > 0));
+  if (check_errors) check_info(info);
+  return {lower_triangle(done[1]), pivots, info};
 }
 
 Tensor solve(Tensor packed, Tensor pivots, Tensor b, bool /*hermitian*/) {
@@ -103,7 +104,7 @@ Tensor solve(Tensor packed, Tensor pivots, Tensor b, bool /*hermitian*/) {
 void add_ldl_rules(RuleSet& rules) {
   rules.add("aten::linalg_ldl_factor_ex", factor);
   rules.add("aten::linalg_ldl_factor", [](Tensor a, bool hermitian) {
-    const Tensors parts = factor(a, hermitian, false);
+    const Tensors parts = factor(a, hermitian, true);
     return Tensors{parts[0], parts[1]};
   });
   rules.add("aten::linalg_ldl_solve", solve);

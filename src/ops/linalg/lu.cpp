@@ -36,7 +36,17 @@ Factors factor(Tensor a, bool pivoting = true) {
   return {done[0], cast(done[1] + 1, DType::Int32)};
 }
 
-Tensor first_zero_pivot(const Factors& lu) { return first_failure(diagonal_of(lu.packed) == 0); }
+/// LAPACK's `info`.
+Tensor first_zero_pivot(const Factors& lu, bool check_errors) {
+  const Tensor info = first_failure(diagonal_of(lu.packed) == 0);
+  if (check_errors) check_info(info);
+  return info;
+}
+
+Tensors factor_with_info(Tensor a, bool pivoting, bool check_errors) {
+  const Factors lu = factor(a, pivoting);
+  return {lu.packed, lu.pivots, first_zero_pivot(lu, check_errors)};
+}
 
 /// For each row of L U, the row of the original matrix that it equals.
 Tensor row_order(const Factors& lu) {
@@ -73,16 +83,16 @@ Tensors unpack(Tensor packed, Tensor pivots, bool with_data = true, bool with_pi
 }
 
 /// The solution, the factors, the pivots and LAPACK's `info`.
-Tensors solve(Tensor a, Tensor b, bool left = true, bool /*check_errors*/ = false) {
+Tensors solve(Tensor a, Tensor b, bool left = true, bool check_errors = true) {
   const Factors lu = factor(a);
   const bool is_vector = b.rank() == 1 || same(b.shape(), sizes_between(a, 0, a.rank() - 1));
   const Tensor x = solve_factored(lu, is_vector ? unsqueeze(b, -1) : b, left);
-  return {is_vector ? squeeze(x, -1) : x, lu.packed, lu.pivots, first_zero_pivot(lu)};
+  return {is_vector ? squeeze(x, -1) : x, lu.packed, lu.pivots, first_zero_pivot(lu, check_errors)};
 }
 
-Tensors invert(Tensor a, bool /*check_errors*/ = false) {
+Tensors invert(Tensor a, bool check_errors = true) {
   const Factors lu = factor(a);
-  return {solve_factored(lu, identity(a, a.size(-1))), first_zero_pivot(lu)};
+  return {solve_factored(lu, identity(a, a.size(-1))), first_zero_pivot(lu, check_errors)};
 }
 
 /// Numbers whose product is the determinant: each swap of rows changes a sign.
@@ -130,15 +140,14 @@ Tensor tensorsolve(Tensor a, Tensor b, const MaybeAxes& moved_last) {
 
 void add_lu_rules(RuleSet& rules) {
   rules.add("aten::linalg_lu_factor", [](Tensor a, bool pivoting) {
-    const Factors lu = factor(a, pivoting);
-    return Tensors{lu.packed, lu.pivots};
+    const Tensors parts = factor_with_info(a, pivoting, true);
+    return Tensors{parts[0], parts[1]};
   });
-  for (const std::string_view op : {"aten::linalg_lu_factor_ex", "aten::_lu_with_info"}) {
-    rules.add(op, [](Tensor a, bool pivoting, bool /*check_errors*/) {
-      const Factors lu = factor(a, pivoting);
-      return Tensors{lu.packed, lu.pivots, first_zero_pivot(lu)};
-    });
-  }
+  rules.add("aten::linalg_lu_factor_ex", factor_with_info);
+  // PyTorch ignores this one's flag.
+  rules.add("aten::_lu_with_info", [](Tensor a, bool pivoting, bool /*check_errors*/) {
+    return factor_with_info(a, pivoting, false);
+  });
   rules.add("aten::linalg_lu", [](Tensor a, bool pivoting) {
     const Factors lu = factor(a, pivoting);
     return unpack(lu.packed, lu.pivots);
@@ -153,8 +162,8 @@ void add_lu_rules(RuleSet& rules) {
   });
 
   rules.add("aten::_linalg_solve_ex", solve);
-  rules.add("aten::linalg_solve_ex", [](Tensor a, Tensor b, bool left, bool /*check_errors*/) {
-    const Tensors parts = solve(a, b, left);
+  rules.add("aten::linalg_solve_ex", [](Tensor a, Tensor b, bool left, bool check_errors) {
+    const Tensors parts = solve(a, b, left, check_errors);
     return Tensors{parts.front(), parts.back()};
   });
   rules.add("aten::linalg_solve",
@@ -164,8 +173,10 @@ void add_lu_rules(RuleSet& rules) {
   rules.alias("aten::inverse", "aten::linalg_inv");
   rules.add("aten::linalg_tensorinv", tensorinv);
   rules.add("aten::linalg_tensorsolve", tensorsolve);
-  // A converted model cannot raise errors.
-  rules.add("aten::_linalg_check_errors", [](Tensor, std::string_view, bool) { return Tensors{}; });
+  rules.add("aten::_linalg_check_errors", [](Tensor info, std::string_view name, bool) {
+    check_info(info, std::string(name) + " succeeds");
+    return Tensors{};
+  });
 
   rules.add("aten::_linalg_det", determinant);
   rules.add("aten::linalg_det", [](Tensor a) { return determinant(a)[0]; });

@@ -1,5 +1,6 @@
 #include "ops/linalg/matrix.h"
 
+#include "ops/core/check.h"
 #include "ops/ops.h"
 #include "ops/reduce/order.h"
 #include "ops/reduce/steps.h"
@@ -47,6 +48,10 @@ Tensor swap_rows(Tensor a, Tensor i, Tensor j) {
 Tensor first_failure(Tensor failed) {
   const Tensor none = full(resized(failed, -1, 1), false, DType::Bool);
   return cast(argmax(cat({none, failed}, -1), -1), DType::Int32);
+}
+
+void check_info(Tensor info, std::string_view condition) {
+  check(!any(flatten(info) != 0, {0}), condition);
 }
 
 Tensor solve_triangular(Tensor a, Tensor b, Triangle triangle, bool has_unit_diagonal) {

@@ -35,6 +35,8 @@ Tensor take_rows(Tensor a, Tensor order);
 Tensor swap_rows(Tensor a, Tensor i, Tensor j);
 /// LAPACK's `info`: the place of the first true element of each row, counted from 1, or else 0.
 Tensor first_failure(Tensor failed);
+/// Fails the call where PyTorch raises an error: unless `info` is 0 for every matrix.
+void check_info(Tensor info, std::string_view condition = "the matrix is not singular");
 
 enum class Triangle : uint8_t { Lower, Upper };
 /// Solves `a x = b`, reading only one triangle of `a`, and its diagonal unless that is all ones.

@@ -21,8 +21,7 @@ Tensors triangular_solve(Tensor b, Tensor a, bool upper, bool transposes, bool h
       broadcast_batch(a, b)};
 }
 
-Tensor cholesky(Tensor a, bool upper) {
-  if (upper) return transposed(cholesky(transposed(a), false));
+Tensor lower_root(Tensor a) {
   const Tensor across = column_numbers(a);
   return lower_triangle(iterate(a.size(-1), {a}, [&](Dim k, const Tensors& state) {
     const Tensor x = state[0];
@@ -31,11 +30,23 @@ Tensor cholesky(Tensor a, bool upper) {
   })[0]);
 }
 
-/// LAPACK stops at the first pivot that is not positive: it stores that, and leaves the rest alone.
-Tensors cholesky_with_info(Tensor a, bool upper, bool /*check_errors*/) {
-  if (upper) a = transposed(a);
-  const Tensor root = cholesky(a, false);
+Tensor first_bad_pivot(Tensor root, bool check_errors) {
   const Tensor info = first_failure(!(diagonal_of(root) > 0));
+  if (check_errors) check_info(info, "the matrix is positive definite");
+  return info;
+}
+
+Tensor cholesky(Tensor a, bool upper) {
+  const Tensor root = lower_root(upper ? transposed(a) : a);
+  first_bad_pivot(root, true);
+  return upper ? transposed(root) : root;
+}
+
+/// LAPACK stops at the first pivot that is not positive: it stores that, and leaves the rest alone.
+Tensors cholesky_with_info(Tensor a, bool upper, bool check_errors) {
+  if (upper) a = transposed(a);
+  const Tensor root = lower_root(a);
+  const Tensor info = first_bad_pivot(root, check_errors);
   const Tensor stop = reshape(where(info == 0, a.size(-1), info - 1), batched(a, {1, 1}));
   const Tensor across = column_numbers(a);
   const Tensor done = where(across < stop, root, 0);
@@ -61,6 +72,7 @@ void add_triangular_rules(RuleSet& rules) {
   rules.add("aten::cholesky_solve", cholesky_solve);
   rules.alias("aten::_cholesky_solve_helper", "aten::cholesky_solve");
   rules.add("aten::cholesky_inverse", [](Tensor root, bool upper) {
+    check_info(diagonal_of(root) == 0);
     return cholesky_solve(identity(root, root.size(-1)), root, upper);
   });
 }
