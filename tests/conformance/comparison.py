@@ -85,13 +85,13 @@ def state_difference(
     return state_difference(updates, rest, slack) if why and not is_changed else why
 
 
-def run_difference(got: list[Array], run: Run, to: str, narrowed: bool = False) -> str | None:
+def run_difference(got: list[Array], run: Run, to: str) -> str | None:
     """Also holds the outputs beyond the model's own to the state, if the run records that."""
     count = len(run.outputs)
     if not (run.final_buffers or run.final_inputs) or len(got) < count:
-        return first_difference(got, run, narrowed)
+        return first_difference(got, run)
     if to == "onnx":
         own, updates, state = got[:count], got[count:], run.final_buffers + run.final_inputs
     else:
         own, updates, state = got[len(got) - count :], got[: len(got) - count], run.final_inputs
-    return first_difference(own, run, narrowed) or state_difference(updates, state, run.slack)
+    return first_difference(own, run) or state_difference(updates, state, run.slack)

@@ -9,8 +9,6 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-NARROWING_WARNING = "W0303"
-
 
 class Refused(Exception):
     """The converter read the model and said no."""

@@ -7,7 +7,6 @@
 
 Verdicts:
     ok        the runtime computes what eager PyTorch computes
-    narrowed  likewise, but pt2c warned that it computes float64 in float32
     refused   the converter said no
     broken    the converter crashed, or wrote a model that the runtime rejects
     WRONG     the model runs and gives other results
@@ -108,11 +107,10 @@ def show_causes(results: Results) -> None:
 def show_tally(title: str, verdicts: list[Verdict]) -> float:
     """Returns the percentage that is ok."""
     tally = Counter(verdict.kind for verdict in verdicts)
-    total, passed = tally.total() - tally["skipped"], tally["ok"] + tally["narrowed"]
+    total, passed = tally.total() - tally["skipped"], tally["ok"]
     share = 100 * passed / total if total else 0
-    narrowed = f", {tally['narrowed']} of them narrowed" if tally["narrowed"] else ""
     rest = ", ".join(f"{tally[kind]} {kind}" for kind in ("WRONG", "broken", "refused", "skipped"))
-    print(f"{title}: {passed}/{total} ok ({share:.1f}%){narrowed}; {rest}")
+    print(f"{title}: {passed}/{total} ok ({share:.1f}%); {rest}")
     return share
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import catalog
 from cache import Entry
 from converters import (
-    NARROWING_WARNING,
     Refused,
     convert_with_peer,
     convert_with_pt2c,
@@ -21,12 +20,12 @@ _runtime = Worker(timeout=600)
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: str  # ok, narrowed, refused, broken, WRONG or skipped
+    kind: str  # ok, refused, broken, WRONG or skipped
     detail: str = ""
 
     @property
     def passed(self) -> bool:
-        return self.kind in ("ok", "narrowed")
+        return self.kind == "ok"
 
     @property
     def cause(self) -> str:
@@ -48,7 +47,7 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
         keep_peer_tables()
     runs, to = load_runs(entry.arrays), out.suffix[1:]
     try:
-        warnings = (convert_with_peer if peer else convert_with_pt2c)(entry.archive, out, opset)
+        (convert_with_peer if peer else convert_with_pt2c)(entry.archive, out, opset)
         results = run_model(out, [run.inputs for run in runs])
         expected = list(zip(runs, ("", "at the second size, "), strict=False))
         if to == "pte" and runs[0].next_outputs:
@@ -64,11 +63,10 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
         raise
     except Exception as error:
         return Verdict("broken", str(error))
-    narrowed = NARROWING_WARNING in warnings
     for got, (run, when) in zip(results, expected, strict=True):
-        if why := run_difference(got, run, to, narrowed):
+        if why := run_difference(got, run, to):
             return Verdict("WRONG", when + why)
-    return Verdict("narrowed" if narrowed else "ok")
+    return Verdict("ok")
 
 
 def judge(entry: Entry, to: str = "onnx", peer: bool = False, opset: int | None = None) -> Verdict:

@@ -17,7 +17,7 @@ from typing import Any
 import pytest
 import torch
 from comparison import difference, first_difference
-from converters import NARROWING_WARNING, pt2c_program
+from converters import pt2c_program
 from editing import ARCHIVES
 from exporting import as_run, call, final_state
 from recording import Array
@@ -145,7 +145,7 @@ def assert_converts(
     done = _convert(archive, out, flags, opset)
     assert done.returncode == 0, f"{archive}:\n{done.stderr}"
     others = [other_args] if isinstance(other_args, tuple) else other_args or []
-    narrowed = NARROWING_WARNING in done.stderr
+    narrowed = "--narrow-float64" in flags
     assert_computes(out, model, args, *others, slack=slack, narrowed=narrowed)
     return out
 
