@@ -77,9 +77,9 @@ void OutputFile::prepare_commit() {
   });
 }
 
-void OutputFile::commit() {
+void OutputFile::commit_as(const std::string& path) {
   prepare_commit();
-  if (std::rename(temporary_path_.c_str(), path_.c_str()) != 0) throw_system_error("write", path_);
+  if (std::rename(temporary_path_.c_str(), path.c_str()) != 0) throw_system_error("write", path_);
   temporary_path_.clear();
 }
 

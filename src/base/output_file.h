@@ -17,10 +17,13 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  const std::string& path() const { return path_; }
   void write(uint64_t offset, Bytes bytes) const;
   /// Does the part of `commit` that needs room on the disk. For files that are committed together.
   void prepare_commit();
-  void commit();
+  void commit() { commit_as(path_); }
+  /// `path` is on the same file system.
+  void commit_as(const std::string& path);
 
  private:
   std::string path_;

@@ -19,15 +19,23 @@ from converters import pt2c_program
 from support import SAMPLE, convert, run_pt2c, save
 from torch import nn
 
+import pt2c
+
 OUTPUTS = [(name, weights) for name in ("a.onnx", "a.pte") for weights in ("embed", "external")]
 NEEDING_ROOM = ["fallocate", "pwrite64", "linkat"]
 CHANGING_FILES = [*NEEDING_ROOM, "rename", "unlink"]
+# A .pte and its .ptd are switched through links in a folder.
+SWITCHING = ["mkdir", "link", "symlink"]
 FOLDER = Path("output")
 TRACE = Path("trace")
 
 
 def contents(folder=FOLDER):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +81,8 @@ class Replacement:
 
     def failed_runs(self, calls, fault):
         """The exit code and messages of a run for each point where the fault can strike."""
-        for call in calls:
+        is_pair = "a.ptd" in self.new
+        for call in [*calls, *SWITCHING] if is_pair else calls:
             for nth in itertools.count(1):
                 process = self.start(call, fault, nth)
                 _, messages = process.communicate(timeout=60)
@@ -134,9 +143,27 @@ def test_sigkill(replacement):
         assert status == -signal.SIGKILL
         left = contents()
         assert all(each in [*old.values(), *new.values()] for each in left.values())
-        model = left[replacement.name]
-        # Between its two renames, a .pte has its own .ptd beside it under a temporary name.
-        assert set((old if model == old[replacement.name] else new).values()) <= set(left.values())
+        assert old.items() <= left.items() or new.items() <= left.items()
+        convert(replacement.archive, *replacement.flags[1:])
+        assert new.items() <= contents().items()
+        assert not any((FOLDER / name).is_symlink() for name in new)
+
+
+def test_a_rename_that_fails(replacement):
+    for nth in range(1, 9):
+        process = replacement.start("rename", "error=EIO", nth)
+        assert process.wait() in (0, 2)
+        if process.returncode:
+            assert contents() == replacement.old
+        else:
+            assert replacement.new.items() <= contents().items()
+
+
+@pytest.mark.parametrize("call", ["link", "symlink"])
+def test_a_pair_on_a_file_system_without_links(archives, call):
+    replacement = Replacement(archives, "a.pte", "external")
+    assert replacement.start(call, "error=EPERM", "1+").wait() == 0
+    assert contents() == replacement.new
 
 
 @pytest.mark.parametrize("cut", ["half", "last_byte"])
@@ -154,6 +181,20 @@ def test_input_rewritten_while_it_is_read(replacement):
         shutil.copyfile(replacement.old_archive, replacement.archive)
     assert process.returncode == 2, process.stderr.read()
     assert contents() == replacement.old
+
+
+@pytest.mark.parametrize("name", ["a.onnx", "a.pte"])
+@pytest.mark.parametrize("stage", ["lowering", "writing"])
+def test_python_survives_an_archive_that_is_shortened(archives, name, stage):
+    archive = Path(shutil.copy(archives[0], "model.pt2"))
+
+    def shorten(progress):
+        if progress.stage == stage:
+            os.truncate(archive, 4096)
+
+    with pytest.raises(pt2c.Error, match="was cut short while it was read"):
+        pt2c.convert(archive, name, progress=shorten)
+    assert list(Path().iterdir()) == [archive]
 
 
 @pytest.mark.parametrize("call", ["fallocate", "linkat", "rename"])

@@ -7,6 +7,7 @@
 
 #include "backends/executorch/pte/encoder.h"
 #include "base/checked.h"
+#include "base/file_pair.h"
 #include "ir/file_plan.h"
 #include "ir/fingerprint.h"
 
@@ -118,10 +119,7 @@ void write_both(const FilePlan& program, const std::string& path, const FilePlan
   OutputFile program_output(path, program.size());
   data.fill(data_output);
   program.fill(program_output);
-  const CommitGuard guard(path);
-  data_output.prepare_commit();
-  program_output.commit();
-  data_output.commit();
+  commit_pair(program_output, data_output);
 }
 
 }  // namespace
