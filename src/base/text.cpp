@@ -57,8 +57,11 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
-  for (; !words.empty(); words = after(words, " ")) {
-    if (before(words, " ") == word) return true;
+  if (word.empty() || contains(word, " ")) return false;
+  for (size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' '))
+      return true;
   }
   return false;
 }

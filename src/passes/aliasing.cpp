@@ -174,6 +174,9 @@ ValueId viewed_by(const Node& view, ValueId result) {
 }
 
 size_t position_of(const Node& node, ValueId result) {
+  // Results are numbered in turn, unless some are missing.
+  const size_t likely = node.results.empty() ? 0 : result.index - node.results[0].index;
+  if (likely < node.results.size() && node.results[likely] == result) return likely;
   return static_cast<size_t>(std::find(node.results.begin(), node.results.end(), result) -
                              node.results.begin());
 }

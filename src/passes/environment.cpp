@@ -9,7 +9,10 @@
 namespace pt2c {
 
 Environment::Environment(const Graph& source, Replay replay)
-    : source_(source), replay_(std::move(replay)), slots_(source.value_count()) {
+    : source_(source),
+      replay_(std::move(replay)),
+      many_views_(source, [this](Arg arg) { return translate(std::move(arg)); }),
+      slots_(source.value_count()) {
   for (size_t i = 0; i < slots_.size(); ++i) slots_[i].self = slots_[i].root = ValueId(i);
 }
 
@@ -38,21 +41,27 @@ void Environment::link_unproved(ValueId a, ValueId b) {
 }
 
 Arg Environment::read(ValueId id) {
-  const Slot& root = slot(slot(id).root);
+  Slot& root = slot(slot(id).root);
   if (root.is_doubtful) {
     throw Refusal{"`" + std::string(source_[id].name) +
                       "` may or may not share memory with a tensor that was written in place",
                   kUnprovedAliasing};
   }
   std::vector<Slot*> stale;
-  for (Slot* at = &slot(id); at->view != nullptr && at->version != root.version;
-       at = &slot(at->base)) {
-    stale.push_back(at);
+  Slot* current = &slot(id);
+  for (; current->view != nullptr && current->version != root.version;
+       current = &slot(current->base))
+    stale.push_back(current);
+  if (current == &root && root.ahead) {
+    catch_up(root);
+    return read(id);
   }
   for (auto at = stale.rbegin(); at != stale.rend(); ++at) {
     Slot& view = **at;
     const Tensor base(slot(view.base).value.value());
-    view.value = replay_(*view.view, view.self, base).at(position_of(*view.view, view.self));
+    const MaybeTensor one = many_views_.take(*view.view, view.self, base);
+    view.value =
+        one ? *one : replay_(*view.view, view.self, base).at(position_of(*view.view, view.self));
     view.version = root.version;
   }
   return slot(id).value;
@@ -65,30 +74,58 @@ Arg Environment::translate(Arg arg) {
   return arg;
 }
 
-void Environment::write(ValueId id, Tensor value) {
-  std::vector<std::pair<Slot*, Tensor>> updates{{&slot(id), value}};
-  while (const Node* view = updates.back().first->view) {
-    const ValueId base = updates.back().first->base;
-    const ValueId written = updates.back().first->self;
-    const TakenView taken{*view,
-                          Tensor(read(base).value()),
-                          translate(view->args).items(),
-                          source_[written],
-                          position_of(*view, written),
-                          [&](Tensor x) { return replay_(*view, written, x); }};
-    const Tensor whole = write_back(taken, updates.back().second);
-    updates.emplace_back(&slot(base), whole);
-  }
-  const uint32_t version = updates.back().first->version + 1;
-  for (const auto& [updated, tensor] : updates) {
-    updated->value = tensor;
-    updated->version = version;
-  }
-  cast_doubt(*updates.back().first);
+Tensor Environment::put_back(ValueId id, Tensor base, Tensor part) {
+  const Node& view = *slot(id).view;
+  if (const MaybeTensor whole = many_views_.put_back(view, id, base, part)) return *whole;
+  const auto take = [&](Tensor x) { return replay_(view, id, x); };
+  return write_back(
+      {view, base, translate(view.args).items(), source_[id], position_of(view, id), take}, part);
 }
 
-void Environment::cast_doubt(const Slot& written) {
-  std::vector<ValueId> pending = written.may_share;
+void Environment::write(ValueId id, Tensor value) {
+  // A write at each step of a long chain of views would be quadratic if each went all the way up.
+  constexpr size_t kMostViewsAtOnce = 16;
+  Slot& root = slot(slot(id).root);
+  std::vector<std::pair<Slot*, Tensor>> updates{{&slot(id), value}};
+  while (updates.back().first != &root && updates.size() <= kMostViewsAtOnce) {
+    const auto [view, part] = updates.back();
+    const Tensor base(read(view->base).value());
+    updates.emplace_back(&slot(view->base), put_back(view->self, base, part));
+  }
+  ++root.version;
+  for (const auto& [updated, tensor] : updates) {
+    updated->value = tensor;
+    updated->version = root.version;
+  }
+  root.ahead = updates.back().first == &root ? ValueId() : updates.back().first->self;
+  cast_doubt(root);
+}
+
+void Environment::catch_up(Slot& root) {
+  // Each is up to date outside the one before it. They are copied, since `put_back` reads slots.
+  std::vector<std::pair<Slot*, Tensor>> chain;
+  for (Slot* at = &slot(std::exchange(root.ahead, {}));; at = &slot(at->base)) {
+    chain.emplace_back(at, Tensor(at->value.value()));
+    at->version = root.version;
+    if (at == &root) break;
+  }
+  try {
+    for (size_t i = 1; i < chain.size(); ++i)
+      chain[i].second = put_back(chain[i - 1].first->self, chain[i].second, chain[i - 1].second);
+  } catch (...) {
+    root.is_doubtful = true;
+    throw;
+  }
+  ++root.version;
+  for (const auto& [updated, tensor] : chain) {
+    updated->value = tensor;
+    updated->version = root.version;
+  }
+}
+
+void Environment::cast_doubt(Slot& written) {
+  // Doubt lasts, so the next write need not visit these again.
+  std::vector<ValueId> pending = std::exchange(written.may_share, {});
   while (!pending.empty()) {
     Slot& other = slot(pending.back());
     pending.pop_back();

@@ -5,6 +5,7 @@
 
 #include "ir/graph.h"
 #include "ir/tensor.h"
+#include "passes/many_views.h"
 
 namespace pt2c {
 
@@ -14,10 +15,12 @@ namespace pt2c {
 class Environment {
  public:
   /// Lowers a view node again, with `base` in place of the tensor that `result` shows, and gives
-  /// its results. Of the rows of an `unbind`, it may give only that one.
+  /// its results.
   using Replay = std::function<Tensors(const Node& view, ValueId result, Tensor base)>;
 
   Environment(const Graph& source, Replay replay);
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
 
   /// `value` is a tensor, or a literal for a Python scalar that is known.
   void define(ValueId id, Arg value);
@@ -48,16 +51,22 @@ class Environment {
     ValueId base = {};  ///< What `view` shows here.
     /// For a root, its writes so far; for a view, the root's count when `value` was taken.
     uint32_t version = 0;
+    /// For a root: a view that holds writes which its base, and so the root, lacks as yet.
+    ValueId ahead = {};
     bool is_doubtful = false;
     std::vector<ValueId> may_share = {};
   };
 
   Slot& slot(ValueId id) { return slots_[slots_[id.index].self.index]; }
   const Slot& slot(ValueId id) const { return slots_[slots_[id.index].self.index]; }
-  void cast_doubt(const Slot& written);
+  /// `base` with the elements that the view `id` shows replaced by `part`.
+  Tensor put_back(ValueId id, Tensor base, Tensor part);
+  void catch_up(Slot& root);
+  void cast_doubt(Slot& written);
 
   const Graph& source_;
   Replay replay_;
+  ManyViews many_views_;
   std::vector<Slot> slots_;
 };
 

@@ -57,16 +57,15 @@ std::optional<Tensors> split_as_recorded(const Node& node, const Args& args) {
   return split_evenly(x, length, std::ssize(node.results), axis);
 }
 
-/// A loop over a tensor may write to each row in turn. Taking all of many rows again for each one
-/// that is then read would be quadratic, so the others are left empty.
-std::optional<Tensors> one_of_many_rows(const Node& view, ValueId result, const Args& args) {
-  constexpr size_t kFewRows = 16;
-  if (view.op->name != "aten::unbind.int" || view.results.size() <= kFewRows) return std::nullopt;
-  const RuleArguments arguments(*view.op, args);
-  const size_t row = position_of(view, result);
-  Tensors rows(view.results.size());
-  rows[row] = select(arguments.get<Tensor>(0), arguments.get<int64_t>(1), Dim(row));
-  return rows;
+/// The arguments with which a `_foreach_` operator computes only item `i`.
+Args item_of_lists(const Args& all, size_t i, Environment& environment) {
+  Args args;
+  for (const Arg& arg : all) {
+    const bool is_list = arg.is(Arg::Kind::List);
+    require(!is_list || i < arg.items().size(), "its lists differ in length");
+    args.push_back(environment.translate(is_list ? Arg(Args{arg.items()[i]}) : arg));
+  }
+  return args;
 }
 
 /// An `out` argument that is empty, and owns its memory, takes the size of the result.
@@ -246,8 +245,10 @@ void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, co
   const bool sees_own_writes =
       node.op->name.starts_with("aten::_foreach_") && environment_.any_share_memory(node.args);
   for (size_t i = 0; i < mutation.written.size(); ++i) {
-    if (sees_own_writes && i > 0)
-      results = compute(node, *mutation.functional, environment_.translate(mutation.args).items());
+    if (sees_own_writes && i > 0) {
+      const Args item = item_of_lists(mutation.args, i, environment_);
+      results[fresh + i] = compute(node, *mutation.functional, item).at(0);
+    }
     const ValueId result =
         mutation.returns_written && i < node.results.size() ? node.results[i] : ValueId();
     const bool is_resized = result && gets_new_memory(source_, mutation.written[i], result);
@@ -330,7 +331,6 @@ Tensors NodeLowering::replay(const Node& view, ValueId result, Tensor base) {
       if (leaf.value()) leaf = leaf.value() == viewed ? Arg(base) : environment_.read(leaf.value());
     });
   }
-  if (std::optional<Tensors> rows = one_of_many_rows(view, result, args)) return *rows;
   return compute(view, *op, std::move(args));
 }
 

@@ -134,6 +134,52 @@ def test_rows_are_taken_again_in_linear_time():
     assert done.returncode == 0, done.stderr
 
 
+MANY_PARTS = {
+    "unbind": lambda y: y[:20].unbind(),
+    "split": lambda y: y.split(2, -1),
+    "chunk": lambda y: y.chunk(19, 1),
+    "sizes": lambda y: y.split([y.size(0) - 18, 0] + [1] * 18),
+    "sections": lambda y: y.tensor_split(18),
+    "overlapping_places": lambda y: y.tensor_split([*range(1, 18), 5, -2, 99]),
+    "hsplit": lambda y: y.hsplit(37),
+    "atleast": lambda y: torch.atleast_3d(*y[:20].unbind()),
+    "broadcast": lambda y: torch.broadcast_tensors(y[:1], *y[:20].unbind())[:1],
+}
+
+
+@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("kind", MANY_PARTS)
+def test_writes_to_each_of_many_parts(kind, to):
+    def model(x):
+        y = x * 2
+        parts = MANY_PARTS[kind](y)
+        for at, part in enumerate(parts):
+            part.mul_(0.5).add_(at)
+            y.add_(1)
+        return y, parts[len(parts) // 2] * 1
+
+    is_dynamic = kind in ("unbind", "split", "sizes", "hsplit")
+    dynamic = [{0: torch.export.Dim.DYNAMIC(min=21, max=40)}] if is_dynamic else None
+    others = [(randn(30, 37),)] if is_dynamic else []
+    assert_converts(model, randn(23, 37), dynamic=dynamic, other_args=others, to=to)
+
+
+@pytest.mark.parametrize("looks_back", [0, 3, 17, 30])
+def test_writes_along_a_long_chain_of_views(looks_back):
+    def model(x):
+        views, seen = [x * 2], []
+        for at in range(60):
+            last = views[-1]
+            step = [last[1:], last.t(), last.detach(), last.expand_as(last)][at % 4]
+            views.append(step.mul_(0.9).add_(at))
+            if at % 23 == 22:
+                earlier = views[max(len(views) - 1 - looks_back, 0)]
+                seen.append(earlier[1].add_(1) * 1)
+        return views[0], views[20] * 1, *seen
+
+    assert_converts(model, randn(12, 13))
+
+
 def test_reshape_that_copies_only_at_some_sizes_is_refused():
     model = writing_through([lambda y: y.t().reshape(-1)])
     assert_refused(model, randn(5, 6), dynamic=[(0,)], mentions="may or may not share memory")

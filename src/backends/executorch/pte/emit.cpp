@@ -1,6 +1,7 @@
 #include "backends/executorch/pte/emit.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "backends/executorch/edge/kernels.h"
@@ -215,16 +216,17 @@ class Emitter {
     return copy;
   }
 
-  bool shares_memory(Slot slot, const Slots& others) {
-    const BufferId buffer = out_.tensor(slot).buffer;
-    return std::any_of(others.begin(), others.end(),
-                       [&](Slot other) { return out_.tensor(other).buffer == buffer; });
+  std::set<BufferId> memory_of(const Slots& slots) {
+    std::set<BufferId> buffers;
+    for (const Slot slot : slots) buffers.insert(out_.tensor(slot).buffer);
+    return buffers;
   }
 
   /// Copies as if all at once: a source may be another's target.
   void assign(Slots sources, const Slots& targets) {
+    const std::set<BufferId> written = memory_of(targets);
     for (size_t i = 0; i < sources.size(); ++i) {
-      if (sources[i] != targets[i] && shares_memory(sources[i], targets))
+      if (sources[i] != targets[i] && written.contains(out_.tensor(sources[i]).buffer))
         sources[i] = copy_of(sources[i]);
     }
     for (size_t i = 0; i < sources.size(); ++i) {
@@ -251,9 +253,11 @@ class Emitter {
     }
     method.outputs.insert(method.outputs.end(), results.begin(), results.end());
     // An output is in the arena, and the old value of a buffer must outlast the update.
+    const std::set<BufferId> written = memory_of(updated);
     for (Slot& slot : method.outputs) {
       if (!std::holds_alternative<TensorValue>(method.values[slot])) continue;
-      if (!out_.tensor(slot).buffer || shares_memory(slot, updated)) slot = copy_of(slot);
+      const BufferId buffer = out_.tensor(slot).buffer;
+      if (!buffer || written.contains(buffer)) slot = copy_of(slot);
     }
     assign(updates, updated);
     for (const BufferId buffer : out_.buffers_of(method.outputs)) method.kept.push_back(buffer);

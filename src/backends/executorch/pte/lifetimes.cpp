@@ -20,8 +20,14 @@ std::vector<Lifetime> lifetimes_of(const Method& method) {
     const auto* jump = std::get_if<JumpUnless>(&instruction.action);
     if (jump == nullptr || jump->destination >= now) continue;
     const size_t top = jump->destination + 1;
-    for (Lifetime& life : lifetimes) {
-      if (life.first < top && life.last >= top) life.last = now;
+    const auto keep_alive = [&](const Buffers& buffers) {
+      for (const BufferId buffer : buffers) {
+        if (lifetimes[buffer.index].first < top) lifetimes[buffer.index].last = now;
+      }
+    };
+    for (size_t at = jump->destination; at < now; ++at) {
+      keep_alive(method.instructions[at].reads);
+      keep_alive(method.instructions[at].writes);
     }
   }
   touch(method.kept, now + 1);

@@ -46,15 +46,16 @@ std::vector<size_t> ordered_by(const std::vector<Lifetime>& buffers, size_t Life
 /// For each buffer, those that are alive at some time of its life.
 using Contemporaries = std::vector<std::vector<uint32_t>>;
 
-/// Empty if they are too many to list.
-std::optional<Contemporaries> contemporaries_among(const std::vector<Lifetime>& buffers) {
+/// Empty if more pairs than `most_pairs` are alive together.
+std::optional<Contemporaries> contemporaries_among(const std::vector<Lifetime>& buffers,
+                                                   uint64_t most_pairs) {
   Contemporaries found(buffers.size());
   std::vector<uint32_t> alive;
   uint64_t pairs = 0;
   for (const size_t born : ordered_by(buffers, &Lifetime::first)) {
     std::erase_if(alive, [&](size_t other) { return buffers[other].last < buffers[born].first; });
     pairs += alive.size();
-    if (pairs > kMostPairs + kMostPairsPerBuffer * buffers.size()) return std::nullopt;
+    if (pairs > most_pairs) return std::nullopt;
     found[born] = alive;
     for (const uint32_t other : alive) found[other].push_back(static_cast<uint32_t>(born));
     alive.push_back(static_cast<uint32_t>(born));
@@ -155,9 +156,16 @@ class Planner {
 }  // namespace
 
 MemoryPlan plan_memory(const std::vector<Lifetime>& buffers) {
-  const std::optional<Contemporaries> contemporaries = contemporaries_among(buffers);
-  MemoryPlan plan =
-      contemporaries ? Planner(buffers, *contemporaries).run() : plan_by_reuse(buffers);
+  MemoryPlan plan = plan_by_reuse(buffers);
+  if (const uint64_t waste = plan.arena_bytes - most_alive(buffers, kTensorAlignment); waste > 0) {
+    const bool is_worth_effort = waste > plan.arena_bytes / 100;
+    const uint64_t most_pairs =
+        kMostPairsPerBuffer * buffers.size() + (is_worth_effort ? kMostPairs : 0);
+    if (const std::optional<Contemporaries> contemporaries =
+            contemporaries_among(buffers, most_pairs))
+      plan = std::min(Planner(buffers, *contemporaries).run(), plan,
+                      [](const auto& a, const auto& b) { return a.arena_bytes < b.arena_bytes; });
+  }
   plan.lower_bound = most_alive(buffers, 1);
   return plan;
 }
