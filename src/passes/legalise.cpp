@@ -8,6 +8,7 @@
 #include "passes/fold_batch_norm.h"
 #include "passes/inline_regions.h"
 #include "passes/input_checks.h"
+#include "passes/nan_checks.h"
 #include "passes/node_lowering.h"
 #include "passes/shared_state.h"
 #include "passes/sweep.h"
@@ -52,12 +53,15 @@ class Legaliser {
 
   void run() {
     result_.findings = refuse_shared_state(source_.inputs, prepared_.graph, prepared_.is_state);
+    const Target& target = dispatcher_.target();
     define_inputs();
-    if (dispatcher_.target().checks) check_input_sizes(source_, result_.findings);
+    if (target.checks) check_input_sizes(source_, result_.findings);
     nodes_.lower_nodes(Graph::kMain);
     dispatcher_.begin_step(nullptr);
     define_outputs();
-    if (!dispatcher_.target().checks) remove_checks(graph());
+    if (!target.checks) remove_checks(graph());
+    if (target.checks && target.loses_nan != nullptr)
+      check_inputs_for_nan(result_.program, target.loses_nan);
     report(sweep(graph(), dispatcher_.weight_views()));
   }
 

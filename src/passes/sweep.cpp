@@ -123,6 +123,8 @@ std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views) {
   return std::move(reached.values);
 }
 
+std::vector<bool> needed_values(const Graph& graph) { return reach(graph, {}).values; }
+
 void remove_checks(Graph& graph) {
   for (size_t block = 0; block < graph.block_count(); ++block) {
     std::erase_if(graph[BlockId(block)].nodes,

@@ -12,6 +12,9 @@ namespace pt2c {
 /// evaluation. A check is never dead. Returns, for each value, whether it is still needed.
 std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views);
 
+/// For each value, whether an output or a check needs it.
+std::vector<bool> needed_values(const Graph& graph);
+
 /// Takes out each `pt2c::check`, and leaves its condition for `sweep`.
 void remove_checks(Graph& graph);
 

@@ -8,7 +8,6 @@
 
 namespace pt2c {
 
-class Graph;
 struct Node;
 
 struct Target {
@@ -23,8 +22,8 @@ struct Target {
   bool keeps_primitives = false;
   /// Whether the model gets its run-time checks.
   bool checks = true;
-  /// Whether a lowered node may make a number of a NaN where PyTorch would not. Null if none does.
-  bool (*loses_nan)(const Node& node, const Graph& graph) = nullptr;
+  /// For `check_inputs_for_nan`. Null if no kernel loses one.
+  bool (*loses_nan)(const Node& node, ValueId operand) = nullptr;
   /// Whether float64 may be computed in float32 where there is no other way.
   bool narrows_float64 = false;
 };

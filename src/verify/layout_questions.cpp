@@ -1,7 +1,5 @@
 #include "verify/layout_questions.h"
 
-#include <numeric>
-
 #include "base/checked.h"
 #include "base/text.h"
 
@@ -25,36 +23,14 @@ Dim as_if_not_empty(Dim size) {
 }
 
 /// Whether a size of 1 would make this drop another axis.
-bool may_squeeze_more(const Node& node, const Graph& graph, ValueId operand) {
+bool may_squeeze_more(const Node& node, const Graph& graph) {
   if (!node.op->name.starts_with("aten::squeeze") || node.results.empty() || !node.results[0])
     return false;
+  const ValueId operand = node.arg("self").value();
   const Shape& kept = graph.type_of(node.results[0]).shape;
   const bool has_dropped_its_axis =
-      node.op->overload() == "dim" && kept.size() < graph.type_of(operand).shape.size();
+      operand && node.op->overload() == "dim" && kept.size() < graph.type_of(operand).shape.size();
   return !has_dropped_its_axis && !static_sizes(kept);
-}
-
-/// Whether the answers can show in a result: in its rank, or by a write to what may be a copy.
-bool answers_matter(const Graph& graph) {
-  std::vector<uint32_t> base(graph.value_count());
-  std::iota(base.begin(), base.end(), 0);
-  std::vector<bool> may_be_copied(graph.value_count());
-  bool matter = false;
-  graph.for_each_node([&](const Node& node) {
-    const ValueId operand = node.args.empty() ? ValueId() : node.args[0].value();
-    if (!operand) return;
-    const uint32_t memory = base[operand.index];
-    matter = matter || may_squeeze_more(node, graph, operand) ||
-             (node.op->signature.mutates() && may_be_copied[memory]);
-    if (is_one_of(node.op->base_name(),
-                  "aten::contiguous aten::flatten aten::ravel aten::reshape aten::reshape_as"))
-      may_be_copied[memory] = true;
-    if (!contains(node.op->schema, "(Tensor(a")) return;
-    for (const ValueId view : node.results) {
-      if (view) base[view.index] = memory;
-    }
-  });
-  return matter;
 }
 
 bool is_plain(Dim size) { return size.is_static() || size.as_symbol() != nullptr; }
@@ -62,7 +38,9 @@ bool is_plain(Dim size) { return size.is_static() || size.as_symbol() != nullptr
 }  // namespace
 
 LayoutQuestions::LayoutQuestions(const Graph& graph) {
-  if (answers_matter(graph)) return;
+  bool ranks_may_change = false;
+  graph.for_each_node([&](const Node& node) { ranks_may_change |= may_squeeze_more(node, graph); });
+  if (ranks_may_change) return;
   for (size_t i = 0; i < graph.value_count(); ++i) {
     const Value& value = graph[ValueId(i)];
     const Shape& sizes = value.type->shape;
@@ -92,6 +70,7 @@ void LayoutQuestions::add(const Shape& sizes, const Shape& strides) {
       if (!extent.is_static()) extents_.insert(extent);
     }
   }
+  if (sizes.size() > 1) element_counts_.insert(dense);
 }
 
 bool LayoutQuestions::is_extent_times(Dim multiple, Dim unit) const {
@@ -102,7 +81,7 @@ bool LayoutQuestions::is_extent_times(Dim multiple, Dim unit) const {
 
 bool LayoutQuestions::include(const GuardExpression& guard) const {
   const auto* test = std::get_if<GuardExpression::Call>(&guard.value);
-  if (test == nullptr || test->op != "operator.ne") return false;
+  if (test == nullptr || !is_one_of(test->op, "operator.ne operator.ge")) return false;
   const auto* left = std::get_if<Dim>(&test->operands[0].value);
   const auto* right = std::get_if<Dim>(&test->operands[1].value);
   // A model's own `if` is as likely to have compared two sizes of the inputs.
@@ -110,6 +89,7 @@ bool LayoutQuestions::include(const GuardExpression& guard) const {
   try {
     const Dim a = as_if_not_empty(*left);
     const Dim b = as_if_not_empty(*right);
+    if (test->op == "operator.ge") return b.is(2) && element_counts_.contains(a);
     return gaps_.contains(a - b) || gaps_.contains(b - a) || is_extent_times(a, b) ||
            is_extent_times(b, a);
   } catch (const SizeError&) {

@@ -2,6 +2,7 @@
 
 // PyTorch's operators test sizes to choose strides, and between a view and a copy. Export records
 // those tests as guards too, but a converted model has no strides, and is right either way.
+// A write whose reach depends on the answer is refused elsewhere.
 
 #include <unordered_set>
 
@@ -30,6 +31,7 @@ class LayoutQuestions {
 
   /// The dynamic sizes of axes, and of runs of the last axes.
   std::unordered_set<Dim, Hash, Same> extents_;
+  std::unordered_set<Dim, Hash, Same> element_counts_;
   /// By how much a stride is above that of a dense tensor.
   std::unordered_set<Dim, Hash, Same> gaps_;
 };

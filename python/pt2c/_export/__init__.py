@@ -62,6 +62,7 @@ def export(
     dynamic_shapes: Any = None,
     dynamic_axes: Mapping[str, Mapping[int, str] | Sequence[int]] | None = None,
     custom_ops: Mapping[str, str] | None = None,
+    checks: bool = True,
     signed_weights: bool = False,
     narrow_float64: bool = False,
     verify: bool = False,
@@ -106,6 +107,7 @@ def export(
         settings = {
             "opset": opset_version,
             "custom_ops": with_schemas(custom_ops, program),
+            "checks": checks,
             "signed_weights": signed_weights,
             "narrow_float64": narrow_float64,
         }

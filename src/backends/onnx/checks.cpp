@@ -2,10 +2,24 @@
 
 #include <algorithm>
 
+#include "backends/onnx/rules/pool.h"
 #include "ops/core/check.h"
 #include "passes/sweep.h"
 
 namespace pt2c::onnx {
+
+bool loses_nan(const Node& node, ValueId operand) {
+  const std::string_view type = node.op->base_name();
+  const auto is_input = [&](size_t position) {
+    return position < node.args.size() && node.args[position].value() == operand;
+  };
+  if (type == "onnx::MaxPool") return is_feature_map(Tensor(operand));
+  if (type == "onnx::GridSample") return is_input(1);
+  // Their rule keeps a NaN of the sequence and of the state, but not one of the weights.
+  if (type == "onnx::LSTM" || type == "onnx::GRU" || type == "onnx::RNN")
+    return is_input(1) || is_input(2) || is_input(3);
+  return type == "onnx::QuantizeLinear";
+}
 
 // ONNX Runtime starts with what the last node needs. So the first check goes last, and fails with
 // its message before an operator trips over the same sizes.

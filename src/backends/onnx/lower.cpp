@@ -49,6 +49,7 @@ Lowered lower_at(const Program& source, const ConvertOptions& options, int opset
   Target target{"ONNX", rules_for(source, options), opset, options.weights != WeightStorage::Link};
   target.checks = options.checks;
   target.narrows_float64 = options.narrow_float64;
+  target.loses_nan = loses_nan;
   if (attempts != nullptr) attempts->clear();
   Lowered lowered = legalise(source, target, attempts, user_rules(options));
   place_checks(lowered.program.graph);

@@ -46,6 +46,11 @@ Tensor measure(Tensor input, int64_t axis) {
   return primitive(kMeasure, {input, axis}, {DType::Int64});
 }
 
+Tensor has_nan(Tensor x) {
+  if (x.numel().is(0)) return cast(Tensor(false), DType::Bool);
+  return x.rank() == 0 ? isnan(x) : call(kHasNan, {x});
+}
+
 Interval unassumed_difference(Dim a, Dim b) {
   DimPool pool;
   Substitution unassumed([&](const Atom& symbol) {
@@ -64,6 +69,10 @@ Interval unassumed_difference(Dim a, Dim b) {
   }
 }
 
+bool may_be_zero(Dim size) {
+  return size.is_static() ? size.is(0) : unassumed_difference(size, 0).min <= 0;
+}
+
 void add_core_check_rules(RuleSet& rules) {
   for (const std::string_view op :
        {"aten::_assert_async", "aten::_assert_async.msg", "aten::_assert_scalar"}) {
@@ -74,6 +83,7 @@ void add_core_check_rules(RuleSet& rules) {
     return Tensors();
   });
   rules.define(kMeasure, measure);
+  rules.add(kHasNan, [](Tensor x) { return any(isnan(x), axis_range(0, x.rank())); });
   rules.define("aten::sym_constrain_range", assert_within);
   rules.define("aten::sym_constrain_range_for_size",
                [](Scalar size, std::optional<int64_t> min, std::optional<int64_t> max) {

@@ -12,14 +12,19 @@ inline constexpr std::string_view kCheck = "pt2c::check";
 /// `pt2c::measure(input, axis)` is the size that the caller gave, whatever the input's type says,
 /// as a zero-rank int64.
 inline constexpr std::string_view kMeasure = "pt2c::measure";
+/// `pt2c::has_nan(x)` gives a zero-rank bool. An infinity does not count.
+inline constexpr std::string_view kHasNan = "pt2c::has_nan";
 
 /// `message` names the condition, such as `x.shape[0] <= 8`. A true constant needs no node.
 void check(Tensor condition, std::string_view message);
 Tensor measure(Tensor input, int64_t axis);
+Tensor has_nan(Tensor x);
 
 /// Bounds on `a - b` that hold whatever the data.
 /// The archive's range for a size that depends on data is just what its assertions enforce.
 Interval unassumed_difference(Dim a, Dim b);
+/// Counts in an input with no elements, which export assumes away and a caller may give.
+bool may_be_zero(Dim size);
 
 /// A comparison of Python scalars, which is a constant where sizes prove it.
 template <typename Compare>

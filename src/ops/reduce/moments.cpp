@@ -6,6 +6,12 @@
 namespace pt2c {
 namespace {
 
+/// By way of a tensor, because the range of `count` leaves out an input with no elements.
+Scalar degrees_of_freedom(Dim count, Scalar correction) {
+  const Scalar spare = count - correction;
+  return item(maximum(cast(spare, spare.dtype()), 0));
+}
+
 /// PyTorch updates a running mean, which an infinity turns into NaN unless it comes last.
 Tensor as_running_mean(Tensor center, Tensor x, const Ints& axes) {
   const Tensor zeros = slice(as_rows(x, axes), -1, {}, -1) * 0;
@@ -22,10 +28,10 @@ struct Moments {
     const Tensor center = mean(x, axes, true);
     const Tensor deviation = is_complex(x.dtype()) ? abs(x - center) : x - center;
     const Tensor squares = deviation * deviation;
-    const Tensor variance =
-        is_exactly(correction, 0)
-            ? mean(squares, axes, keep_axes)
-            : sum(squares, axes, keep_axes) / maximum(reduced_count(x, axes) - correction, 0);
+    const Tensor variance = is_exactly(correction, 0)
+                                ? mean(squares, axes, keep_axes)
+                                : sum(squares, axes, keep_axes) /
+                                      degrees_of_freedom(reduced_count(x, axes), correction);
     Tensors results{takes_root ? sqrt(variance) : variance};
     if (with_mean) results.push_back(as_running_mean(reshape(center, variance.shape()), x, axes));
     return results;

@@ -1,5 +1,6 @@
 #include "ops/vision/grid_sample.h"
 
+#include "ops/core/check.h"
 #include "ops/vision/resize.h"
 #include "ops/vision/window.h"
 
@@ -67,6 +68,8 @@ Tensor in_elements(Tensor coordinate, Dim size, const Sampling& sampling) {
 Tensor grid_sample_by_gathering(Tensor x, Tensor grid, int64_t interpolation, int64_t border,
                                 bool align_corners) {
   const Shape shape = sampled_shape(x, grid);
+  // It would count as a point outside. What PyTorch gives depends on the kernel that it picks.
+  if (!is_constant(grid)) check(!has_nan(grid), "the grid of grid_sample has no NaN");
   Sampling sampling = sampling_of(interpolation, border, align_corners);
   // PyTorch computes the coordinates of the narrower floats in that dtype, which moves samples.
   // Only its cubic sampling of volumes does not.

@@ -57,6 +57,11 @@ void unwrap_scalar_outputs(const Program& source, Graph& graph) {
   }
 }
 
+/// No code stands for NaN. The rules repair every other kernel that would lose one.
+bool loses_nan(const Node& node, ValueId /*operand*/) {
+  return node.op->name.starts_with("quantized_decomposed::quantize_");
+}
+
 /// Control flow and checks are still in pt2c's own form, which the dialect does not name.
 void hold_to_dialect(const Graph& graph) {
   graph.for_each_node([&](const Node& node) {
@@ -75,6 +80,7 @@ Lowered lower(const Program& source, const KernelSet& kernels, const ConvertOpti
   Target target{"ExecuTorch", {&builtin_rules()}};
   target.checks = options.checks;
   target.narrows_float64 = options.narrow_float64;
+  target.loses_nan = loses_nan;
   Lowered lowered = legalise(source, target, attempts);
   check_boundary(source, lowered);
   if (has_errors(lowered.findings)) return lowered;

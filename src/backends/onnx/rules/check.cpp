@@ -28,11 +28,19 @@ Tensor given_size(Tensor input, int64_t axis) {
   return primitive("aten::sym_size.int", {input, axis}, {DType::Int64});
 }
 
+/// Squares cannot cancel into a NaN, as infinities would. OpenCV's IsNaN misreads a lone number.
+Tensor nan_in_squares(Tensor x) {
+  const Tensor total =
+      Op("ReduceSumSquare", {cast(x, compute_type(x.dtype()))}).with("keepdims", 0).shaped({});
+  return total != total;
+}
+
 }  // namespace
 
 void add_check_rules(RuleSet& rules) {
   rules.add(kCheck, reshape_or_fail);
   rules.add(kMeasure, given_size);
+  rules.add(kHasNan, nan_in_squares);
 }
 
 }  // namespace pt2c::onnx

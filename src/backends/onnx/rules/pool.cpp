@@ -1,6 +1,7 @@
 #include "ops/vision/pool.h"
 
 #include "backends/onnx/op.h"
+#include "backends/onnx/rules/pool.h"
 #include "base/text.h"
 #include "ir/builder.h"
 #include "schema/operator.h"
@@ -30,25 +31,8 @@ Tensor pool(std::string_view type, Tensor x, const Windows& windows, bool counts
   return op.shaped(slid_shape(x, windows));
 }
 
-/// Whether `x` is what a convolution gave, perhaps normalised, activated, joined or pooled since.
-bool is_feature_map(Tensor x, int steps_left = 8) {
-  const Graph& graph = Builder::current().graph();
-  if (steps_left == 0 || !graph[x.id()].producer) return false;
-  const Node& node = graph[graph[x.id()].producer];
-  const std::string_view type = node.op->base_name();
-  if (type == "onnx::Conv") return true;
-  // Not Pad: ONNX Runtime merges it into a MaxPool that alone reads it, and so loses its zeros.
-  constexpr std::string_view kLayers =
-      "onnx::Add onnx::BatchNormalization onnx::Clip onnx::Concat onnx::DequantizeLinear "
-      "onnx::Gelu onnx::HardSwish onnx::LeakyRelu onnx::MaxPool onnx::Mul onnx::PRelu "
-      "onnx::QuantizeLinear onnx::Relu";
-  if (!is_one_of(type, kLayers)) return false;
-  const Arg& first = node.args[0].is(Arg::Kind::List) ? node.args[0].items()[0] : node.args[0];
-  return is_feature_map(Tensor(first.value()), steps_left - 1);
-}
-
 /// ONNX Runtime's MaxPool may skip a NaN, and may give the lowest finite number for -inf. A second
-/// pool finds those windows. Feature maps go without: they are finite in a working network, and
+/// pool finds those windows. Feature maps go without, and the model's inputs are checked instead:
 /// the repair would take them out of the blocked layout that makes convolutions fast.
 Tensor largest(Tensor x, const Windows& windows) {
   const Tensor y = pool("MaxPool", x, windows);
@@ -100,6 +84,22 @@ MaybeTensor global_avg_pool(Tensor x, Sizes output_size) {
 }
 
 }  // namespace
+
+bool is_feature_map(Tensor x, int steps_left) {
+  const Graph& graph = Builder::current().graph();
+  if (steps_left == 0 || !graph[x.id()].producer) return false;
+  const Node& node = graph[graph[x.id()].producer];
+  const std::string_view type = node.op->base_name();
+  if (type == "onnx::Conv") return true;
+  // Not Pad: ONNX Runtime merges it into a MaxPool that alone reads it, and so loses its zeros.
+  constexpr std::string_view kLayers =
+      "onnx::Add onnx::BatchNormalization onnx::Clip onnx::Concat onnx::DequantizeLinear "
+      "onnx::Gelu onnx::HardSwish onnx::LeakyRelu onnx::MaxPool onnx::Mul onnx::PRelu "
+      "onnx::QuantizeLinear onnx::Relu";
+  if (!is_one_of(type, kLayers)) return false;
+  const Arg& first = node.args[0].is(Arg::Kind::List) ? node.args[0].items()[0] : node.args[0];
+  return is_feature_map(Tensor(first.value()), steps_left - 1);
+}
 
 void add_pool_rules(RuleSet& rules) {
   constexpr DTypeSet kMaxPooled = kFloats | DTypeSet{DType::UInt8, DType::Int8};

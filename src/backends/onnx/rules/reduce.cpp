@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/core/check.h"
 #include "ops/reduce/axes.h"
 #include "ops/reduce/order.h"
 
@@ -37,7 +38,7 @@ bool may_broadcast(const Shape& shorter, const Shape& longer) {
 
 MaybeTensor average(Tensor x, const Ints& axes, bool keep_axes) {
   // ReduceMean of nothing is 0 in ONNX Runtime, not NaN.
-  if (possibly(reduced_count(x, axes) == 0)) return {};
+  if (may_be_zero(reduced_count(x, axes))) return {};
   // Its optimiser takes a mean that meets its operand again for that of a layer norm, and does not
   // look whether the axes were kept.
   const Shape shape = reduced_shape(x, axes, keep_axes);

@@ -7,6 +7,7 @@
 #include "backends/executorch/edge/op.h"
 #include "backends/executorch/edge/scalars.h"
 #include "ir/builder.h"
+#include "ops/core/control.h"
 
 namespace pt2c::edge {
 namespace {
@@ -45,11 +46,21 @@ Tensor given_size(Tensor input, int64_t axis) {
   return builder.emit({&op, std::move(args)}, {{DType::Int64}})[0];
 }
 
+/// Along the last axis, `amax` is several times as fast as `isnan`. It aborts on an empty tensor.
+Tensor nan_as_maximum(Tensor x) {
+  const auto search = [&] {
+    return Tensors{reshape(isnan(amax(reshape(x, {1, x.numel()}), {1})), {})};
+  };
+  if (x.numel().is_static()) return search()[0];
+  return branch(Tensor(x.numel()) > 0, search, [] { return Tensors{false}; })[0];
+}
+
 }  // namespace
 
 void add_check_rules(RuleSet& rules) {
   rules.add(kCheck, keep_check);
   rules.add(kMeasure, given_size);
+  rules.add(kHasNan, nan_as_maximum);
 }
 
 }  // namespace pt2c::edge

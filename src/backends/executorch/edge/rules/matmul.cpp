@@ -1,4 +1,5 @@
 #include "backends/executorch/edge/op.h"
+#include "ops/core/check.h"
 #include "passes/weight_view.h"
 
 namespace pt2c::edge {
@@ -26,12 +27,20 @@ Tensor as_batch(Tensor x, const Shape& batch) {
   return reshape(expand(x, shape), {product(batch), x.size(-2), x.size(-1)});
 }
 
+/// Padding for an empty input would slow every other call, so that one fails.
+void check_has_terms(Dim terms, Dim results) {
+  if (terms.is_static() || !may_be_zero(terms) || (results % terms).is(0)) return;
+  check(Tensor(results) <= Tensor(results * terms), to_string(terms) + " > 0 in a matrix product");
+}
+
 Tensor multiply_matrices(Tensor a, Tensor b) {
   const Shape shape = result_types()[0].shape;
   // With nothing to add up, the optimised kernels leave their output unwritten.
   if (may_turn_out_empty(a.size(-1))) {
     a = with_zeros_after(a, -1);
     b = with_zeros_after(b, -2);
+  } else {
+    check_has_terms(a.size(-1), product(shape));
   }
   if (b.rank() == 2) return reshape(times_matrix(as_matrix(a), b), shape);
   const Shape batch(shape.begin(), shape.end() - 2);
