@@ -17,6 +17,7 @@ Refusal no_float64(std::string_view why) {
 /// arguments, so no accurate result can agree with them further than float32 does.
 Tensor narrowed(Tensor x) {
   constexpr std::string_view kWhy = "PyTorch's own result has no more digits than float32";
+  if (x.numel().is(0)) return x;
   Dispatcher& dispatcher = Dispatcher::current();
   // A refusal that is thrown would only pass the call on to its decomposition.
   if (!dispatcher.target().narrows_float64)

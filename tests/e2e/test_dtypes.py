@@ -119,6 +119,7 @@ def test_float64_is_narrowed_only_on_request(to):
     x = randn(9, dtype=torch.float64) * 9
     assert_refused(model, x, to=to, mentions=["E0307", "--narrow-float64"])
     assert_converts(model, x, to=to, flags=["--narrow-float64"])
+    assert_converts(model, x[:0], to=to)
 
 
 def test_an_onnx_operator_without_float64_is_narrowed_only_on_request():

@@ -327,5 +327,6 @@ def test_the_check_for_nan_is_a_side_branch():
     checked = op_types(assert_converts(model, x))
     assert op_types(assert_converts(model, x, flags=["--no-checks"])) == ["Conv", "Relu", "MaxPool"]
     assert sorted(checked) == [
-        *("Conv", "Equal", "MaxPool", "ReduceSumSquare", "Relu", "Reshape", "Where")
+        *("Add", "Conv", "Equal", "GlobalAveragePool", "MaxPool"),
+        *("ReduceSumSquare", "Relu", "Reshape", "Where"),
     ]

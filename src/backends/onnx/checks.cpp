@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/onnx/rules/pool.h"
 #include "ops/core/check.h"
 #include "passes/sweep.h"
 
@@ -13,7 +12,6 @@ bool loses_nan(const Node& node, ValueId operand) {
   const auto is_input = [&](size_t position) {
     return position < node.args.size() && node.args[position].value() == operand;
   };
-  if (type == "onnx::MaxPool") return is_feature_map(Tensor(operand));
   if (type == "onnx::GridSample") return is_input(1);
   // Their rule keeps a NaN of the sequence and of the state, but not one of the weights.
   if (type == "onnx::LSTM" || type == "onnx::GRU" || type == "onnx::RNN")

@@ -1,9 +1,12 @@
 #include "ops/vision/pool.h"
 
+#include <algorithm>
+
 #include "backends/onnx/op.h"
-#include "backends/onnx/rules/pool.h"
+#include "backends/onnx/rules/quantized.h"
 #include "base/text.h"
 #include "ir/builder.h"
+#include "ops/core/check.h"
 #include "schema/operator.h"
 
 namespace pt2c::onnx {
@@ -31,12 +34,53 @@ Tensor pool(std::string_view type, Tensor x, const Windows& windows, bool counts
   return op.shaped(slid_shape(x, windows));
 }
 
+bool is_bias(Tensor x) {
+  constexpr double kMasking = -1e30;
+  const auto elements = known_elements(x);
+  return elements && std::all_of(elements->begin(), elements->end(),
+                                 [](Element each) { return each.real > kMasking; });
+}
+
+/// Whether `x` is what a convolution gave, perhaps normalised, activated, joined or pooled since.
+bool is_feature_map(Tensor x, int steps_left = 8) {
+  const Graph& graph = Builder::current().graph();
+  if (steps_left == 0 || !graph[x.id()].producer) return false;
+  const Node& node = graph[graph[x.id()].producer];
+  const std::string_view type = node.op->base_name();
+  if (type == "onnx::Conv") return true;
+  // Not Pad: ONNX Runtime merges it into a MaxPool that alone reads it, and so loses its zeros.
+  constexpr std::string_view kLayers =
+      "onnx::Add onnx::BatchNormalization onnx::Clip onnx::Concat onnx::DequantizeLinear "
+      "onnx::Gelu onnx::HardSwish onnx::LeakyRelu onnx::MaxPool onnx::Mul onnx::PRelu "
+      "onnx::QuantizeLinear onnx::Relu";
+  if (!is_one_of(type, kLayers)) return false;
+  // What is added may be a mask of -inf, which must not fail the call.
+  if (type == "onnx::Add") {
+    const Tensor added(node.args[1].value());
+    if (!is_bias(added) && !is_feature_map(added, steps_left - 1)) return false;
+  }
+  const Arg& first = node.args[0].is(Arg::Kind::List) ? node.args[0].items()[0] : node.args[0];
+  return is_feature_map(Tensor(first.value()), steps_left - 1);
+}
+
+/// The means are taken in the blocked layout. Adding infinity makes a NaN of -inf.
+void check_feature_map(Tensor x) {
+  if (quantized_form(x) || x.numel().is(0)) return;
+  const Shape shape = with_last_sizes(x, Shape(x.shape().size() - 2, 1));
+  const Tensor means = Op("GlobalAveragePool", {x}).shaped(shape);
+  check(!has_nan(means + INFINITY), "the operand of a max pool has no NaN and no -inf");
+}
+
 /// ONNX Runtime's MaxPool may skip a NaN, and may give the lowest finite number for -inf. A second
-/// pool finds those windows. Feature maps go without, and the model's inputs are checked instead:
-/// the repair would take them out of the blocked layout that makes convolutions fast.
+/// pool finds those windows. A feature map is checked instead: the repair would take it out of the
+/// blocked layout that makes convolutions fast.
 Tensor largest(Tensor x, const Windows& windows) {
   const Tensor y = pool("MaxPool", x, windows);
-  if (!is_floating(x.dtype()) || is_feature_map(x)) return y;
+  if (!is_floating(x.dtype())) return y;
+  if (is_feature_map(x)) {
+    check_feature_map(x);
+    return y;
+  }
   const Tensor marks = cast(isnan(x), DType::Float32) - cast(x == -INFINITY, DType::Float32);
   const Tensor mark = pool("MaxPool", marks, windows);
   return where(mark > 0, NAN, where(mark < 0, -INFINITY, y));
@@ -84,22 +128,6 @@ MaybeTensor global_avg_pool(Tensor x, Sizes output_size) {
 }
 
 }  // namespace
-
-bool is_feature_map(Tensor x, int steps_left) {
-  const Graph& graph = Builder::current().graph();
-  if (steps_left == 0 || !graph[x.id()].producer) return false;
-  const Node& node = graph[graph[x.id()].producer];
-  const std::string_view type = node.op->base_name();
-  if (type == "onnx::Conv") return true;
-  // Not Pad: ONNX Runtime merges it into a MaxPool that alone reads it, and so loses its zeros.
-  constexpr std::string_view kLayers =
-      "onnx::Add onnx::BatchNormalization onnx::Clip onnx::Concat onnx::DequantizeLinear "
-      "onnx::Gelu onnx::HardSwish onnx::LeakyRelu onnx::MaxPool onnx::Mul onnx::PRelu "
-      "onnx::QuantizeLinear onnx::Relu";
-  if (!is_one_of(type, kLayers)) return false;
-  const Arg& first = node.args[0].is(Arg::Kind::List) ? node.args[0].items()[0] : node.args[0];
-  return is_feature_map(Tensor(first.value()), steps_left - 1);
-}
 
 void add_pool_rules(RuleSet& rules) {
   constexpr DTypeSet kMaxPooled = kFloats | DTypeSet{DType::UInt8, DType::Int8};

@@ -1,8 +1,11 @@
 #include "ops/nn/recurrent.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backends/onnx/rules/reduce.h"
+#include "ops/core/check.h"
+#include "passes/dispatcher.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -40,12 +43,29 @@ Args layer_inputs(Tensor x, const Tensors& state, const std::vector<CellWeights>
   return inputs;
 }
 
+/// Whether `x` is a weight that has a NaN or an infinity. A linked one is not read.
+bool is_broken_weight(Tensor x) {
+  const Constant* weight = Dispatcher::current().graph().constant_of(x.id());
+  if (weight == nullptr || !Dispatcher::current().target().folds_weights) return false;
+  bool is_finite = true;
+  const Constant values = x.dtype() == DType::Float32 ? *weight : weight->cast_to(DType::Float32);
+  values.stream([&](Bytes chunk) {
+    for (size_t at = 0; at < chunk.size(); at += sizeof(float)) {
+      float value = 0;
+      std::memcpy(&value, &chunk[at], sizeof value);
+      is_finite &= std::isfinite(value);
+    }
+  });
+  return !is_finite;
+}
+
 std::optional<Tensors> recurrent_layer(std::string_view cell, Tensor x, const Tensors& state,
                                        const Tensors& parameters, bool has_biases) {
   const Dim directions = state[0].size(0);
   const std::vector<CellWeights> cells = weights_by_direction(parameters, directions, has_biases);
   // ONNX Runtime loads a float64 LSTM or GRU, but cannot run it.
   if (cells[0].projection || x.dtype() == DType::Float64 || x.numel().is(0)) return {};
+  if (std::any_of(parameters.begin(), parameters.end(), is_broken_weight)) return {};
 
   const Dim width = state[0].size(2);
   const std::string_view type = cell == "lstm" ? "LSTM" : (cell == "gru" ? "GRU" : "RNN");
@@ -93,6 +113,11 @@ Tensors run_keeping_nans(const Network& network) {
 
   const Tensor by_step = nan_marks(network.x);
   Tensor at_end = nan_marks(network.x, {0, 2});
+  // Infinities may meet in a NaN inside the kernel, and a NaN in a cell reaches only its own unit.
+  check(!any(isinf(reduce("ReduceL1", network.x, {2}, true)), {0, 1, 2}),
+        "the sequence of a recurrent layer has no infinity");
+  if (network.state.size() == 2 && !is_surely_not_nan(network.state[1]))
+    check(!has_nan(network.state[1]), "the cell state of an LSTM has no NaN");
   Tensor in_output = cumsum(by_step, 0);
   if (network.directions == 2)
     in_output = network.layers > 1 ? at_end : cat({in_output, running_sum(by_step, "reverse")}, 2);
