@@ -21,7 +21,6 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -ffp-contrac
 
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
-include(cmake/Npus.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|python)/[^/]*$")
@@ -29,9 +28,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
 file(GLOB data_files CONFIGURE_DEPENDS data/* src/report/page/*)
 pt2c_embed(embedded_source ${data_files})
-pt2c_list_npus(npus_source)
 
-add_library(pt2c_library STATIC ${library_sources} ${embedded_source} ${npus_source})
+add_library(pt2c_library STATIC ${library_sources} ${embedded_source})
 add_library(pt2c::pt2c ALIAS pt2c_library)
 set_target_properties(pt2c_library PROPERTIES OUTPUT_NAME pt2c)
 target_compile_features(pt2c_library PUBLIC cxx_std_20)

@@ -38,13 +38,12 @@ class Workspace:
 
     def with_peer(self, suffix: str) -> Iterator[tuple[Entry, Converted]]:
         """The models that PyTorch's own tools convert too. The others are named at the end."""
-        left_out = []
+        left_out = self.left_out[suffix] = []
         for entry in self.models:
             if peer := self._converted_by_peer(entry, suffix):
                 yield entry, peer
             else:
                 left_out.append(entry.name)
-        self.left_out[suffix] = left_out
 
     def _converted_by_peer(self, entry: Entry, suffix: str) -> Converted | None:
         """The model as PyTorch's own tools convert it in a warm process. Done once: it is slow."""

@@ -16,6 +16,7 @@ def _convert_models(workspace: Workspace, suffix: str) -> None:
             "Copy (s)": ".3f",
             "Upstream / pt2c": ".0f",
             "pt2c / copy": ".2f",
+            "pt2c / (2 copies + 50 ms)": ".2f",
         }
     )
     out = workspace.scratch / f"model{suffix}"
@@ -23,9 +24,8 @@ def _convert_models(workspace: Workspace, suffix: str) -> None:
         command = [pt2c_program(), "convert", entry.archive, "-o", out]
         ours, copying = seconds_beside_copy(command, entry.archive, out)
         size = entry.archive.stat().st_size / 1e6
-        table.add(
-            entry.name, size, ours, peer.seconds, copying, peer.seconds / ours, ours / copying
-        )
+        ratios = peer.seconds / ours, ours / copying, ours / (2 * copying + 0.05)
+        table.add(entry.name, size, ours, peer.seconds, copying, *ratios)
     table.add_geometric_mean()
 
 

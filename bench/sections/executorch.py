@@ -1,4 +1,4 @@
-"""ExecuTorch: arena and latency, against upstream's undelegated program"""
+"""ExecuTorch with no delegate: arena and latency, against upstream's"""
 
 import re
 from collections.abc import Callable
@@ -50,8 +50,9 @@ def run(workspace: Workspace) -> None:
         }
     )
     out = workspace.scratch / "model.pte"
-    for entry, peer in workspace.with_peer(".pte"):
-        lower_bound = _lower_bound(execute([pt2c_program(), "convert", entry.archive, "-o", out]))
+    for entry, peer in workspace.with_peer(".portable.pte"):
+        command = [pt2c_program(), "convert", entry.archive, "-o", out, "--delegate", "none"]
+        lower_bound = _lower_bound(execute(command))
         arena = _arena_bytes(out)
         inputs = load_runs(entry.arrays)[0].inputs
         latency, _, ratio = _latencies(_inference(out, inputs), _inference(peer.path, inputs))

@@ -9,26 +9,10 @@
 #include "pt2c/diagnostic.h"
 #include "pt2c/levels.h"
 #include "pt2c/model.h"
+#include "pt2c/output.h"
 #include "pt2c/overload.h"
 
 namespace pt2c {
-
-enum class WeightStorage {
-  /// In the model's file unless that would be an ONNX file of over 2 GB; then External.
-  Auto,
-  Embed,
-  /// In a data file beside the model.
-  External,
-  /// In the archive, which must be a plain file in or below the output's folder. For ONNX only.
-  Link,
-};
-
-/// An upper bound for a dynamic dimension.
-struct DimensionLimit {
-  /// A symbol's name, or `INPUT:AXIS`.
-  std::string dimension;
-  int64_t largest = 0;
-};
 
 struct ConvertOptions {
   /// From 13 to 23. If empty: 20, or the lowest higher one that the model needs.
@@ -52,20 +36,8 @@ struct ConvertOptions {
   bool signed_weights = false;
   /// Computes float64 in float32 where the target cannot do better, instead of refusing.
   bool narrow_float64 = false;
-};
-
-struct WrittenFile {
-  std::string path;
-  uint64_t bytes = 0;
-};
-
-/// What an ExecuTorch program needs of its runtime.
-struct RuntimeNeeds {
-  /// Sorted. Prim operators are left out, since every runtime has them.
-  std::vector<std::string> kernels;
-  uint64_t arena_bytes = 0;
-  /// The most bytes that are alive at one instruction.
-  uint64_t arena_lower_bound = 0;
+  /// For ExecuTorch: `xnnpack` or `none`. If empty: `xnnpack`, unless `kernels` are given.
+  std::optional<std::string> delegate = {};
 };
 
 struct ConvertResult {
@@ -78,6 +50,8 @@ struct ConvertResult {
   uint64_t node_count = 0;
   /// Set if an ExecuTorch program was written.
   std::optional<RuntimeNeeds> needs = {};
+  /// Set if a delegate was asked for.
+  std::optional<DelegatedShare> delegated = {};
 
   bool ok() const { return !files.empty(); }
 };

@@ -15,8 +15,9 @@ struct PartitionOptions {
   std::vector<std::string> exclude = {};
 };
 
-/// Which nodes would run on an NPU, and why not the others. Node names are those of the archive.
-/// Its strings may hold any text from the model. A dynamic size counts as 0 in every figure.
+/// Which nodes would run on an NPU or a delegate, and why not the others. Node names are those of
+/// the archive. Its strings may hold any text from the model. In every figure, a dynamic size
+/// counts as 0 for an NPU, and at its largest for a delegate.
 struct PartitionResult {
   /// Nodes that the NPU runs in one call.
   struct Partition {
@@ -69,14 +70,16 @@ struct PartitionResult {
   std::vector<Node> nodes;
   Totals totals;
   /// A warning for each reason to stay on the CPU, those that hold back the most work first, and
-  /// then the lints. A model that is not quantised has one error instead. One that is not well
-  /// formed has errors, and no nodes.
+  /// then the lints. For an NPU, a model that is not quantised has one error instead. One that is
+  /// not well formed has errors, and no nodes.
   std::vector<Diagnostic> diagnostics;
+  /// Where the partitions run: `the NPU`, or a delegate such as `XNNPACK`.
+  std::string place = "the NPU";
 
   bool ok() const { return !has_errors(diagnostics); }
 };
 
-/// The NPUs that `partition` knows, such as `neutron`.
+/// The delegates and NPUs that `partition` knows, such as `xnnpack` and `neutron`.
 std::vector<std::string> partition_targets();
 
 /// Throws an Error if the target or an excluded name is unknown, or a weight that must be read is

@@ -13,6 +13,7 @@ from pt2c.errors import DoesNotFitError, Error
 from pt2c.results import CheckResult, ConvertResult, PartitionResult, Progress, Summary
 
 WeightStorage = Literal["auto", "embed", "external", "link"]
+Delegate = Literal["xnnpack", "none"]
 Renames = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
 OnProgress = Callable[[Progress], object]
 
@@ -36,6 +37,7 @@ def check(
     opset: int | None = None,
     fix_dims: Mapping[str, int] | None = None,
     max_dims: Mapping[str, int] | None = None,
+    delegate: Delegate | None = None,
     kernels: Sequence[str] | None = None,
     custom_ops: Mapping[str, str] | None = None,
     checks: bool = True,
@@ -60,6 +62,7 @@ def check(
             opset=opset,
             fix_dims=fix_dims,
             max_dims=max_dims,
+            delegate=delegate,
             kernels=kernels,
             custom_ops=with_schemas(custom_ops, model),
             checks=checks,
@@ -86,6 +89,7 @@ def convert(
     rename_dims: Mapping[str, str] | None = None,
     fix_dims: Mapping[str, int] | None = None,
     max_dims: Mapping[str, int] | None = None,
+    delegate: Delegate | None = None,
     kernels: Sequence[str] | None = None,
     custom_ops: Mapping[str, str] | None = None,
     checks: bool = True,
@@ -116,6 +120,7 @@ def convert(
             rename_dims=rename_dims,
             fix_dims=fix_dims,
             max_dims=max_dims,
+            delegate=delegate,
             kernels=kernels,
             custom_ops=with_schemas(custom_ops, model),
             checks=checks,
@@ -144,10 +149,10 @@ def partition(
     fix_dims: Mapping[str, int] | None = None,
     program: str | None = None,
 ) -> PartitionResult:
-    """Which nodes would run on an NPU, and why not the others.
+    """Which nodes would run on a delegate or an NPU, and why not the others.
 
-    `exclude` names nodes to keep on the CPU. A model that is malformed, or not quantised, raises
-    DoesNotFitError.
+    `exclude` names nodes to keep on the CPU. A model that does not convert, or for an NPU is not
+    quantised, raises DoesNotFitError.
     """
     with opened(model) as source:
         result = _native.partition(

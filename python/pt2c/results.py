@@ -123,6 +123,19 @@ class RuntimeNeeds:
     kernels: tuple[str, ...]
     arena_bytes: int
     arena_lower_bound: int
+    delegates: tuple[str, ...]
+    """The back ends that it calls, such as `XnnpackBackend`."""
+
+
+@dataclass(frozen=True)
+class DelegatedShare:
+    """How much of a model a delegate runs. Dynamic sizes count at their largest."""
+
+    delegate: str
+    partitions: int
+    macs: int
+    """Multiply-accumulates."""
+    delegated_macs: int
 
 
 @dataclass(frozen=True)
@@ -137,6 +150,8 @@ class ConvertResult:
     """For ExecuTorch, the instructions."""
     needs: RuntimeNeeds | None
     """For ExecuTorch."""
+    delegated: DelegatedShare | None
+    """For ExecuTorch, unless `delegate` is "none"."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "backends/backend.h"
 #include "pt2c/convert.h"
 
 namespace pt2c {
@@ -11,8 +12,10 @@ namespace pt2c {
 /// Such as `external`. Throws an Error that lists the names if there is none.
 WeightStorage weight_storage_named(std::string_view name);
 
+Settings settings_of(const ConvertOptions& options);
+
 /// As `convert`, whatever the extension of `output`.
-ConvertResult convert_to_onnx(const Model& model, const std::string& output,
-                              const ConvertOptions& options);
+ConvertResult convert_with(const Backend& backend, const Model& model, const std::string& output,
+                           const ConvertOptions& options);
 
 }  // namespace pt2c

@@ -6,10 +6,6 @@
 
 #include "api/conversion.h"
 #include "api/conversion_diagnostics.h"
-#include "backends/executorch/edge/lower.h"
-#include "backends/executorch/pte/writer.h"
-#include "backends/onnx/lower.h"
-#include "backends/onnx/writer.h"
 
 namespace pt2c {
 namespace {
@@ -22,25 +18,6 @@ void protect_input(const Program& program, const std::string& output) {
   }
 }
 
-ConvertResult convert_to_executorch(const Program& source, const std::string& output,
-                                    const ConvertOptions& options) {
-  if (options.opset) throw Error("--opset is for ONNX, and not for a .pte file");
-  if (options.signed_weights) throw Error("--signed-weights is for ONNX, and not for a .pte file");
-  if (options.weights == WeightStorage::Link) {
-    throw Error("an ExecuTorch program cannot link to the archive's weights",
-                "use --weights external for a .ptd file beside it");
-  }
-  if (options.weights == WeightStorage::External) protect_input(source, pte::data_path(output));
-  const pte::Compiled compiled = pte::compile(source, options);
-  ConvertResult result{conversion_diagnostics("executorch", source, compiled.findings, options),
-                       {}};
-  if (has_errors(result.diagnostics)) return result;
-  result.node_count = compiled.method.instructions.size();
-  result.needs = compiled.needs();
-  result.files = pte::write_program(compiled, output, options.weights);
-  return result;
-}
-
 }  // namespace
 
 WeightStorage weight_storage_named(std::string_view name) {
@@ -51,33 +28,54 @@ WeightStorage weight_storage_named(std::string_view name) {
   throw Error(fmt::format("weights cannot be `{}`", name), "use auto, embed, external or link");
 }
 
-ConvertResult convert_to_onnx(const Model& model, const std::string& output,
-                              const ConvertOptions& options) {
+Settings settings_of(const ConvertOptions& options) {
+  Settings settings;
+  settings.set(kWeights, options.weights);
+  settings.set(kNoChecks, !options.checks);
+  settings.set(kNarrowFloat64, options.narrow_float64);
+  if (options.opset) settings.set(kOpset, *options.opset);
+  if (options.signed_weights) settings.set(kSignedWeights, true);
+  if (!options.custom_ops.empty()) settings.set(kCustomOps, options.custom_ops);
+  if (!options.overloads.empty()) settings.set(kOverloads, options.overloads);
+  if (!options.max_dims.empty()) settings.set(kMaxDims, options.max_dims);
+  if (options.kernels) settings.set(kKernels, *options.kernels);
+  if (options.delegate) settings.set(kDelegateName, *options.delegate);
+  return settings;
+}
+
+ConvertResult convert_with(const Backend& backend, const Model& model, const std::string& output,
+                           const ConvertOptions& options) {
   const Program& source = model.program();
+  const Settings settings = settings_of(options);
+  require_applicable(settings, backend);
   protect_input(source, output);
-  if (options.kernels || !options.max_dims.empty())
-    throw Error("--kernels and --max-dim are for a .pte file, and not for ONNX");
-  const auto [lowered, opset] = onnx::lower(source, options);
+  if (backend.side_files != nullptr) {
+    for (const std::string& path : backend.side_files(output, settings))
+      protect_input(source, path);
+  }
+  const Compiled compiled = backend.compile(source, settings, nullptr);
   ConvertResult result{
-      conversion_diagnostics("onnx", source, lowered.findings, options), {}, opset};
+      conversion_diagnostics(std::string(backend.name), source, compiled.findings, options),
+      {},
+      compiled.opset};
   if (has_errors(result.diagnostics)) return result;
-  lowered.program.graph.for_each_node([&](const Node&) { ++result.node_count; });
-  result.files = onnx::write_model(lowered.program, opset, output, options.weights);
+  result.node_count = compiled.node_count;
+  result.needs = compiled.needs;
+  result.delegated = compiled.share;
+  result.files = compiled.write(output);
   return result;
 }
 
 ConvertResult convert(const Model& model, const std::string& output,
                       const ConvertOptions& options) {
-  if (output.ends_with(".onnx")) return convert_to_onnx(model, output, options);
   protect_input(model.program(), output);
-  if (output.ends_with(".pte")) return convert_to_executorch(model.program(), output, options);
-  throw Error(fmt::format("cannot tell which format {} should have", output),
-              "give it the extension .onnx or .pte");
+  return convert_with(backend_for_file(output), model, output, options);
 }
 
 std::optional<RuntimeNeeds> runtime_needs(const Model& model, const ConvertOptions& options) {
-  const pte::Compiled compiled = pte::compile(model.program(), options);
-  return has_errors(compiled.findings) ? std::nullopt : std::optional(compiled.needs());
+  const Compiled compiled =
+      backend_taking(kKernels.option).compile(model.program(), settings_of(options), nullptr);
+  return has_errors(compiled.findings) ? std::nullopt : compiled.needs;
 }
 
 }  // namespace pt2c

@@ -19,28 +19,18 @@ namespace pt2c {
 namespace {
 
 const npu::Npu& npu_named(std::string_view name) {
-  for (const npu::Npu& each : npu::all_npus()) {
+  for (const npu::Npu& each : all_npus()) {
     if (each.name == name) return each;
   }
-  throw Error(fmt::format("there is no NPU `{}`", name),
+  throw Error(fmt::format("there is no NPU or delegate `{}`", name),
               "choose among " + join(partition_targets(), ", "));
 }
 
 std::vector<bool> excluded_nodes(const quant::Index& index, const std::vector<std::string>& names) {
+  const Origins excluded = origins_named(index.graph(), names);
   std::vector<bool> is_excluded(index.graph().node_count());
-  if (names.empty()) return is_excluded;
-  const std::set<std::string_view> wanted(names.begin(), names.end());
-  std::set<std::string_view> missing = wanted;
-  std::vector<std::string_view> known;
-  for (const NodeId id : index.nodes()) {
-    known.push_back(index[id].origin->name);
-    is_excluded[id.index] = wanted.contains(known.back());
-    missing.erase(known.back());
-  }
-  if (missing.empty()) return is_excluded;
-  const std::string nearest = suggest_nearest(*missing.begin(), known);
-  throw Error(fmt::format("the model has no node `{}` to exclude", *missing.begin()),
-              nearest.empty() ? "`pt2c inspect MODEL --graph` shows them" : nearest);
+  for (const NodeId id : index.nodes()) is_excluded[id.index] = excluded.contains(index[id].origin);
+  return is_excluded;
 }
 
 Finding not_quantized(const npu::Npu& npu) {
@@ -56,45 +46,19 @@ bool is_operator(const quant::Index& index, NodeId id) {
   return index.is_live(id) && !quant::is_qdq(index.family(id));
 }
 
-/// One for each operator on the CPU. The causes that hold back the most work come first.
 std::vector<Finding> refusal_findings(const quant::Index& index, const npu::Plan& plan) {
-  struct Cause {
-    std::string message;
-    std::vector<NodeId> nodes;
-    int64_t macs = 0;
-  };
-  std::vector<Cause> causes;
-  std::map<std::pair<const Operator*, std::string_view>, size_t> positions;
+  std::vector<Holdback> holdbacks;
   int64_t total = 0;
   for (const NodeId id : index.nodes()) {
     const int64_t macs = npu::multiply_accumulates(index, id);
     total = checked_add(total, macs);
     const npu::Refusal& refusal = plan.verdicts[id.index].refusal;
     if (!refusal || !is_operator(index, id)) continue;
-    const Operator* op = index[id].op;
-    const auto [entry, is_new] = positions.try_emplace({op, refusal.reason}, causes.size());
-    if (is_new)
-      causes.push_back({fmt::format("{} stays on the CPU: {}", op->name, refusal.reason), {}});
-    causes[entry->second].nodes.push_back(id);
-    causes[entry->second].macs += macs;
+    holdbacks.push_back({index[id].origin,
+                         fmt::format("{} stays on the CPU: {}", index[id].op->name, refusal.reason),
+                         refusal.help, macs});
   }
-  std::stable_sort(causes.begin(), causes.end(), [](const Cause& a, const Cause& b) {
-    return std::pair(a.macs, a.nodes.size()) > std::pair(b.macs, b.nodes.size());
-  });
-  std::vector<Finding> findings;
-  for (const Cause& cause : causes) {
-    std::vector<std::string> notes;
-    if (cause.macs > 0) {
-      notes.push_back(
-          fmt::format("{}, {:.1f}% of the model's", counted(cause.macs, "multiply-accumulate"),
-                      100 * static_cast<double>(cause.macs) / static_cast<double>(total)));
-    }
-    for (const NodeId id : cause.nodes) {
-      findings.push_back({kStaysOnCpu, cause.message, index[id].origin, notes,
-                          std::string(plan.verdicts[id.index].refusal.help)});
-    }
-  }
-  return findings;
+  return holdback_findings(holdbacks, total);
 }
 
 PartitionResult::Node describe(const quant::Index& index, const npu::Plan& plan, NodeId id) {
@@ -138,9 +102,60 @@ void describe_all(const quant::Index& index, const npu::Plan& plan, PartitionRes
 
 }  // namespace
 
+Origins origins_named(const Graph& graph, const std::vector<std::string>& names) {
+  if (names.empty()) return {};
+  const std::set<std::string_view> wanted(names.begin(), names.end());
+  std::set<std::string_view> missing = wanted;
+  std::vector<std::string_view> known;
+  Origins found;
+  graph.for_each_node([&](const Node& node) {
+    known.push_back(node.origin->name);
+    if (wanted.contains(known.back())) found.insert(node.origin);
+    missing.erase(known.back());
+  });
+  if (missing.empty()) return found;
+  const std::string nearest = suggest_nearest(*missing.begin(), known);
+  throw Error(fmt::format("the model has no node `{}` to exclude", *missing.begin()),
+              nearest.empty() ? "`pt2c inspect MODEL --graph` shows them" : nearest);
+}
+
+std::vector<Finding> holdback_findings(const std::vector<Holdback>& holdbacks, int64_t total_macs) {
+  struct Cause {
+    std::vector<const Holdback*> nodes;
+    int64_t macs = 0;
+  };
+  std::vector<Cause> causes;
+  std::map<std::string_view, size_t> positions;
+  for (const Holdback& each : holdbacks) {
+    const auto [entry, is_new] = positions.try_emplace(each.message, causes.size());
+    if (is_new) causes.emplace_back();
+    causes[entry->second].nodes.push_back(&each);
+    causes[entry->second].macs += each.macs;
+  }
+  std::stable_sort(causes.begin(), causes.end(), [](const Cause& a, const Cause& b) {
+    return std::pair(a.macs, a.nodes.size()) > std::pair(b.macs, b.nodes.size());
+  });
+  std::vector<Finding> findings;
+  for (const Cause& cause : causes) {
+    std::vector<std::string> notes;
+    if (cause.macs > 0) {
+      notes.push_back(
+          fmt::format("{}, {:.1f}% of the model's", counted(cause.macs, "multiply-accumulate"),
+                      100 * static_cast<double>(cause.macs) / static_cast<double>(total_macs)));
+    }
+    for (const Holdback* node : cause.nodes)
+      findings.push_back(
+          {kStaysOnCpu, node->message, node->origin, notes, std::string(node->help)});
+  }
+  return findings;
+}
+
 std::vector<std::string> partition_targets() {
   std::vector<std::string> names;
-  for (const npu::Npu& each : npu::all_npus()) names.emplace_back(each.name);
+  for (const Backend& each : all_backends()) {
+    if (each.delegate) names.emplace_back(each.delegate->name);
+  }
+  for (const npu::Npu& each : all_npus()) names.emplace_back(each.name);
   return names;
 }
 
@@ -158,8 +173,12 @@ std::vector<Finding> npu_findings(const Program& program, const npu::Npu& npu) {
 
 PartitionResult partition(const Model& model, const std::string& target,
                           const PartitionOptions& options) {
-  const npu::Npu& npu = npu_named(target);
   const Program& program = model.program();
+  for (const Backend& each : all_backends()) {
+    if (each.delegate && each.delegate->name == target)
+      return delegate_partition(program, *each.delegate, options);
+  }
+  const npu::Npu& npu = npu_named(target);
   PartitionResult result;
   result.target = target;
   result.is_quantized = quant::is_quantized(program.graph);

@@ -1,13 +1,35 @@
 #pragma once
 
-#include <vector>
+// What `check`, `explain` and `partition` share for NPUs and delegates.
 
-#include "ir/program.h"
-#include "partition/npu.h"
+#include "backends/backend.h"
+#include "pt2c/partition.h"
 
 namespace pt2c {
 
-/// What `check` says of an NPU: why nodes stay on the CPU, and an error if all do.
+/// A warning for each operator that would stay on the CPU; an error if all would.
 std::vector<Finding> npu_findings(const Program& program, const npu::Npu& npu);
+/// A warning for each operator that would stay outside; or the errors that keep it from converting.
+std::vector<Finding> delegate_findings(const Program& program, const DelegateBackend& delegate,
+                                       const Settings& settings, std::vector<Attempt>* attempts);
+PartitionResult delegate_partition(const Program& program, const DelegateBackend& delegate,
+                                   const PartitionOptions& options);
+
+/// A node that stays on the CPU.
+struct Holdback {
+  const Origin* origin = nullptr;
+  std::string message;
+  std::string_view help;
+  int64_t macs = 0;
+};
+
+/// A warning for each. The causes that hold back the most work come first.
+std::vector<Finding> holdback_findings(const std::vector<Holdback>& holdbacks, int64_t total_macs);
+
+/// Such as `3 of 4 operators (75.0%)`. Only all of them make 100%.
+std::string share_text(uint64_t part, uint64_t whole, std::string_view noun);
+
+/// Throws an Error if no node has one of the names.
+Origins origins_named(const Graph& graph, const std::vector<std::string>& names);
 
 }  // namespace pt2c

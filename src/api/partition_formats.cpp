@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/diagnostic_json.h"
+#include "api/partition.h"
 #include "base/text.h"
 #include "pt2c/partition.h"
 
@@ -40,14 +41,6 @@ void write_node(JsonWriter& json, const PartitionResult::Node& node) {
   json.end_object();
 }
 
-/// Such as `3 of 4 operators (75.0%)`. Only all of them make 100%.
-std::string share(uint64_t part, uint64_t whole, std::string_view noun) {
-  const double percent =
-      100 * static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
-  return fmt::format("{} of {} ({:.1f}%)", part, counted(whole, noun),
-                     part < whole ? std::min(percent, 99.9) : percent);
-}
-
 std::string partitions_text(const PartitionResult& result) {
   std::vector<std::vector<std::string_view>> operators(result.partitions.size());
   for (const PartitionResult::Node& node : result.nodes) {
@@ -78,6 +71,13 @@ std::vector<Diagnostic> with_node_names(std::vector<Diagnostic> diagnostics) {
 
 }  // namespace
 
+std::string share_text(uint64_t part, uint64_t whole, std::string_view noun) {
+  const double percent =
+      100 * static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
+  return fmt::format("{} of {} ({:.1f}%)", part, counted(whole, noun),
+                     part < whole ? std::min(percent, 99.9) : percent);
+}
+
 std::string to_json(const PartitionResult& result) {
   JsonWriter json;
   json.begin_object().key("target").string(result.target);
@@ -99,11 +99,11 @@ std::string to_text(const PartitionResult& result, bool colour) {
   const std::string diagnostics = to_text(with_node_names(result.diagnostics), colour);
   if (!result.ok()) return diagnostics;
   const PartitionResult::Totals& totals = result.totals;
-  std::string text = fmt::format("{}: {} on the NPU, in {}\n", printable(result.target),
-                                 share(totals.npu_nodes, totals.nodes, "operator"),
-                                 counted(result.partitions.size(), "partition"));
+  std::string text = fmt::format("{}: {} on {}, in {}\n", printable(result.target),
+                                 share_text(totals.npu_nodes, totals.nodes, "operator"),
+                                 result.place, counted(result.partitions.size(), "partition"));
   if (totals.macs > 0) {
-    text += fmt::format("  {}\n", share(totals.npu_macs, totals.macs, "multiply-accumulate"));
+    text += fmt::format("  {}\n", share_text(totals.npu_macs, totals.macs, "multiply-accumulate"));
   }
   return text + partitions_text(result) + (diagnostics.empty() ? "" : "\n" + diagnostics);
 }

@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "api/conversion.h"
 #include "api/partition.h"
-#include "backends/executorch/edge/registry.h"
-#include "backends/executorch/pte/compile.h"
-#include "backends/onnx/lower.h"
-#include "backends/onnx/registry.h"
 #include "base/text.h"
 #include "ops/registry.h"
 #include "passes/aliasing.h"
@@ -51,26 +48,30 @@ std::string_view lowering_support(const Operator& op, const RuleSet& own) {
   return shared_rules().rules_for(op.name).empty() ? "" : "decomposition";
 }
 
-std::vector<Finding> check_onnx(const Program& program, const CheckOptions& options,
-                                std::vector<Attempt>* attempts) {
-  return onnx::lower(program, options, attempts).lowered.findings;
+CheckTarget converted_target(const Backend& backend) {
+  return {backend.name, std::string(backend.verdict), true,
+          [&backend](const Program& program, const CheckOptions& options,
+                     std::vector<Attempt>* attempts) {
+            return backend.compile(program, settings_of(options), attempts).findings;
+          },
+          [&backend](const Operator& op) { return lowering_support(op, backend.rules()); }};
 }
 
-std::string_view onnx_support(const Operator& op) {
-  return lowering_support(op, onnx::builtin_rules());
-}
-
-std::vector<Finding> check_executorch(const Program& program, const CheckOptions& options,
-                                      std::vector<Attempt>* attempts) {
-  return pte::compile(program, options, attempts).findings;
-}
-
-std::string_view executorch_support(const Operator& op) {
-  return lowering_support(op, edge::builtin_rules());
+CheckTarget delegate_target(const DelegateBackend& delegate) {
+  return {delegate.name, fmt::format("convertible with the {} delegate", delegate.target().title),
+          true,
+          [&delegate](const Program& program, const CheckOptions& options,
+                      std::vector<Attempt>* attempts) {
+            return delegate_findings(program, delegate, settings_of(options), attempts);
+          },
+          [&delegate](const Operator& op) {
+            const std::string_view how = lowering_support(op, *delegate.target().rules[0]);
+            return how.empty() || how == "rule" ? how : "where it has a rule for each part";
+          }};
 }
 
 CheckTarget npu_target(const npu::Npu& npu) {
-  return {npu.name, npu.verdict, false,
+  return {npu.name, std::string(npu.verdict), false,
           [&npu](const Program& program, const CheckOptions&, std::vector<Attempt>*) {
             return npu_findings(program, npu);
           },
@@ -87,10 +88,12 @@ std::vector<CheckTarget> list_targets() {
        dialect_support<SavedDialect::Core>},
       {"edge", "valid Edge", false, check_dialect<SavedDialect::Edge>,
        dialect_support<SavedDialect::Edge>},
-      {"onnx", "convertible to ONNX", true, check_onnx, onnx_support},
-      {"executorch", "convertible to ExecuTorch", true, check_executorch, executorch_support},
   };
-  for (const npu::Npu& each : npu::all_npus()) targets.push_back(npu_target(each));
+  for (const Backend& each : all_backends()) targets.push_back(converted_target(each));
+  for (const Backend& each : all_backends()) {
+    if (each.delegate) targets.push_back(delegate_target(*each.delegate));
+  }
+  for (const npu::Npu& each : all_npus()) targets.push_back(npu_target(each));
   return targets;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The targets of `check`, `ops` and `explain`. A new one is a row in targets.cpp, or an NPU.
+// The targets of `check`, `ops` and `explain`. They are the dialects, and backends/registry.cpp.
 
 #include <functional>
 #include <span>
@@ -16,7 +16,7 @@ namespace pt2c {
 struct CheckTarget {
   std::string_view name;
   /// Completes "the model is" and "the model is not".
-  std::string_view verdict;
+  std::string verdict;
   /// Whether `convert` writes it, and so drops assertions.
   bool is_converted;
   /// What stands between the program and the target. Appends to `attempts`, if given, each rule

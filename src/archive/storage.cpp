@@ -46,6 +46,17 @@ void Storage::stream(ByteRange range, const std::function<void(Bytes)>& consume)
   }
 }
 
+uint32_t Storage::checksum() const {
+  if (crc_) return *crc_;
+  const std::lock_guard lock(mutex_);
+  if (!checksum_) {
+    uint32_t sum = 0;
+    stream({0, size()}, [&](Bytes chunk) { sum = crc32_of(chunk, sum); });
+    checksum_ = sum;
+  }
+  return *checksum_;
+}
+
 void Storage::check() const {
   if (!crc_) return;
   const std::lock_guard lock(mutex_);

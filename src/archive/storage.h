@@ -27,6 +27,8 @@ class Storage final : public ByteSource {
   const std::string& name() const { return name_; }
   uint64_t size() const override { return range_.size; }
   std::optional<uint32_t> crc() const { return crc_; }
+  /// `crc()`, or else what it would be.
+  uint32_t checksum() const;
   /// The archive's file if the entry is stored in it as it is. Null for what was computed.
   const std::shared_ptr<const ByteSource>& source() const { return source_; }
   ByteRange range_in_source() const { return range_; }
@@ -50,6 +52,7 @@ class Storage final : public ByteSource {
 
   mutable std::recursive_mutex mutex_;
   mutable uint64_t summed_bytes_ = 0;
+  mutable std::optional<uint32_t> checksum_;
   mutable uint32_t sum_ = 0;  ///< The checksum of the first `summed_bytes_`.
 };
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "api/targets.h"
+#include "backends/backend.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"
 
@@ -76,12 +77,13 @@ std::vector<CheckResult> check_each(const Model& model, const std::vector<std::s
 
 Exit list_kernels(const Arguments& arguments, const CheckOptions& options, Console& console) {
   const std::vector<std::string>& targets = arguments.all("--target");
+  const std::string target(backend_taking(kKernels.option).name);
   if (arguments.has("--format") || targets.size() > 1 ||
-      arguments.text("--target", "executorch") != "executorch") {
-    throw Error("--list-kernels is for --target executorch alone, and has no --format");
-  }
+      arguments.text("--target", target) != target)
+    throw Error(
+        fmt::format("--list-kernels is for --target {} alone, and has no --format", target));
   const Model model = open_model(arguments, console);
-  const CheckResult result = check(model, "executorch", options);
+  const CheckResult result = check(model, target, options);
   console.err << to_text(result.diagnostics, console.colour_err);
   const std::optional<RuntimeNeeds> needs = runtime_needs(model, options);
   if (!needs || !result.ok()) return Exit::DoesNotFit;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "backends/executorch/edge/kernels.h"
+#include "backends/backend.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -26,7 +26,7 @@ DimensionLimit limit_from(std::string_view text) {
 }
 
 std::vector<std::string> kernels_in(const std::string& path) {
-  return edge::parse_kernel_list(InputFile(path).contents(), path);
+  return backend_taking(kKernels.option).parse_kernels(InputFile(path).contents(), path);
 }
 
 std::map<std::string, std::string> custom_ops(const Arguments& arguments) {
@@ -41,6 +41,15 @@ std::map<std::string, std::string> custom_ops(const Arguments& arguments) {
   return targets;
 }
 
+std::vector<std::string> delegate_names() {
+  std::vector<std::string> names;
+  for (const Backend& each : all_backends()) {
+    if (each.delegate) names.emplace_back(each.delegate->name);
+  }
+  names.emplace_back("none");
+  return names;
+}
+
 }  // namespace
 
 std::vector<Option> with_conversion_options(std::vector<Option> others) {
@@ -52,6 +61,10 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
           {"--max-dim", "DIM=N",
            "For ExecuTorch: plan memory for at most N along DIM, which is INPUT:AXIS or a symbol",
            Option::Use::Repeated},
+          {"--delegate", "NAME",
+           "For ExecuTorch: what runs the operators that it has fast kernels for (default: "
+           "xnnpack, or none with --kernels)",
+           Option::Use::Optional, delegate_names()},
           {"--kernels", "FILE", "For ExecuTorch: call only the kernels that this file names"},
           {"--custom-op", "ns::op=domain::Op",
            "For ONNX, write an operator as this node: its tensors become inputs, and its other "
@@ -83,6 +96,7 @@ ConvertOptions conversion_options(const Arguments& arguments) {
   for (const std::string& limit : arguments.all("--max-dim"))
     options.max_dims.push_back(limit_from(limit));
   if (arguments.has("--kernels")) options.kernels = kernels_in(arguments.text("--kernels"));
+  if (arguments.has("--delegate")) options.delegate = arguments.text("--delegate");
   return options;
 }
 

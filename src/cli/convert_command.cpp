@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/conversion.h"
+#include "api/partition.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"
 #include "cli/interface_options.h"
@@ -8,6 +9,17 @@
 
 namespace pt2c::cli {
 namespace {
+
+std::string delegated_text(const std::optional<DelegatedShare>& share) {
+  if (!share) return "";
+  if (share->partitions == 0) return fmt::format("nothing runs on {}\n", share->delegate);
+  const std::string work =
+      share->macs == 0
+          ? ""
+          : ", with " + share_text(share->delegated_macs, share->macs, "multiply-accumulate");
+  return fmt::format("{} runs {}{}\n", share->delegate, counted(share->partitions, "partition"),
+                     work);
+}
 
 std::string summary_of(const ConvertResult& result) {
   const auto describe = [](const WrittenFile& file) {
@@ -34,16 +46,20 @@ Exit run_convert(const Arguments& arguments, Console& console) {
   ConvertOptions options = conversion_options(arguments);
   options.weights = weight_storage_named(arguments.text("--weights", "auto"));
   const bool lists_kernels = arguments.has("--list-kernels");
-  const bool is_pte = arguments.text("--output").ends_with(".pte");
-  if (lists_kernels && !is_pte) throw Error("--list-kernels is for a .pte file");
+  const Backend& backend = backend_for_file(arguments.text("--output"));
+  if (lists_kernels && !backend.takes(kKernels.option))
+    throw Error(fmt::format("--list-kernels is for {}", backend_taking(kKernels.option).format));
   for (const Option& option : with_renaming_options({})) {
-    if (is_pte && arguments.has(option.names))
-      throw Error(fmt::format("{} is for ONNX: a .pte file has no names", option.names));
+    if (!backend.has_names && arguments.has(option.names)) {
+      throw Error(fmt::format("{} is for {}: {} has no names", option.names,
+                              all_backends()[0].format, backend.format));
+    }
   }
   const ConvertResult result = convert_with_bar(arguments, options, console);
   console.err << to_text(result.diagnostics, console.colour_err);
   if (!result.ok()) return Exit::DoesNotFit;
-  (lists_kernels ? console.err : console.out) << summary_of(result);
+  (lists_kernels ? console.err : console.out)
+      << summary_of(result) << delegated_text(result.delegated);
   if (lists_kernels && result.needs) console.out << kernel_list(*result.needs);
   return Exit::Done;
 }

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "backends/executorch/edge/lower.h"
-#include "backends/onnx/lower.h"
+#include "backends/backend.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "ir/text_form.h"
+#include "passes/fusions/fusions.h"
 
 namespace pt2c::cli {
 namespace {
@@ -89,12 +89,21 @@ std::string summary_json(const Summary& summary, const std::optional<std::string
   return json.end_object().finish();
 }
 
+std::vector<std::string> graph_names() {
+  std::vector<std::string> names{"primitives"};
+  for (const Backend& each : all_backends()) names.emplace_back(each.graph_name);
+  return names;
+}
+
 Lowered lowered_for(const Model& model, const Arguments& arguments) {
-  if (arguments.text("--target") == "primitives")
-    return legalise(model.program(), {.title = "primitives", .keeps_primitives = true});
-  if (arguments.text("--target") == "edge")
-    return edge::lower(model.program(), edge::KernelSet({}));
-  return onnx::lower(model.program(), {.opset = arguments.integer("--opset")}).lowered;
+  Settings settings;
+  if (const std::optional<int> opset = arguments.integer("--opset")) settings.set(kOpset, *opset);
+  for (const Backend& each : all_backends()) {
+    if (each.graph_name == arguments.text("--target")) return each.lower(model.program(), settings);
+  }
+  return legalise(
+      model.program(),
+      {.title = "primitives", .keeps_primitives = true, .fusions = &batch_norm_folding()});
 }
 
 Exit print_lowered_graph(const Model& model, const Arguments& arguments, Console& console) {
@@ -126,21 +135,19 @@ Exit run_inspect(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command inspect_command() {
-  return {"inspect", "Show a model's inputs, outputs, weights and operators",
-          with_model_options({
-              {"--graph", "", "Print the graph too"},
-              {"--target",
-               "TARGET",
-               "With --graph: print only the graph, as lowered for this target",
-               Option::Use::Optional,
-               {"primitives", "onnx", "edge"}},
-              {"--opset", "N", "For --target onnx"},
-              {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
-          }),
-          "Examples:\n"
-          "  pt2c inspect model.pt2\n"
-          "  pt2c inspect model.pt2 --graph --target onnx",
-          run_inspect};
+  return {
+      "inspect", "Show a model's inputs, outputs, weights and operators",
+      with_model_options({
+          {"--graph", "", "Print the graph too"},
+          {"--target", "TARGET", "With --graph: print only the graph, as lowered for this target",
+           Option::Use::Optional, graph_names()},
+          {"--opset", "N", "For --target onnx"},
+          {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
+      }),
+      "Examples:\n"
+      "  pt2c inspect model.pt2\n"
+      "  pt2c inspect model.pt2 --graph --target onnx",
+      run_inspect};
 }
 
 }  // namespace pt2c::cli

@@ -15,15 +15,15 @@ Exit run_partition(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command partition_command() {
-  return {"partition",
-          "Show which nodes of a quantised model would run on an NPU, and why not the others",
+  return {"partition", "Show which nodes would run on a delegate or an NPU, and why not the others",
           with_model_options({
-              {"--target", "TARGET", "The NPU", Option::Use::Required, partition_targets()},
+              {"--target", "TARGET", "The delegate or the NPU", Option::Use::Required,
+               partition_targets()},
               {"--exclude", "NAME", "Keep this node on the CPU", Option::Use::Repeated},
               {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
           }),
           "Examples:\n"
-          "  pt2c partition model.pt2 --target neutron\n"
+          "  pt2c partition model.pt2 --target xnnpack\n"
           "  pt2c partition model.pt2 --target neutron --exclude conv2d_3 --format json",
           run_partition};
 }

@@ -102,7 +102,7 @@ Command verify_command() {
            Option::Use::Repeated},
           {"--trust", "", "Have PyTorch load the archive as it is, which can run code from it"},
       }),
-      "An archive from which PyTorch could run code is refused, unless you give --trust.\n"
+      "Without --trust, an archive from which PyTorch could run code is refused.\n"
       "This command needs pt2c's Python package with its `verify` extra.\n"
       "\n"
       "Examples:\n"

@@ -19,7 +19,10 @@ size_t hash_of(const Node& node) {
 
 }  // namespace
 
-Builder::Builder(Graph& graph) : graph_(graph), outer_(std::exchange(current_builder, this)) {}
+Builder::Builder(Graph& graph, bool records_symbols)
+    : graph_(graph),
+      outer_(std::exchange(current_builder, this)),
+      records_symbols_(records_symbols) {}
 
 Builder::~Builder() { current_builder = outer_; }
 
@@ -176,7 +179,19 @@ const SymbolSource* Builder::source_of(const Atom& symbol) const {
 }
 
 void Builder::define(const Atom& symbol, SymbolSource source) {
-  if (sources_.try_emplace(&symbol, source).second) defined_.push_back(&symbol);
+  if (!sources_.try_emplace(&symbol, source).second) return;
+  defined_.push_back(&symbol);
+  if (!records_symbols_) return;
+  const Dim size = context().dims.sum({{1, {&symbol}}});
+  emit_unshared(
+      {&context().operator_named(kSymbol), {size, source.value, source.axis, source.expression}},
+      {});
+}
+
+void Builder::define_as_recorded(const Args& args) {
+  const std::optional<int64_t> axis =
+      args[2].is_none() ? std::nullopt : args[2].dim().static_value();
+  define(*args[0].dim().as_symbol(), {args[1].value(), axis, args[3].dim()});
 }
 
 void Builder::define_new_symbols(ValueId value) {

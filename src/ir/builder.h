@@ -26,8 +26,11 @@ class Builder {
   /// These two mark a value as a Python scalar, and pairs of reals as complex. No target sees them.
   static constexpr std::string_view kNumber = "pt2c::number";
   static constexpr std::string_view kComplex = "pt2c::complex";
+  /// `(symbol, value?, axis?, expression)` has no result. It holds a SymbolSource for later walks.
+  static constexpr std::string_view kSymbol = "pt2c::symbol";
 
-  explicit Builder(Graph& graph);
+  /// If it `records_symbols`, the graph tells how to find each symbol's value.
+  explicit Builder(Graph& graph, bool records_symbols = false);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   virtual ~Builder();
@@ -43,6 +46,7 @@ class Builder {
   /// Says which of the archive's nodes the coming nodes are lowered from.
   void begin_step(const Origin* origin);
   const Origin* origin() const { return origin_; }
+  void set_origin(const Origin* origin) { origin_ = origin; }
 
   /// Appends `node` with results of these types, or finds an equal node that is in scope.
   Tensors emit(Node node, const Types& results);
@@ -71,6 +75,8 @@ class Builder {
   bool is_computable(Dim size) const;
   /// A new symbol for the size that this axis turns out to have.
   Dim measure(Tensor x, size_t axis);
+  /// Takes the arguments of a `kSymbol` node.
+  void define_as_recorded(const Args& args);
 
   struct Checkpoint {
     size_t nodes;
@@ -88,6 +94,7 @@ class Builder {
 
   Graph& graph_;
   Builder* outer_;
+  bool records_symbols_;
   BlockId block_ = Graph::kMain;
   const Origin* origin_ = nullptr;
   uint32_t step_ = 0;

@@ -5,10 +5,7 @@
 namespace pt2c {
 
 uint64_t fingerprint(const Constant& constant, uint64_t seed) {
-  uint32_t crc = constant.storage->crc().value_or(0);
-  if (!constant.storage->crc())
-    constant.storage->stream(constant.extent(), [&](Bytes chunk) { crc = crc32_of(chunk, crc); });
-  seed = hash_combine(seed, crc);
+  seed = hash_combine(seed, constant.storage->checksum());
   seed = hash_combine(seed, static_cast<uint64_t>(constant.offset));
   seed = hash_combine(seed, crc32_of(std::as_bytes(std::span(constant.sizes))));
   seed = hash_combine(seed, crc32_of(std::as_bytes(std::span(constant.strides))));

@@ -20,6 +20,14 @@ void for_each_input_dim(const Program& program, Visit visit) {
 
 }  // namespace
 
+Program without_graph(const Program& program) {
+  return {.graph = Graph(program.graph.shared_context()),
+          .torch_version = program.torch_version,
+          .input_structure = program.input_structure,
+          .output_structure = program.output_structure,
+          .archive = program.archive};
+}
+
 void place_symbols(const Program& program) {
   for_each_input_dim(program, [&](const Input& input, std::optional<size_t> axis, Dim dim) {
     const Atom* symbol = dim.as_symbol();

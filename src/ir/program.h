@@ -59,6 +59,9 @@ struct Program {
   std::shared_ptr<const InputFile> archive = {};
 };
 
+/// A program with nothing in it yet, that is to be another form of `program`.
+Program without_graph(const Program& program);
+
 /// Tells each symbol of the user's inputs where it first appears, such as `image:0`.
 void place_symbols(const Program& program);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "partition/merge.h"
+#include "quant/index.h"
 
 namespace pt2c::npu {
 

@@ -6,27 +6,23 @@
 #include "partition/merge.h"
 
 #include <algorithm>
+#include <numeric>
 
-namespace pt2c::npu {
+namespace pt2c {
 
-Assignment merge(const quant::Index& index, const std::vector<bool>& is_accepted) {
-  std::vector<uint32_t> depths(is_accepted.size(), 0);
+Assignment merge(const Dependencies& dependencies, const std::vector<bool>& is_accepted) {
+  std::vector<uint32_t> depths(is_accepted.begin(), is_accepted.end());
   uint32_t deepest = 0;
-  for (auto id = index.nodes().rbegin(); id != index.nodes().rend(); ++id) {
-    const bool is_on_npu = is_accepted[id->index];
-    uint32_t depth = is_on_npu ? 1 : 0;
-    for (const ValueId result : index[*id].results) {
-      for (const NodeId user : index.users(result)) {
-        const bool ends_stretch = is_on_npu && !is_accepted[user.index];
-        depth = std::max(depth, depths[user.index] + (ends_stretch ? 1 : 0));
-      }
+  for (size_t node = depths.size(); node-- > 0;) {
+    deepest = std::max(deepest, depths[node]);
+    for (const uint32_t earlier : dependencies[node]) {
+      const bool ends_stretch = is_accepted[earlier] && !is_accepted[node];
+      depths[earlier] = std::max(depths[earlier], depths[node] + (ends_stretch ? 1 : 0));
     }
-    depths[id->index] = depth;
-    deepest = std::max(deepest, depth);
   }
-  Assignment assignment(is_accepted.size(), kOnCpu);
-  for (const NodeId id : index.nodes()) {
-    if (is_accepted[id.index]) assignment[id.index] = deepest - depths[id.index];
+  Assignment assignment(depths.size(), kOnCpu);
+  for (size_t node = 0; node < depths.size(); ++node) {
+    if (is_accepted[node]) assignment[node] = deepest - depths[node];
   }
   return assignment;
 }
@@ -46,4 +42,28 @@ size_t renumber(Assignment& assignment) {
   return count;
 }
 
-}  // namespace pt2c::npu
+std::vector<uint32_t> schedule(const Dependencies& dependencies, const Assignment& assignment,
+                               std::vector<bool> is_urgent) {
+  // Partition `p` runs at the time `2 * p + 1`, and the CPU at the even times.
+  constexpr uint32_t kLast = UINT32_MAX - 1;
+  std::vector<uint32_t> times(assignment.size(), kLast);
+  for (size_t node = times.size(); node-- > 0;) {
+    if (assignment[node] != kOnCpu) times[node] = 2 * assignment[node] + 1;
+    for (const uint32_t earlier : dependencies[node]) {
+      times[earlier] = std::min(times[earlier], times[node] / 2 * 2);
+      if (is_urgent[node]) is_urgent[earlier] = true;
+    }
+  }
+  for (size_t node = 0; node < times.size(); ++node) {
+    if (assignment[node] != kOnCpu || !(is_urgent[node] || times[node] == kLast)) continue;
+    times[node] = 0;
+    for (const uint32_t earlier : dependencies[node])
+      times[node] = std::max(times[node], (times[earlier] + 1) / 2 * 2);
+  }
+  std::vector<uint32_t> order(times.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t node) { return times[node]; });
+  return order;
+}
+
+}  // namespace pt2c

@@ -1,9 +1,7 @@
 #pragma once
 
-// What the partitioner needs to know about an NPU. To add one, write npus/NAME.cpp, and define
-// `Npu NAME()` there in the namespace pt2c::npu. The build finds it.
+// What the partitioner needs to know about an NPU.
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -44,8 +42,5 @@ struct Npu {
   /// Fills in the verdicts. Those of dead and of excluded nodes are refusals already, and stay.
   void (*judge)(const quant::Index&, Verdicts&);
 };
-
-/// Sorted by name.
-std::span<const Npu> all_npus();
 
 }  // namespace pt2c::npu

@@ -29,7 +29,7 @@ class Partitioner {
     }
     npu.judge(index_, plan_.verdicts);
     accept();
-    plan_.assignment = merge(index_, is_accepted_);
+    merge_accepted();
     // The other partitions stay as they are: each loses the same depth, or none.
     dissolve_idle_partitions();
     accept();
@@ -72,6 +72,15 @@ class Partitioner {
       is_accepted_[id.index] =
           std::any_of(users.begin(), users.end(), [&](NodeId user) { return is_accepted(user); });
     }
+  }
+
+  void merge_accepted() {
+    const std::vector<NodeId>& nodes = index_.nodes();
+    std::vector<bool> in_order;
+    for (const NodeId id : nodes) in_order.push_back(is_accepted(id));
+    const Assignment merged = merge(dependencies_in(index_.graph(), Graph::kMain), in_order);
+    plan_.assignment.assign(is_accepted_.size(), kOnCpu);
+    for (size_t i = 0; i < nodes.size(); ++i) plan_.assignment[nodes[i].index] = merged[i];
   }
 
   bool is_idle(NodeId id) const {

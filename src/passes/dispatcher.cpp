@@ -8,10 +8,14 @@
 #include "eval/evaluate.h"
 #include "ops/core/promotion.h"
 #include "ops/registry.h"
+#include "passes/pattern.h"
 #include "passes/promote_call.h"
 
 namespace pt2c {
 namespace {
+
+/// Each result of a call is remembered with a copy of its arguments.
+constexpr size_t kMostRememberedResults = 2;
 
 bool involves_complex(const Args& args, const Graph& graph) {
   bool found = false;
@@ -27,7 +31,10 @@ bool involves_complex(const Args& args, const Graph& graph) {
 }  // namespace
 
 Dispatcher::Dispatcher(Graph& graph, const Target& target, std::vector<Attempt>* attempts)
-    : Builder(graph), target_(target), attempts_(attempts) {}
+    : Builder(graph, target.keeps_whole != nullptr),
+      target_(target),
+      attempts_(attempts),
+      target_rule_depth_(target.takes_all_or_nothing ? 1 : 0) {}
 
 Dispatcher& Dispatcher::current() { return dynamic_cast<Dispatcher&>(Builder::current()); }
 
@@ -52,7 +59,36 @@ Tensors Dispatcher::call(const Operator& op, Args args) {
   }
   Call call{&op, std::move(args)};
   call.is_complex = involves_complex(call.args, graph());
+  if (stays_whole(call)) return primitive(op, std::move(call.args), std::move(*call.results));
+  if (std::optional<Tensors> fused = fuse(call)) return *fused;
   return lower(call);
+}
+
+/// What is constant is better decomposed, so that it folds.
+bool Dispatcher::stays_whole(Call& call) {
+  if (!target_.keeps_whole || is_dry_run_ || call.is_complex || !target_.keeps_whole(*call.op))
+    return false;
+  bool varies = false;
+  for_each_value(call.args, [&](ValueId id) {
+    varies = varies || (graph().constant_of(id) == nullptr && !graph().is_number(id));
+  });
+  if (!varies) return false;
+  const Types& types = infer_results(call);
+  const auto is_plain = [](const Type& type) { return !type.is_number && !is_complex(type.dtype); };
+  if (types.size() <= kMostRememberedResults && std::ranges::all_of(types, is_plain)) return true;
+  call.results.reset();
+  return false;
+}
+
+std::optional<Tensors> Dispatcher::fuse(const Call& call) {
+  if (target_.fusions == nullptr || !target_.folds_weights || target_rule_depth_ > 0 ||
+      is_dry_run_ || call.is_complex) {
+    return std::nullopt;
+  }
+  std::optional<Tensors> fused = target_.fusions->apply(*this, call);
+  if (fused && attempts_ != nullptr)
+    attempts_->push_back({origin(), calls_.size(), call.op->name, "fusion"});
+  return fused;
 }
 
 std::optional<Tensors> Dispatcher::fold(const Call& call) {
@@ -84,6 +120,7 @@ Tensors Dispatcher::primitive(const Operator& op, Args args, Types results) {
   Call call{&op, std::move(args), std::move(results)};
   if (std::optional<Tensors> folded = fold(call)) return *folded;
   call.is_complex = involves_complex(call.args, graph());
+  if (std::optional<Tensors> fused = fuse(call)) return *fused;
   const ValueId first_new(graph().value_count());
   const Checkpoint start = checkpoint();
   try {
@@ -91,7 +128,10 @@ Tensors Dispatcher::primitive(const Operator& op, Args args, Types results) {
     require(lowered.size() == call.results->size(), "its rule gives another number of results");
     for (size_t i = 0; i < lowered.size(); ++i)
       lowered[i] = adopt_type(lowered[i], (*call.results)[i], first_new);
-    if (lowered.size() == 1 && lowered[0].id() >= first_new) remember(call, lowered[0]);
+    if (!lowered.empty() && lowered.size() <= kMostRememberedResults &&
+        std::ranges::all_of(lowered, [&](Tensor x) { return x.id() >= first_new; })) {
+      remember(call, lowered);
+    }
     return lowered;
   } catch (const Refusal& refusal) {
     // With no result to poison, nothing would show that the call was refused.
@@ -101,8 +141,13 @@ Tensors Dispatcher::primitive(const Operator& op, Args args, Types results) {
   }
 }
 
-void Dispatcher::remember(Call& call, Tensor result) {
-  if (is_dry_run_ || call.args.empty() || is_constant(result)) return;
+void Dispatcher::remember(Call& call, const Tensors& results) {
+  const Tensor result = results[0];
+  // A rule may give one of several results by way of another primitive, which then says more.
+  if (is_dry_run_ || call.args.empty() || is_constant(result) ||
+      (results.size() > 1 && !target_.keeps_whole)) {
+    return;
+  }
   const ValueId operand = call.args[0].value();
   const auto earlier = weight_views_.find(operand.index);
   const bool is_view = earlier != weight_views_.end();
@@ -113,15 +158,30 @@ void Dispatcher::remember(Call& call, Tensor result) {
                                           std::move(*view)};
     }
   }
-  made_by_.insert_or_assign(result.id().index, Call{call.op, std::move(call.args)});
+  Call made{.op = call.op, .args = std::move(call.args), .origin = origin()};
+  if (results.size() > 1) made_by_.insert_or_assign(results[1].id().index, made);
+  made_by_.insert_or_assign(result.id().index, std::move(made));
+}
+
+const Dispatcher::Call* Dispatcher::producer_of(Tensor x) const {
+  const auto found = made_by_.find(x.id().index);
+  return found == made_by_.end() ? nullptr : &found->second;
+}
+
+void Dispatcher::add_uses(Tensor x, int64_t count) {
+  if (x.id().index >= uses_.size()) uses_.resize(graph().value_count());
+  // A call that hands its operand on, as a dropout does, is itself no use of it.
+  const bool is_handed_on =
+      step_args_ != nullptr && !step_args_->empty() && (*step_args_)[0] == Arg(x);
+  uses_[x.id().index] += count - (is_handed_on ? 1 : 0);
 }
 
 const Args* Dispatcher::made_by(std::string_view op, Tensor x) const {
-  const auto found = made_by_.find(x.id().index);
-  if (found == made_by_.end() || found->second.op->name != op) return nullptr;
+  const Call* made = producer_of(x);
+  if (made == nullptr || made->op->name != op) return nullptr;
   // A rule that lowers a primitive by way of others must not be led back to that primitive.
-  const auto is_same = [&](const Call* call) { return call->op == found->second.op; };
-  return std::any_of(calls_.begin(), calls_.end(), is_same) ? nullptr : &found->second.args;
+  const auto is_same = [&](const Call* call) { return call->op == made->op; };
+  return std::any_of(calls_.begin(), calls_.end(), is_same) ? nullptr : &made->args;
 }
 
 Tensor Dispatcher::adopt_type(Tensor x, const Type& type, ValueId first_new) {

@@ -54,7 +54,8 @@ class Dispatcher final : public Builder {
   void describe_step(const Args* args) { step_args_ = args; }
 
   const Target& target() const { return target_; }
-  const std::vector<Remark>& remarks() const { return remarks_; }
+  /// The remarks that count, given which values are needed.
+  std::vector<Finding> findings(const std::vector<bool>& is_needed, bool lost_side_effect) const;
   const WeightViews& weight_views() const { return weight_views_; }
 
   struct Call {
@@ -62,7 +63,14 @@ class Dispatcher final : public Builder {
     Args args;
     std::optional<Types> results = {};
     bool is_complex = false;
+    const Origin* origin = nullptr;
   };
+  /// The call of a primitive, or of an operator that was kept whole, that gave `x`; or null.
+  const Call* producer_of(Tensor x) const;
+  /// A walk tells how often its own graph uses each value, so that fusions know what is shared.
+  void add_uses(Tensor x, int64_t count);
+  int64_t uses_of(Tensor x) const { return x.id().index < uses_.size() ? uses_[x.id().index] : 0; }
+
   Call& current_call();
   const Types& infer_results(Call& call);
 
@@ -74,18 +82,21 @@ class Dispatcher final : public Builder {
   Tensors keep(const Call& call);
 
   std::optional<Tensors> fold(const Call& call);
-  void remember(Call& call, Tensor result);
+  std::optional<Tensors> fuse(const Call& call);
+  bool stays_whole(Call& call);
+  void remember(Call& call, const Tensors& results);
 
   const Target& target_;
   std::vector<Attempt>* attempts_;
   const Args* step_args_ = nullptr;
   std::vector<Call*> calls_;
   /// Within a target's rule, a refusal must reach that rule, so that the next one gets its turn.
-  int target_rule_depth_ = 0;
+  int target_rule_depth_;
   /// A decomposition is being run only for its types.
   bool is_dry_run_ = false;
   std::vector<Remark> remarks_;
   std::unordered_map<uint32_t, Call> made_by_;
+  std::vector<int64_t> uses_;
   WeightViews weight_views_;
 };
 

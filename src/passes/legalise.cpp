@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ops/core/promotion.h"
-#include "passes/fold_batch_norm.h"
+#include "passes/idle_assertions.h"
 #include "passes/inline_regions.h"
 #include "passes/input_checks.h"
 #include "passes/nan_checks.h"
@@ -27,16 +27,15 @@ struct Prepared {
   std::vector<bool> is_state;
 };
 
-Prepared prepare(const Program& source, const Target& target) {
+Prepared prepare(const Program& source) {
   Prepared prepared{source.graph, {}};
   inline_regions(prepared.graph);
+  drop_idle_assertions(prepared.graph);
   prepared.is_state = written_values(prepared.graph);
   for (const Output& output : source.outputs) {
     if (output.updates)
       prepared.is_state[source.inputs[*output.updates].value.value().index] = true;
   }
-  if (target.folds_weights) fold_batch_norm(prepared.graph, prepared.is_state);
-  prepared.is_state.resize(prepared.graph.value_count());
   return prepared;
 }
 
@@ -45,7 +44,7 @@ class Legaliser {
   Legaliser(const Program& source, const Target& target, std::vector<Attempt>* attempts,
             const Override& override, Lowered& result)
       : source_(source),
-        prepared_(prepare(source, target)),
+        prepared_(prepare(source)),
         result_(result),
         dispatcher_(result.program.graph, target, attempts),
         nodes_(prepared_.graph, dispatcher_, override),
@@ -62,7 +61,8 @@ class Legaliser {
     if (!target.checks) remove_checks(graph());
     if (target.checks && target.loses_nan != nullptr)
       check_inputs_for_nan(result_.program, target.loses_nan);
-    report(sweep(graph(), dispatcher_.weight_views()));
+    for (Finding& finding : dispatcher_.findings(sweep(dispatcher_), nodes_.refused_side_effect()))
+      result_.findings.push_back(std::move(finding));
   }
 
  private:
@@ -82,8 +82,7 @@ class Legaliser {
     for (size_t i = 0; i < prepared_.graph.value_count(); ++i) {
       const Constant* weight = prepared_.graph.constant_of(ValueId(i));
       if (weight == nullptr || prepared_.is_state[i]) continue;
-      nodes_.environment().define(ValueId(i),
-                                  dispatcher_.constant(*weight, prepared_.graph[ValueId(i)].name));
+      nodes_.define(ValueId(i), dispatcher_.constant(*weight, prepared_.graph[ValueId(i)].name));
     }
   }
 
@@ -157,24 +156,6 @@ class Legaliser {
     result_.program.outputs.push_back(output);
   }
 
-  void report(const std::vector<bool>& is_needed) {
-    const auto matters = [&](const Remark& remark) {
-      return std::any_of(remark.values.begin(), remark.values.end(),
-                         [&](ValueId id) { return is_needed[id.index]; });
-    };
-    const auto is_fatal = [&](const Remark& remark) {
-      return remark.finding.code.is_error() && matters(remark);
-    };
-    const std::vector<Remark>& remarks = dispatcher_.remarks();
-    // A refused node may be dead only because its user was refused too.
-    const bool fails =
-        nodes_.refused_side_effect() || std::any_of(remarks.begin(), remarks.end(), is_fatal);
-    for (const Remark& remark : remarks) {
-      if (matters(remark) || (fails && remark.is_whole_node))
-        result_.findings.push_back(remark.finding);
-    }
-  }
-
   const Program& source_;
   Prepared prepared_;
   Lowered& result_;
@@ -187,11 +168,7 @@ class Legaliser {
 
 Lowered legalise(const Program& source, const Target& target, std::vector<Attempt>* attempts,
                  const Override& override) {
-  Lowered result{Program{Graph(source.graph.shared_context())}, source.defects};
-  result.program.torch_version = source.torch_version;
-  result.program.input_structure = source.input_structure;
-  result.program.output_structure = source.output_structure;
-  result.program.archive = source.archive;
+  Lowered result{without_graph(source), source.defects};
   if (source.defects.empty()) Legaliser(source, target, attempts, override, result).run();
   return result;
 }

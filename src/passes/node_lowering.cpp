@@ -89,6 +89,20 @@ NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher, Override
         return replay(view, result, base);
       }) {}
 
+void NodeLowering::define(ValueId id, Tensor value) {
+  environment_.define(id, value);
+  count_uses(id, value);
+}
+
+uint32_t NodeLowering::uses_of(ValueId id) {
+  if (uses_.empty()) uses_ = source_.use_counts();
+  return uses_[id.index];
+}
+
+void NodeLowering::count_uses(ValueId id, Tensor value) {
+  if (dispatcher_.target().fusions != nullptr) dispatcher_.add_uses(value, uses_of(id));
+}
+
 void NodeLowering::lower_nodes(BlockId block) {
   for (const NodeId id : source_[block].nodes) {
     report_progress({Progress::Stage::Lowering, id.index, source_.node_count()});
@@ -215,9 +229,7 @@ Tensors NodeLowering::compute_overridden(const Node& node, const Operator& op, c
 }
 
 bool NodeLowering::has_used_result(const Node& node) {
-  if (uses_.empty()) uses_ = source_.use_counts();
-  return std::any_of(node.results.begin(), node.results.end(),
-                     [&](ValueId id) { return id && uses_[id.index] > 0; });
+  return std::ranges::any_of(node.results, [&](ValueId id) { return id && uses_of(id) > 0; });
 }
 
 bool NodeLowering::shares_operands(const Node& node) {
@@ -261,6 +273,7 @@ void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, co
       environment_.write(mutation.written[i], value);
       if (result) environment_.define_as(result, mutation.written[i]);
     }
+    if (result) count_uses(result, value);
     if (result && value.id() >= first_new)
       dispatcher_.graph()[value.id()].name = source_[result].name;
   }
@@ -284,6 +297,7 @@ void NodeLowering::define_results(const Node& node, const Tensors& results, Valu
     check_recorded_sizes(node, found, *recorded.type);
     const std::optional<Dim> size = value.type().size;
     environment_.define(node.results[i], size ? Arg(*size) : Arg(value));
+    count_uses(node.results[i], value);
     Value& lowered = dispatcher_.graph()[value.id()];
     if (lowered.name.empty() && lowered.producer) lowered.name = recorded.name;
   }

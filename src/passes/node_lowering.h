@@ -14,6 +14,8 @@ class NodeLowering {
   NodeLowering(const Graph& source, Dispatcher& dispatcher, Override override = {});
 
   Environment& environment() { return environment_; }
+  /// Says what a value that no node gives has become.
+  void define(ValueId id, Tensor value);
   void lower_nodes(BlockId block);
   /// Lowers a subgraph as a function of `inputs`.
   Tensors lower_block(BlockId block, const Args& inputs);
@@ -26,6 +28,8 @@ class NodeLowering {
   Tensors compute(const Node& node, const Operator& op, Args args);
   Tensors compute_by_rules(const Node& node, const Operator& op, Args args);
   Tensors compute_overridden(const Node& node, const Operator& op, const Args& args);
+  uint32_t uses_of(ValueId id);
+  void count_uses(ValueId id, Tensor value);
   bool has_used_result(const Node& node);
   bool shares_operands(const Node& node);
   void lower_mutation(const Node& node, const Mutation& mutation, const Args& args);

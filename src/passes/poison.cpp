@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "ops/complex/pairs.h"
 #include "passes/dispatcher.h"
@@ -69,6 +71,23 @@ Tensors Dispatcher::poison(const Refusal& refusal, const Args& args, const Types
   }
   remarks_.push_back(std::move(remark));
   return standins;
+}
+
+std::vector<Finding> Dispatcher::findings(const std::vector<bool>& is_needed,
+                                          bool lost_side_effect) const {
+  const auto matters = [&](const Remark& remark) {
+    return std::ranges::any_of(remark.values, [&](ValueId id) { return is_needed[id.index]; });
+  };
+  const auto is_fatal = [&](const Remark& remark) {
+    return remark.finding.code.is_error() && matters(remark);
+  };
+  // A refused node may be dead only because its user was refused too.
+  const bool fails = lost_side_effect || std::ranges::any_of(remarks_, is_fatal);
+  std::vector<Finding> found;
+  for (const Remark& remark : remarks_) {
+    if (matters(remark) || (fails && remark.is_whole_node)) found.push_back(remark.finding);
+  }
+  return found;
 }
 
 }  // namespace pt2c

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/builder.h"
 #include "ops/core/check.h"
 
 namespace pt2c {
@@ -14,20 +13,21 @@ struct Reach {
   std::vector<uint32_t> node_order;
 };
 
-/// Appends the checks in `block`, and each node whose block has one after those. Tells if any is.
-bool find_checks(const Graph& graph, BlockId block, std::vector<NodeId>& found) {
+/// Appends the checks and the symbols in `block`, and each node whose block has one after those.
+/// Tells if there is any.
+bool find_roots(const Graph& graph, BlockId block, std::vector<NodeId>& found) {
   const size_t before = found.size();
   for (const NodeId id : graph[block].nodes) {
-    bool checks = graph[id].op->name == kCheck;
+    bool is_root = graph[id].op->name == kCheck || graph[id].op->name == Builder::kSymbol;
     for (const Arg& arg : graph[id].args) {
-      if (arg.block() && find_checks(graph, arg.block(), found)) checks = true;
+      if (arg.block() && find_roots(graph, arg.block(), found)) is_root = true;
     }
-    if (checks) found.push_back(id);
+    if (is_root) found.push_back(id);
   }
   return found.size() > before;
 }
 
-/// What the checks and the outputs need, if the values in `stored` need nothing.
+/// What the roots and the outputs need, if the values in `stored` need nothing.
 Reach reach(const Graph& graph, const WeightViews& stored) {
   Reach reached{std::vector<bool>(graph.value_count()), std::vector<uint32_t>(graph.node_count())};
   struct Step {
@@ -68,10 +68,10 @@ Reach reach(const Graph& graph, const WeightViews& stored) {
       if (producer && !stored.contains(step.visit.index)) enter(producer);
     }
   };
-  std::vector<NodeId> checks;
-  find_checks(graph, Graph::kMain, checks);
-  for (const NodeId check : checks) {
-    enter(check);
+  std::vector<NodeId> roots;
+  find_roots(graph, Graph::kMain, roots);
+  for (const NodeId root : roots) {
+    enter(root);
     walk();
   }
   plan(graph.main().outputs);
@@ -108,9 +108,10 @@ void store_weight_views(Graph& graph, WeightViews views) {
 
 }  // namespace
 
-std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views) {
-  erase_number_marks(graph);
-  store_weight_views(graph, weight_views);
+std::vector<bool> sweep(const Dispatcher& dispatcher) {
+  Graph& graph = dispatcher.graph();
+  if (!dispatcher.target().keeps_whole) erase_number_marks(graph);
+  store_weight_views(graph, dispatcher.weight_views());
   Reach reached = reach(graph, {});
   const auto place = [&](NodeId id) {
     return std::pair(graph[id].step, reached.node_order[id.index]);

@@ -2,15 +2,14 @@
 
 #include <vector>
 
-#include "ir/graph.h"
-#include "passes/weight_view.h"
+#include "passes/dispatcher.h"
 
 namespace pt2c {
 
 /// Tidies a lowered graph: stores views of weights where that copies no weight twice, removes dead
 /// code, and orders the nodes in a way that does not depend on the C++ compiler's order of
 /// evaluation. A check is never dead. Returns, for each value, whether it is still needed.
-std::vector<bool> sweep(Graph& graph, const WeightViews& weight_views);
+std::vector<bool> sweep(const Dispatcher& dispatcher);
 
 /// For each value, whether an output or a check needs it.
 std::vector<bool> needed_values(const Graph& graph);

@@ -2,12 +2,14 @@
 
 // What a target is to the driver, and what its rules may ask about the call that they lower.
 
+#include <functional>
 #include <string>
 
 #include "ir/rules.h"
 
 namespace pt2c {
 
+class Fusions;
 struct Node;
 
 struct Target {
@@ -20,6 +22,12 @@ struct Target {
   bool folds_weights = true;
   /// Whether a primitive that no rule takes stays as it is, rather than being refused.
   bool keeps_primitives = false;
+  /// Which other operators stay as they are. Set only where the graph is to be walked again.
+  std::function<bool(const Operator&)> keeps_whole = {};
+  /// Whether a refusal reaches the caller, rather than being noted while the walk goes on.
+  bool takes_all_or_nothing = false;
+  /// Tried before any rule, unless the weights are not to be folded.
+  const Fusions* fusions = nullptr;
   /// Whether the model gets its run-time checks.
   bool checks = true;
   /// For `check_inputs_for_nan`. Null if no kernel loses one.

@@ -52,6 +52,7 @@ CheckOptions check_options(const nb::kwargs& given) {
   options.checks = option<bool>(given, "checks", true);
   options.signed_weights = option<bool>(given, "signed_weights");
   options.narrow_float64 = option<bool>(given, "narrow_float64");
+  options.delegate = option<std::optional<std::string>>(given, "delegate");
   options.strict = option<bool>(given, "strict");
   options.allow = option<Strings>(given, "allow");
   return options;
@@ -95,9 +96,11 @@ nb::object convert_model(const nb::bytes& source, bool is_path, const nb::bytes&
                          const nb::kwargs& given) {
   const CheckOptions options = check_options(given);
   const std::string path(view_of(output));
-  const auto write = option<bool>(given, "is_onnx") ? convert_to_onnx : convert;
-  return to_python(with_model(source, is_path, given,
-                              [&](const Model& model) { return write(model, path, options); }));
+  // A caller may name the format, and then need not give the file its extension.
+  const Backend& backend = backend_for_file(option<std::string>(given, "extension", path));
+  return to_python(with_model(source, is_path, given, [&](const Model& model) {
+    return convert_with(backend, model, path, options);
+  }));
 }
 
 nb::object partition_model(const nb::bytes& source, bool is_path, const std::string& target,

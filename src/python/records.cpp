@@ -63,6 +63,16 @@ nb::object to_python(const RuntimeNeeds& needs) {
       .with("kernels", needs.kernels)
       .with("arena_bytes", needs.arena_bytes)
       .with("arena_lower_bound", needs.arena_lower_bound)
+      .with("delegates", needs.delegates)
+      .make();
+}
+
+nb::object to_python(const DelegatedShare& share) {
+  return Record("DelegatedShare")
+      .with("delegate", share.delegate)
+      .with("partitions", share.partitions)
+      .with("macs", share.macs)
+      .with("delegated_macs", share.delegated_macs)
       .make();
 }
 
@@ -189,6 +199,7 @@ nb::object to_python(const ConvertResult& result) {
       .with("opset", result.opset == 0 ? std::nullopt : std::optional(result.opset))
       .with("node_count", result.node_count)
       .with("needs", result.needs)
+      .with("delegated", result.delegated)
       .make();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/conversion.h"
 #include "api/targets.h"
 #include "ir/tied_weights.h"
 #include "pt2c/version.h"
@@ -70,8 +71,11 @@ std::string report(const Model& model, const ReportOptions& options) {
   json.objects("targets", targets, [&](const std::string& target) {
     reporting::write_target(json, model, outline, target, options);
   });
-  if (std::find(targets.begin(), targets.end(), "executorch") != targets.end())
-    reporting::write_memory(json, program, outline, options.check);
+  if (const Backend& planner = backend_taking(kMaxDims.option);
+      std::ranges::count(targets, planner.name) > 0) {
+    reporting::write_memory(json, planner.compile(program, settings_of(options.check), nullptr),
+                            outline);
+  }
   return reporting::page_with(json.end_object().finish());
 }
 

@@ -2,6 +2,7 @@
 
 // The parts of the page's data. Each writes members of the object that is open.
 
+#include "backends/backend.h"
 #include "pt2c/report.h"
 #include "report/outline.h"
 
@@ -11,8 +12,7 @@ namespace pt2c::reporting {
 void write_target(PageWriter& json, const Model& model, const Outline& outline,
                   const std::string& target, const ReportOptions& options);
 
-/// `memory`: ExecuTorch's plan, unless the model does not fit.
-void write_memory(PageWriter& json, const Program& program, const Outline& outline,
-                  const ConvertOptions& options);
+/// `memory`: the plan of a back end that makes one, unless the model does not fit.
+void write_memory(PageWriter& json, const Compiled& compiled, const Outline& outline);
 
 }  // namespace pt2c::reporting

@@ -64,7 +64,8 @@ Positions partitioned_nodes(Graph graph, const Outline& outline) {
 }
 
 void write_npu(PageWriter& json, const PartitionResult& result, Positions unwritten) {
-  json.key("npu").begin_object().key("quantized").boolean(result.is_quantized);
+  json.key("npu").begin_object();
+  json.text("place", result.place);
   json.number("nodes", result.totals.nodes).number("npuNodes", result.totals.npu_nodes);
   json.number("macs", result.totals.macs).number("npuMacs", result.totals.npu_macs);
   json.objects("partitions", result.partitions, [&](const PartitionResult::Partition& each) {

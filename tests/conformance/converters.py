@@ -9,6 +9,9 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+PORTABLE = "portable.pte"
+TARGETS = ("onnx", "pte", PORTABLE)
+
 
 class Refused(Exception):
     """The converter read the model and said no."""
@@ -29,10 +32,16 @@ def ask_pt2c(*argv: object) -> Any:
     return json.loads(done.stdout)
 
 
+def flags_for(out: Path) -> list[str]:
+    """A name that ends in `.portable.pte` asks for a program with no delegate."""
+    return ["--delegate", "none"] if out.name.endswith(PORTABLE) else []
+
+
 def convert_with_pt2c(archive: Path, out: Path, opset: int | None = None) -> str:
     """Returns the warnings."""
     command = [pt2c_program(), "convert", str(archive), "-o", str(out)]
     command += ["--opset", str(opset)] if opset else []
+    command += flags_for(out)
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
     if done.returncode == 1:
         raise Refused(done.stderr + done.stdout)
@@ -54,6 +63,21 @@ def keep_peer_tables() -> None:
     utils._materialize_cpp_cia_ops = functools.cache(utils._materialize_cpp_cia_ops)
 
 
+def _lowered(program: Any, delegates: bool) -> Any:
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+    from executorch.backends.xnnpack.utils import configs
+    from executorch.exir import to_edge, to_edge_transform_and_lower
+
+    if not delegates:
+        return to_edge(program)
+    return to_edge_transform_and_lower(
+        program,
+        partitioner=[XnnpackPartitioner()],
+        transform_passes=configs.get_transform_passes(),
+        compile_config=configs.get_xnnpack_edge_compile_config(skip_dim_order=False),
+    )
+
+
 def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str:
     import torch
     import torch.ao.quantization.fx._decomposed  # Lets quantised archives load.
@@ -65,10 +89,8 @@ def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str
             if out.suffix == ".onnx":
                 torch.onnx.export(program, (), out, opset_version=opset, verbose=False)
             else:
-                from executorch.exir import to_edge
-
                 load_executorch_kernels()
-                out.write_bytes(to_edge(program).to_executorch().buffer)
+                out.write_bytes(_lowered(program, not flags_for(out)).to_executorch().buffer)
     except ImportError:
         raise
     except Exception as error:

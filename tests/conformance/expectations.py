@@ -25,7 +25,7 @@ def _keys(entry: Entry) -> list[str]:
 
 class Expectations:
     def __init__(self, target: str) -> None:
-        self.path = Path(__file__).with_name("expected_refusals") / f"{target}.tsv"
+        self.path = Path(__file__).with_name("expected_refusals") / f"{target.split('.')[-1]}.tsv"
         lines = [line for line in self.path.read_text().splitlines() if line and line[0] != "#"]
         self.reasons = {key: why for key, _, why in (line.partition("\t") for line in lines)}
 

@@ -24,7 +24,7 @@ from collections import Counter, defaultdict
 
 import catalog
 from cache import Entry
-from converters import pt2c_program
+from converters import TARGETS, pt2c_program
 from expectations import Expectations, Results
 from verdicts import Verdict, judge
 
@@ -46,7 +46,7 @@ def parse_options() -> argparse.Namespace:
     add("--variant", choices=catalog.VARIANTS, default="plain", help="opinfo: how they are varied")
 
     add = parser.add_argument_group("conversion").add_argument
-    add("--to", choices=("onnx", "pte"), default="onnx")
+    add("--to", choices=TARGETS, default="onnx")
     add("--opset", type=int)
     add("--peer", action="store_true", help="convert with PyTorch's own tools")
     add("--export-only", action="store_true", help="fill the cache and convert nothing")

@@ -14,10 +14,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import onnx
 import pytest
 import torch
 from comparison import difference, first_difference
-from converters import pt2c_program
+from converters import flags_for, pt2c_program
 from editing import ARCHIVES
 from exporting import as_run, call, final_state
 from recording import Array
@@ -28,10 +29,11 @@ from torch import nn
 from torch.export import Dim
 from worker import Worker
 
-import onnx
-
 ROOT = Path(__file__).parents[2]
 SAMPLE = ARCHIVES / "torch-2.14.1.pt2"
+
+# For calls that export's guards forbid, though the rules serve them.
+UNCHECKED = ("--no-checks",)
 
 Model = Callable[..., Any]
 
@@ -87,7 +89,8 @@ def save(model: Model, args: Sequence[torch.Tensor], dynamic: Any = None) -> Pat
 
 
 def _convert(archive: Path, out: Path, flags: Sequence[object], opset: int | None = None) -> Any:
-    return run_pt2c("convert", archive, "-o", out, *flags, *(("--opset", opset) if opset else ()))
+    flags = [*flags, *flags_for(out), *(("--opset", opset) if opset else ())]
+    return run_pt2c("convert", archive, "-o", out, *flags)
 
 
 def convert(archive: Path, out: Path, *flags: object) -> Path:

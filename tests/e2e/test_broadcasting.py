@@ -31,7 +31,7 @@ WRITES = {
 }
 
 
-@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 def test_masks_broadcast(to):
     x = randn(4, 5, 2)
     counts = [(1, 3), (3, 1), (1, 1), (1, 0), (0, 1), (0, 0)]
@@ -43,7 +43,7 @@ def test_masks_broadcast(to):
     assert_converts(model, x, *masks(3, 3), other_args=others, to=to)
 
 
-@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 def test_dynamic_indices_broadcast(to):
     def model(x, rows, columns):
         return written(x, (rows, columns), 9), x.index_put((rows, columns), x[0, 0], True)

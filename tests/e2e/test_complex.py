@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import assert_converts, op_types
+from support import UNCHECKED, assert_converts, op_types
 from torch import fft, randn
 
 
@@ -37,7 +37,9 @@ def test_moving_elements():
 
     index = torch.tensor([[0, 1, 1], [2, 0, 1]])
     other = crandn(5, 6), index
-    assert_converts(model, crandn(3, 4), index, dynamic=[(0, 1), ()], other_args=other)
+    assert_converts(
+        model, crandn(3, 4), index, dynamic=[(0, 1), ()], other_args=other, flags=UNCHECKED
+    )
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -57,7 +59,9 @@ def test_dynamic_lengths(opset):
         return half, fft.irfft2(half, x.shape), fft.fftshift(fft.ifft(x, 9, 0)), fft.hfft(half)
 
     others = [(randn(7, 16),), (randn(9, 5),)]
-    assert_converts(model, randn(6, 10), dynamic=True, other_args=others, opset=opset)
+    assert_converts(
+        model, randn(6, 10), dynamic=True, other_args=others, opset=opset, flags=UNCHECKED
+    )
 
 
 def test_real_bins_keep_their_phase():

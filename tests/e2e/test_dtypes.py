@@ -101,7 +101,7 @@ def test_autocast(dtype):
     assert_converts(Mixed().eval(), randn(1, 2, 5, 5), randn(3, 3), slack=0.02)
 
 
-@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 def test_reductions_that_change_the_dtype(to):
     def model(x, count):
         means = x.mean(0, dtype=torch.float16), x.mean(dtype=torch.bfloat16)
@@ -111,7 +111,7 @@ def test_reductions_that_change_the_dtype(to):
     assert_converts(model, x, torch.tensor(3, dtype=torch.int32), to=to)
 
 
-@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 def test_float64_is_narrowed_only_on_request(to):
     def model(x):
         return torch.special.bessel_j0(x)

@@ -147,7 +147,7 @@ MANY_PARTS = {
 }
 
 
-@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 @pytest.mark.parametrize("kind", MANY_PARTS)
 def test_writes_to_each_of_many_parts(kind, to):
     def model(x):

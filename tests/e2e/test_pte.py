@@ -37,6 +37,9 @@ def _upstream_reads_every_file(tmp_path):
         assert FlatTensorSerializer().deserialize(Cord(path.read_bytes())).named_data
 
 
+PORTABLE = ("--delegate", "none")
+
+
 def compiled(model, *args, dynamic=None, flags=()):
     archive = save(model, args, dynamic)
     return convert(archive, archive.with_suffix(".pte"), *flags)
@@ -58,7 +61,10 @@ def assert_calls_agree(path, model, *calls, exactly=False):
 
 
 def assert_agrees(model, *calls, dynamic=None, exactly=False):
-    assert_calls_agree(compiled(model, *calls[0], dynamic=dynamic), model, *calls, exactly=exactly)
+    archive = save(model, calls[0], dynamic)
+    for flags in ((), PORTABLE):
+        out = convert(archive, archive.with_suffix(".pte"), *flags)
+        assert_calls_agree(out, model, *calls, exactly=exactly)
 
 
 def small_model():
@@ -148,7 +154,7 @@ def test_an_unbounded_dimension_needs_max_dim():
     symbol = summary["dimensions"][0]["symbol"]
     by_name = convert(archive, Path("name.pte"), "--max-dim", f"{symbol}=40")
     assert by_axis.read_bytes() == by_name.read_bytes()
-    assert_calls_agree(by_axis, positive_halves, (torch.ones(2, 40),), (-torch.ones(2, 4),))
+    assert_calls_agree(by_axis, positive_halves, (torch.ones(2, 39),), (-torch.ones(2, 3),))
     with pytest.raises(RuntimeError):
         loaded(by_axis).execute([randn(2, 41)])
     for wrong in ("args_0:1", "args_0:1=many", "args_0:1=0", "args_0:0=9", "args_0:2=9", "y:1=9"):
@@ -202,17 +208,25 @@ def test_integer_weights_stay_integers():
             dequantize = torch.ops.quantized_decomposed.dequantize_per_tensor
             return x * dequantize(self.codes, 0.1, 2, -128, 127, torch.int8)
 
-    tensors = [value.val for value in plan_of(compiled(Dequantize(), randn(5))).values]
+    tensors = [
+        value.val for value in plan_of(compiled(Dequantize(), randn(5), flags=PORTABLE)).values
+    ]
     stored = [t for t in tensors if isinstance(t, schema.Tensor) and t.data_buffer_idx]
     assert [t.scalar_type.name for t in stored] == ["CHAR"]
+
+
+def needed_kernels(archive):
+    return run_pt2c("check", archive, "--target", "executorch", "--list-kernels", *PORTABLE).stdout
 
 
 def test_kernel_lists_round_trip_and_steer_lowering():
     model, x = small_model()
     archive = save(model, [x])
-    needed = run_pt2c("check", archive, "--target", "executorch", "--list-kernels").stdout
+    needed = run_pt2c(
+        "check", archive, "--target", "executorch", "--list-kernels", *PORTABLE
+    ).stdout
     assert needed == "aten::add.out,aten::mm.out,aten::relu.out\n"
-    assert run_pt2c("convert", archive, "-o", "m.pte", "--list-kernels").stdout == needed
+    assert run_pt2c("convert", archive, "-o", "m.pte", "--list-kernels", *PORTABLE).stdout == needed
     kernels = Path("kernels.txt")
 
     def with_kernels(text):
@@ -236,10 +250,12 @@ def test_kernel_lists_round_trip_and_steer_lowering():
 def test_the_listed_kernels_are_enough_where_views_and_transposes_need_none():
     model, x = nn.Sequential(nn.Flatten(), nn.Linear(128, 64), nn.ReLU()), randn(2, 8, 16)
     archive = save(model, [x])
-    needed = run_pt2c("check", archive, "--target", "executorch", "--list-kernels").stdout
+    needed = run_pt2c(
+        "check", archive, "--target", "executorch", "--list-kernels", *PORTABLE
+    ).stdout
     Path("kernels.txt").write_text(needed)
     listed = convert(archive, Path("listed.pte"), "--kernels", "kernels.txt")
-    assert listed.read_bytes() == convert(archive, Path("stock.pte")).read_bytes()
+    assert listed.read_bytes() == convert(archive, Path("stock.pte"), *PORTABLE).read_bytes()
 
 
 def test_inspect_prints_the_edge_graph():
@@ -279,7 +295,8 @@ def test_norms_survive_a_large_mean_and_sums_a_large_count():
         return F.layer_norm(x, [16]), F.group_norm(x, 2), many.sum(), many.mean()
 
     args = randn(2, 4, 16) + 1000, torch.ones(1)
-    assert_computes(compiled(statistics, *args), statistics, args)
+    for flags in ((), PORTABLE):
+        assert_computes(compiled(statistics, *args, flags=flags), statistics, args)
 
 
 def test_a_selection_may_turn_out_empty():

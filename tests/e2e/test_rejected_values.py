@@ -23,7 +23,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 @pytest.mark.parametrize("name", CASES)
 def test_the_call_fails(name, to):
     model, good, bad = CASES[name]
@@ -34,7 +34,7 @@ def test_the_call_fails(name, to):
         run(path, bad.numpy())
 
 
-@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 def test_what_pytorch_answers_is_answered(to):
     def model(a, i):
         ignored = F.cross_entropy(TABLE[:2], i, ignore_index=-1)

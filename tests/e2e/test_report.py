@@ -225,7 +225,7 @@ def test_weights_by_module_count_a_tied_one_once(page):
 
 
 def test_the_memory_plan_is_that_of_convert(page, blocks):
-    archive = save(lambda x: x.sin().repeat(4).cos().sum(), (torch.ones(16),))
+    archive = save(lambda x: x.sin().repeat(4).cos().amax(), (torch.ones(8).double(),))
     page.open(archive)
     page.click("[aria-controls=memory]")
     assert re.search(r"arena of 512 ", run_pt2c("convert", archive, "-o", "out.pte").stdout)

@@ -15,7 +15,7 @@ from torch import inf, nan, nn, ones, randn, tensor
 from torch._higher_order_ops.map import map as map_rows
 from torch.export import Dim
 
-on_both_targets = pytest.mark.parametrize("to", ["onnx", "pte"])
+on_both_targets = pytest.mark.parametrize("to", ["onnx", "pte", "portable.pte"])
 
 
 def assert_fails(converted, *args, naming):
@@ -130,7 +130,7 @@ def test_the_moments_of_no_rows_are_nan(to):
 
 
 def test_executorch_fails_a_product_that_its_kernel_would_leave_unwritten():
-    out = assert_converts(lambda x: x.t() @ x, randn(4, 3), dynamic=[(0,)], to="pte")
+    out = assert_converts(lambda x: x.t() @ x, randn(4, 3), dynamic=[(0,)], to="portable.pte")
     assert_fails(out, randn(0, 3), naming="> 0 in a matrix product")
 
 

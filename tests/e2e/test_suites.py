@@ -4,10 +4,10 @@ import random
 
 import catalog
 import pytest
+from converters import TARGETS
 from expectations import Expectations
 from verdicts import judge
 
-TARGETS = ["onnx", "pte"]
 SMALL_MODELS = {"mobilenet_v3_small", "qwen3_dynamic", "bilstm", "nn_transformer", "wav2vec2"}
 # How many OpInfo subjects of each dtype and variant are tried.
 OPINFO_SAMPLE = {

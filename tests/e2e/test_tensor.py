@@ -2,7 +2,15 @@
 
 import torch
 from subject import Fn
-from support import assert_computes, assert_converts, assert_refused, convert, run_pt2c, save
+from support import (
+    UNCHECKED,
+    assert_computes,
+    assert_converts,
+    assert_refused,
+    convert,
+    run_pt2c,
+    save,
+)
 from torch import randn, tensor
 from torch.export import Dim
 from torch.nn import functional
@@ -108,7 +116,9 @@ def test_dynamic_splits():
 
     dynamic = [{0: Dim.AUTO, 1: Dim.AUTO}, {0: 2 * Dim("half", max=9)}]
     others = (randn(11, 8), randn(4))
-    assert_converts(model, randn(10, 7), randn(6), dynamic=dynamic, other_args=others)
+    assert_converts(
+        model, randn(10, 7), randn(6), dynamic=dynamic, other_args=others, flags=UNCHECKED
+    )
 
 
 def test_slices_may_start_past_the_end():

@@ -95,6 +95,18 @@ def test_a_spoiled_weight_leads_to_the_nodes_that_were_folded_together(archive):
     assert "conv1d" in found.notes[0]
 
 
+def test_it_finds_the_node_in_a_pte_between_delegated_ones():
+    def noisy(x):
+        y = (x * 2).tanh()
+        y = y + torch.rand_like(y)
+        return (y @ y.t()).relu().sum(0)
+
+    archive = save(noisy, [randn(6, 5)], [{0: Dim.DYNAMIC}])
+    found = pt2c.verify(archive, convert(archive, Path("a.pte"), "--max-dim", "args_0:0=8"))
+    assert found.divergence.node == "rand_like"
+    assert "random" in found.divergence.notes[0]
+
+
 def test_each_end_that_fits_in_memory_is_tried(archive):
     result = pt2c.verify(archive, convert(archive, Path("net.onnx")))
     assert result

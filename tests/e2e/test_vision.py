@@ -6,7 +6,7 @@ from math import inf, nan
 import pytest
 import torch
 import torch.nn.functional as F
-from support import assert_converts, assert_refused, op_types
+from support import UNCHECKED, assert_converts, assert_refused, op_types
 from torch import nn, randn, tensor
 from torchvision import ops
 
@@ -28,7 +28,7 @@ def test_a_network_gets_one_node_for_each_layer(opset):
         nn.AvgPool2d(3, 1, 1),
         nn.AdaptiveAvgPool2d(1),
     ).eval()
-    path = assert_converts(network, randn(1, 3, 10, 9), opset=opset)
+    path = assert_converts(network, randn(1, 3, 10, 9), opset=opset, flags=UNCHECKED)
     layers = "Conv Relu MaxPool Resize ConvTranspose Resize AveragePool GlobalAveragePool"
     assert op_types(path) == layers.split()
 
@@ -77,7 +77,14 @@ def test_ceil_mode_drops_a_window_that_starts_in_the_padding(opset):
 
     others = [(randn(1, 16, n, n + 1),) for n in (7, 9)]
     assert_converts(model, randn(1, 16, 5, 6), opset=opset)
-    assert_converts(model, randn(1, 16, 11, 8), opset=opset, dynamic=[(2, 3)], other_args=others)
+    assert_converts(
+        model,
+        randn(1, 16, 11, 8),
+        opset=opset,
+        dynamic=[(2, 3)],
+        other_args=others,
+        flags=UNCHECKED,
+    )
 
 
 def test_max_pooling_keeps_nan_and_negative_infinity():

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "api/conversion.h"
 #include "backends/onnx/lower.h"
 #include "ir/text_form.h"
 
@@ -16,7 +17,7 @@ std::string lowered(std::string_view text, std::vector<Overload> overloads,
   ConvertOptions options;
   options.opset = opset;
   options.overloads = std::move(overloads);
-  const onnx::LoweredModel model = onnx::lower(parse_program(text), options);
+  const onnx::LoweredModel model = onnx::lower(parse_program(text), settings_of(options));
   std::string problems;
   for (const Finding& finding : model.lowered.findings) {
     problems += finding.message + "\n";

@@ -81,7 +81,9 @@ class OnnxProgram:
     def _write(self, path: StrPath, weights: str) -> ConvertResult:
         source, output = encode_path(self._archive), encode_path(path)
         return require_written(
-            _native.convert(source, True, output, is_onnx=True, weights=weights, **self._options)
+            _native.convert(
+                source, True, output, extension=".onnx", weights=weights, **self._options
+            )
         )
 
     @cached_property

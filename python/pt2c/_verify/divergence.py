@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 
-import onnx
 from pt2c._signature import own_outputs
 from pt2c._verify.comparing import compare
-from pt2c._verify.original import Original, all_nodes
+from pt2c._verify.original import Original, all_nodes, notes_on_randomness
 from pt2c._verify.runtimes import OnnxRuntime
 from pt2c.results import Comparison
 
@@ -85,9 +85,7 @@ class _Comparer(torch.fx.Interpreter):  # type: ignore[misc]
 
 
 def _notes(node: torch.fx.Node, compared: set[str]) -> tuple[str, ...]:
-    notes = []
-    if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
-        notes.append("if it draws random numbers, no runtime draws the same ones as PyTorch")
+    notes = list(notes_on_randomness(node))
     operands = [each for each in node.all_input_nodes if each.op == "call_function"]
     if merged := [each.name for each in operands if each.name not in compared]:
         notes.append(f"the fault may lie in {', '.join(merged)}, which ONNX has no value for")

@@ -29,6 +29,12 @@ def traced_tensors(node: torch.fx.Node) -> list[torch.Tensor]:
     return [v for v in pytree.tree_leaves(node.meta.get("val")) if isinstance(v, torch.Tensor)]
 
 
+def notes_on_randomness(node: torch.fx.Node) -> tuple[str, ...]:
+    if torch.Tag.nondeterministic_seeded not in getattr(node.target, "tags", ()):
+        return ()
+    return ("if it draws random numbers, no runtime draws the same ones as PyTorch",)
+
+
 @dataclass(frozen=True)
 class Expected:
     """What one call gives and does."""

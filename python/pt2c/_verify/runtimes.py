@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib
+import mmap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 
-from pt2c._signature import is_frozen, own_outputs, user_inputs
+from pt2c._signature import is_frozen, own_outputs, user_input_values, user_inputs
 from pt2c._verify.comparing import as_converted
 from pt2c._verify.original import Expected, Original
 from pt2c._verify.text import first_line
@@ -29,9 +30,8 @@ class Mismatch(Exception):
 def _to_ort(tensor: torch.Tensor) -> Any:
     """By way of its bits, since NumPy has neither bfloat16 nor float8."""
     import numpy
-    import onnxruntime
-
     import onnx
+    import onnxruntime
 
     dtype = numpy.dtype(str(tensor.dtype).removeprefix("torch."))
     bits = tensor.view(getattr(torch, f"int{8 * tensor.itemsize}")).numpy()
@@ -130,6 +130,13 @@ class ExecuTorchRuntime:
             runtime.get().load_program, path, data_path=data if data.exists() else None
         )
         self._arguments = user_inputs(program)
+        self._path = path
+        self._dynamic_axes = {
+            (position, axis)
+            for position, traced in enumerate(user_input_values(program))
+            for axis, size in enumerate(getattr(traced, "shape", ()))
+            if isinstance(size, torch.SymInt) and size.node.expr.is_Symbol
+        }
         self._output_names = [each.name or "output" for each in own_outputs(program)]
         try:
             self.reset()
@@ -150,13 +157,31 @@ class ExecuTorchRuntime:
         self._program = self._load()
         self._method = self._program.load_method("forward")
 
-    def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
+    def conversion_options(self) -> dict[str, Any]:
+        """Those that the file shows."""
+        with self._path.open("rb") as file:
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        with data:
+            is_delegated = data.find(b"XnnpackBackend") >= 0
+        return {
+            "delegate": "xnnpack" if is_delegated else "none",
+            "max_dims": {
+                f"{self._arguments[position].name}:{axis}": size
+                for position, axis, size, _ in self.size_limits()
+                if (position, axis) in self._dynamic_axes
+            },
+        }
+
+    def run(self, inputs: list[Any]) -> list[Any]:
         # The runtime keeps pointers into these until its outputs have been copied.
-        given = [
+        self._given = [
             value if is_frozen(each) else as_converted(value)
             for each, value in zip(self._arguments, inputs, strict=True)
         ]
-        got = list(self._method.execute(given))
+        return list(self._method.execute(self._given))
+
+    def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
+        got = self.run(inputs)
         names = [self._arguments[i].name + _UPDATED for i in expected.inputs] + self._output_names
         wanted = [*expected.inputs.values(), *expected.outputs]
         steps = [0.0] * len(expected.inputs) + original.quantisation_steps()

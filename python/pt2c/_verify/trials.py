@@ -8,6 +8,7 @@ from typing import Any
 from pt2c import _native
 from pt2c._api import inspect
 from pt2c._source import Source, opened
+from pt2c._verify.bisection import divergence_by_bisection
 from pt2c._verify.comparing import compare
 from pt2c._verify.inputs import flatten_given
 from pt2c._verify.loading import load_program
@@ -130,11 +131,14 @@ class Verifier:
 
     def _locate(self, trial: Trial, inputs: list[Any]) -> Divergence | None:
         wrong = {each.name for each in trial.outputs if each.mismatch}
-        if not wrong or not isinstance(self._runtime, OnnxRuntime):
+        if not wrong:
             return None
-        from pt2c._verify.divergence import first_divergence
+        if isinstance(self._runtime, OnnxRuntime):
+            from pt2c._verify.divergence import first_divergence
 
-        found = first_divergence(self._output, self._original, inputs, wrong, self._tolerance)
+            found = first_divergence(self._output, self._original, inputs, wrong, self._tolerance)
+        else:
+            found = divergence_by_bisection(self._runtime, self._original, inputs, self._tolerance)
         if found is None:
             return None
         value, comparison, notes = found

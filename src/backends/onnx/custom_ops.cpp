@@ -13,8 +13,6 @@
 namespace pt2c::onnx {
 namespace {
 
-constexpr Code kNoCustomSchema{"W0308"};
-
 /// Only a schema tells a tensor from a Python scalar or None that is given for one. Without it,
 /// None counts as an absent input, so that the inputs after it keep their places.
 bool seems_input(const Arg& arg) {
@@ -91,8 +89,9 @@ void require_functional(std::string_view name) {
   }
 }
 
-CustomOps::CustomOps(const std::map<std::string, std::string>& mappings) {
-  for (const auto& [from, to] : mappings) {
+CustomOps::CustomOps(const std::map<std::string, std::string>& mappings)
+    : mappings_(std::make_shared<std::map<std::string, std::string>>(mappings)) {
+  for (const auto& [from, to] : *mappings_) {
     const std::string_view name = before(from, "(");
     require_functional(name);
     if (!contains(name, "::") || !contains(to, "::") || !is_node_name(to)) {

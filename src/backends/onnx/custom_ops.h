@@ -1,19 +1,22 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "passes/override.h"
 
 namespace pt2c::onnx {
 
+inline constexpr Code kNoCustomSchema{"W0308"};
+
 /// Throws an Error if the operator of this name is known to write to its arguments.
 void require_functional(std::string_view name);
 
-/// The operators that the user has mapped to nodes, as in `ConvertOptions::custom_ops`.
+/// The operators that the user has mapped to nodes, as with `--custom-op`.
 class CustomOps {
  public:
-  /// `mappings` must outlive this. Throws an Error if one is malformed.
+  /// Throws an Error if one is malformed.
   explicit CustomOps(const std::map<std::string, std::string>& mappings);
 
   /// Empty if the operator is not mapped.
@@ -25,6 +28,8 @@ class CustomOps {
     std::optional<Signature> schema;
   };
 
+  /// Keeps the text that the schemas refer to.
+  std::shared_ptr<const std::map<std::string, std::string>> mappings_;
   std::map<std::string_view, Mapping> by_name_;
 };
 

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/backend.h"
 #include "backends/onnx/checks.h"
 #include "backends/onnx/integer_kernels.h"
 #include "backends/onnx/opset.h"
 #include "backends/onnx/registry.h"
 #include "backends/onnx/user_rules.h"
+#include "passes/fusions/fusions.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -38,20 +40,21 @@ void check_boundary(Lowered& lowered, int opset) {
   }
 }
 
-std::vector<const RuleSet*> rules_for(const Program& source, const ConvertOptions& options) {
+std::vector<const RuleSet*> rules_for(const Program& source, const Settings& settings) {
   if (!quantizes_activations(source.graph)) return {&builtin_rules()};
-  if (options.signed_weights) return {&integer_fusion_rules(), &builtin_rules()};
+  if (settings[kSignedWeights]) return {&integer_fusion_rules(), &builtin_rules()};
   return {&integer_fusion_rules(), &unsigned_code_rules(), &builtin_rules()};
 }
 
-Lowered lower_at(const Program& source, const ConvertOptions& options, int opset,
+Lowered lower_at(const Program& source, const Settings& settings, int opset,
                  std::vector<Attempt>* attempts) {
-  Target target{"ONNX", rules_for(source, options), opset, options.weights != WeightStorage::Link};
-  target.checks = options.checks;
-  target.narrows_float64 = options.narrow_float64;
+  Target target{"ONNX", rules_for(source, settings), opset,
+                settings[kWeights] != WeightStorage::Link};
+  target.fusions = &batch_norm_folding();
   target.loses_nan = loses_nan;
   if (attempts != nullptr) attempts->clear();
-  Lowered lowered = legalise(source, target, attempts, user_rules(options));
+  Lowered lowered =
+      legalise(source, with_settings(target, settings), attempts, user_rules(settings));
   place_checks(lowered.program.graph);
   check_boundary(lowered, opset);
   return lowered;
@@ -66,7 +69,7 @@ std::set<const Origin*> refused_nodes(const Lowered& lowered) {
 }
 
 /// Finds the lowest opset that mends each refusal which some opset might. Returns the highest.
-int find_needed_opsets(const Program& source, const ConvertOptions& options, int opset,
+int find_needed_opsets(const Program& source, const Settings& settings, int opset,
                        std::vector<Finding>& findings) {
   std::vector<Finding*> open;
   for (Finding& finding : findings) {
@@ -75,7 +78,7 @@ int find_needed_opsets(const Program& source, const ConvertOptions& options, int
   int needed = opset;
   for (int higher = opset + 1; higher <= kLastOpset && !open.empty(); ++higher) {
     const std::set<const Origin*> refused =
-        refused_nodes(lower_at(source, options, higher, nullptr));
+        refused_nodes(lower_at(source, settings, higher, nullptr));
     std::erase_if(open, [&](Finding* finding) {
       if (refused.contains(finding->origin)) return false;
       finding->message += fmt::format("; it needs opset {}", higher);
@@ -90,17 +93,17 @@ int find_needed_opsets(const Program& source, const ConvertOptions& options, int
 
 }  // namespace
 
-LoweredModel lower(const Program& source, const ConvertOptions& options,
+LoweredModel lower(const Program& source, const Settings& settings,
                    std::vector<Attempt>* attempts) {
-  int opset = options.opset.value_or(kDefaultOpset);
+  int opset = settings.find(kOpset).value_or(kDefaultOpset);
   if (opset < kFirstOpset || opset > kLastOpset) {
     throw Error(fmt::format("opset {} is not among those that pt2c writes, {} to {}", opset,
                             kFirstOpset, kLastOpset));
   }
   while (true) {
-    Lowered lowered = lower_at(source, options, opset, attempts);
-    const int needed = find_needed_opsets(source, options, opset, lowered.findings);
-    if (options.opset || needed == opset) return {std::move(lowered), opset};
+    Lowered lowered = lower_at(source, settings, opset, attempts);
+    const int needed = find_needed_opsets(source, settings, opset, lowered.findings);
+    if (settings.find(kOpset) || needed == opset) return {std::move(lowered), opset};
     opset = needed;
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/settings.h"
 #include "passes/legalise.h"
-#include "pt2c/convert.h"
 
 namespace pt2c::onnx {
 
@@ -10,8 +10,8 @@ struct LoweredModel {
   int opset;
 };
 
-/// All of a conversion but the write. Throws an Error if the options are out of range.
-LoweredModel lower(const Program& source, const ConvertOptions& options,
+/// All of a conversion but the write. Throws an Error if the settings are out of range.
+LoweredModel lower(const Program& source, const Settings& settings,
                    std::vector<Attempt>* attempts = nullptr);
 
 }  // namespace pt2c::onnx

@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "ops/core/promotion.h"
 #include "passes/target.h"
+#include "pt2c/error.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -54,9 +55,9 @@ Tensors try_overload(const RecordedCall& call, const Overload& overload,
 
 class UserRules {
  public:
-  explicit UserRules(const ConvertOptions& options)
-      : options_(options), custom_ops_(options.custom_ops) {
-    for (const Overload& overload : options.overloads) {
+  explicit UserRules(const Settings& settings)
+      : overloads_(settings[kOverloads]), custom_ops_(settings[kCustomOps]) {
+    for (const Overload& overload : overloads_) {
       require_functional(overload.op);
       if (!overload.lower)
         throw Error(fmt::format("an overload of {} has no callback", overload.op));
@@ -67,7 +68,7 @@ class UserRules {
   std::optional<Tensors> operator()(const RecordedCall& call) const {
     Refusal refusal{"none of its overloads fits"};
     for (size_t i = 0; i < signatures_.size(); ++i) {
-      const Overload& overload = options_.overloads[i];
+      const Overload& overload = overloads_[i];
       if (!is_named(call.op, overload.op)) continue;
       try {
         return try_overload(call, overload, signatures_[i]);
@@ -83,16 +84,16 @@ class UserRules {
   }
 
  private:
-  const ConvertOptions& options_;
+  std::vector<Overload> overloads_;
   CustomOps custom_ops_;
   std::vector<Signature> signatures_;
 };
 
 }  // namespace
 
-Override user_rules(const ConvertOptions& options) {
-  if (options.overloads.empty() && options.custom_ops.empty()) return {};
-  return UserRules(options);
+Override user_rules(const Settings& settings) {
+  if (!settings.has(kOverloads.option) && !settings.has(kCustomOps.option)) return {};
+  return UserRules(settings);
 }
 
 }  // namespace pt2c::onnx

@@ -1,12 +1,11 @@
 #pragma once
 
+#include "backends/settings.h"
 #include "passes/override.h"
-#include "pt2c/convert.h"
 
 namespace pt2c::onnx {
 
-/// The overloads and custom operators of `options`, which must outlive the result. Throws an Error
-/// if one is malformed.
-Override user_rules(const ConvertOptions& options);
+/// The overloads and custom operators of `settings`. Throws an Error if one is malformed.
+Override user_rules(const Settings& settings);
 
 }  // namespace pt2c::onnx

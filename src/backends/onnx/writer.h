@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/program.h"
-#include "pt2c/convert.h"
+#include "pt2c/output.h"
 
 namespace pt2c::onnx {
 

@@ -15,6 +15,10 @@ inline constexpr std::string_view kDequantizeBy =
     "quantized_decomposed::dequantize_per_tensor.tensor";
 inline constexpr std::string_view kDequantizeChannels =
     "quantized_decomposed::dequantize_per_channel";
+/// The two whose parameters may be constants, as a list of names.
+inline constexpr std::string_view kDequantizers =
+    "quantized_decomposed::dequantize_per_tensor quantized_decomposed::dequantize_per_channel";
+inline constexpr std::string_view kChooseQuantizer = "quantized_decomposed::choose_qparams.tensor";
 
 /// `pt2c::widen_codes(codes, dtype)` is a cast that a target may shield from constant folding, so
 /// that integer weights stay integers.

@@ -1,6 +1,7 @@
 // Dynamic quantisation: a scale and a zero point that suit the tensor at hand.
 
 #include "ops/ops.h"
+#include "ops/quantized/affine.h"
 
 namespace pt2c {
 namespace {
@@ -62,7 +63,7 @@ Tensors choose_affine_per_token(Tensor x, DType /*dtype*/) {
 }  // namespace
 
 void add_quantized_choose_rules(RuleSet& rules) {
-  rules.add("quantized_decomposed::choose_qparams.tensor", choose_affine);
+  rules.add(kChooseQuantizer, choose_affine);
   rules.add("quantized_decomposed::choose_qparams_symmetric.tensor", choose_symmetric);
   rules.add("quantized_decomposed::choose_qparams_per_token", choose_symmetric_per_token);
   rules.add("quantized_decomposed::choose_qparams_per_token_asymmetric", choose_affine_per_token);

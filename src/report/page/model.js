@@ -30,7 +30,7 @@ const STATUS = {
   cpu: { tone: "warning", label: "CPU", badge: "CPU", isProblem: true },
 };
 
-/** Gives `target` each node's `remarks` and `status`, and for an NPU its `places`. */
+/** Gives `target` each node's `remarks` and `status`, and for an NPU or a delegate its `places`. */
 function crossReference(target) {
   target.remarks = new Map();
   target.status = nodes.map(() => (target.judged ? STATUS.ok : STATUS.unjudged));
@@ -73,16 +73,12 @@ function verdictOf(target) {
   if (npu) {
     const share = percent(npu.npuMacs, npu.macs);
     const count = `${whole(npu.npuNodes)} of ${counted(npu.nodes, "operator")}`;
-    if (!npu.quantized) {
-      const sentence = "The model is not quantised, so all of it stays on the CPU.";
-      return { tone: "plain", sign: "–", brief: "not quantised", sentence };
-    }
     const isWhole = npu.npuNodes === npu.nodes;
     return {
       tone: isWhole ? "ok" : "warning",
       sign: isWhole ? "✓" : "!",
       brief: count,
-      sentence: `The NPU runs ${count}, not counting quantize and dequantize, in
+      sentence: `${npu.place[0].toUpperCase()}${npu.place.slice(1)} runs ${count}, not counting quantize and dequantize, in
         ${counted(npu.partitions.length, "partition")}. That is ${share} of the multiply-accumulates.`,
     };
   }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ir/dimension_names.h"
 #include "ops/core/control.h"
+#include "pt2c/error.h"
 #include "sym/interval.h"
 
 namespace pt2c::edge {

@@ -6,7 +6,7 @@
 
 #include "diag/diagnostics.h"
 #include "ir/program.h"
-#include "pt2c/convert.h"
+#include "pt2c/output.h"
 #include "sym/dim_pool.h"
 
 namespace pt2c::edge {

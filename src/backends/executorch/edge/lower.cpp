@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "backends/executorch/edge/op.h"
+#include "backends/executorch/edge/kernels.h"
 #include "backends/executorch/edge/registry.h"
 #include "ops/core/check.h"
 #include "ops/core/control.h"
+#include "ops/fused.h"
+#include "partition/delegation.h"
+#include "passes/fusions/fusions.h"
 #include "verify/edge.h"
 
 namespace pt2c::edge {
@@ -59,13 +62,17 @@ void unwrap_scalar_outputs(const Program& source, Graph& graph) {
 
 /// No code stands for NaN. The rules repair every other kernel that would lose one.
 bool loses_nan(const Node& node, ValueId /*operand*/) {
-  return node.op->name.starts_with("quantized_decomposed::quantize_");
+  return node.op->name.starts_with("quantized_decomposed::quantize_") ||
+         node.op->name == kFakeQuantizeDynamically;
 }
 
-/// Control flow and checks are still in pt2c's own form, which the dialect does not name.
+/// Control flow, checks and delegates are still in pt2c's own form, which the dialect does not
+/// name.
 void hold_to_dialect(const Graph& graph) {
   graph.for_each_node([&](const Node& node) {
-    if (node.op->name == kIf || node.op->name == kLoop || node.op->name == kCheck) return;
+    if (node.op->name == kIf || node.op->name == kLoop || node.op->name == kCheck ||
+        node.op->name == kDelegate)
+      return;
     std::optional<Finding> violation = edge_operator_violation(node);
     if (!violation) violation = edge_argument_violation(node, graph);
     if (violation) throw std::logic_error("the lowered graph is not Edge: " + violation->message);
@@ -74,14 +81,14 @@ void hold_to_dialect(const Graph& graph) {
 
 }  // namespace
 
-Lowered lower(const Program& source, const KernelSet& kernels, const ConvertOptions& options,
-              std::vector<Attempt>* attempts) {
-  const KernelScope scope(kernels);
-  Target target{"ExecuTorch", {&builtin_rules()}};
-  target.checks = options.checks;
-  target.narrows_float64 = options.narrow_float64;
-  target.loses_nan = loses_nan;
-  Lowered lowered = legalise(source, target, attempts);
+Target target() {
+  return {.title = "ExecuTorch",
+          .rules = {&builtin_rules()},
+          .fusions = &batch_norm_folding(),
+          .loses_nan = loses_nan};
+}
+
+Lowered as_edge(const Program& source, Lowered lowered) {
   check_boundary(source, lowered);
   if (has_errors(lowered.findings)) return lowered;
   unwrap_scalar_outputs(source, lowered.program.graph);

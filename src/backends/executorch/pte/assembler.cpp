@@ -56,12 +56,7 @@ Slot Assembler::allocate_like(Slot model) {
 
 Slot Assembler::constant(const Constant& constant, std::string_view name) {
   if (constant.numel() == 0) return allocate(constant.dtype, constant.sizes, false);
-  size_t index = method_.constants.size();
-  if (constant.is_stored_as_is()) {
-    const auto [offset, size] = constant.extent();
-    index = stored_.try_emplace({constant.storage.get(), offset, size}, index).first->second;
-  }
-  if (index == method_.constants.size()) method_.constants.push_back({name, constant});
+  const size_t index = method_.constants.add(constant, name);
   return add(TensorValue{constant.dtype, constant.sizes, false, {}, index});
 }
 
@@ -107,6 +102,12 @@ void Assembler::call_out(std::string_view kernel, const Slots& inputs, const Slo
   const Slot returned =
       outputs.size() == 1 ? outputs[0] : add(ListValue{ListValue::Of::Tensors, outputs});
   call(kernel, inputs, joined(outputs, {returned}));
+}
+
+void Assembler::call_delegate(Delegate delegate, const Slots& inputs, const Slots& outputs) {
+  method_.instructions.push_back({DelegateCall{method_.delegates.size(), joined(inputs, outputs)},
+                                  buffers_of(inputs), buffers_of(outputs), origin_});
+  method_.delegates.push_back(std::move(delegate));
 }
 
 void Assembler::call_on_shapes(std::string_view kernel, const Slots& args) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-#include <tuple>
 #include <unordered_map>
 
 #include "backends/executorch/pte/method.h"
@@ -33,6 +31,7 @@ class Assembler {
   void call(std::string_view kernel, const Slots& inputs, const Slots& outputs);
   /// For an out variant, whose return value is one more argument.
   void call_out(std::string_view kernel, const Slots& inputs, const Slots& outputs);
+  void call_delegate(Delegate delegate, const Slots& inputs, const Slots& outputs);
   /// For an operator that touches no tensor's elements.
   void call_on_shapes(std::string_view kernel, const Slots& args);
   /// `to` takes the shape of `from` too.
@@ -56,7 +55,6 @@ class Assembler {
   const Origin* origin_ = nullptr;
   std::unordered_map<Arg, Slot, ArgHash> literals_;
   std::unordered_map<std::string_view, size_t> operators_;
-  std::map<std::tuple<const Storage*, uint64_t, uint64_t>, size_t> stored_;
 };
 
 }  // namespace pt2c::pte

@@ -9,6 +9,7 @@
 #include "backends/executorch/pte/emit_check.h"
 #include "ops/core/check.h"
 #include "ops/core/control.h"
+#include "partition/delegation.h"
 #include "schema/out_variant.h"
 
 namespace pt2c::pte {
@@ -21,11 +22,13 @@ Value zero_of(DType dtype) {
 
 class Emitter {
  public:
-  Emitter(const Program& program, const edge::Bounds& bounds, const edge::KernelSet& kernels)
+  Emitter(const Program& program, const edge::Bounds& bounds, const edge::KernelSet& kernels,
+          const EncodeDelegate& encode_delegate)
       : program_(program),
         graph_(program.graph),
         bounds_(bounds),
         kernels_(kernels),
+        encode_delegate_(encode_delegate),
         slots_(graph_.value_count(), kNoSlot) {}
 
   Method run() {
@@ -54,6 +57,7 @@ class Emitter {
   }
 
   Slot define(ValueId id) {
+    if (slots_[id.index] != kNoSlot) return slots_[id.index];
     const Type& type = graph_.type_of(id);
     return slots_[id.index] = type.is_number
                                   ? out_.add(zero_of(type.dtype))
@@ -107,6 +111,8 @@ class Emitter {
         emit_if(node);
       } else if (node.op->name == kLoop) {
         emit_loop(node);
+      } else if (node.op->name == kDelegate) {
+        emit_delegate(node);
       } else if (node.op->name == kCheck) {
         emit_check(out_, slot_of(node.args[0]), node, graph_.context(), kernels_);
       } else if (edge::is_prim_operator(node.op->name)) {
@@ -156,6 +162,15 @@ class Emitter {
     out_.call_out(kernel.name, inputs, outputs);
   }
 
+  void emit_delegate(const Node& node) {
+    const auto index = static_cast<size_t>(node.args[0].dim().constant_term());
+    EncodedDelegate encoded = encode_delegate_(index, out_.method().constants);
+    Slots inputs;
+    for (const size_t operand : encoded.operands)
+      inputs.push_back(slot_of(node.args[1].items()[operand]));
+    out_.call_delegate(std::move(encoded.delegate), inputs, define_all(node.results));
+  }
+
   /// Emits a nested block, and returns its outputs.
   Slots emit_body(const Node& owner, const Arg& block) {
     emit_block(block.block());
@@ -163,13 +178,28 @@ class Emitter {
     return slots_of(graph_[block.block()].outputs);
   }
 
+  /// A branch's own kernels write straight to the results, which spares a copy.
+  void emit_branch(const Node& owner, const Arg& block, const Slots& results) {
+    const Block& body = graph_[block.block()];
+    for (size_t i = 0; i < results.size(); ++i) {
+      const ValueId id = body.outputs[i].value();
+      const Node* source = graph_.producer_of(id);
+      if (source != nullptr && slots_[id.index] == kNoSlot &&
+          (source->op->name == kDelegate || source->op->name == "aten::full") &&
+          graph_.type_of(id) == graph_.type_of(owner.results[i])) {
+        slots_[id.index] = results[i];
+      }
+    }
+    assign(emit_body(owner, block), results);
+  }
+
   void emit_if(const Node& node) {
     const Slots results = define_all(node.results);
     const size_t to_otherwise = out_.jump_unless(slot_of(node.args[0]));
-    assign(emit_body(node, node.args[1]), results);
+    emit_branch(node, node.args[1], results);
     const size_t to_end = out_.jump();
     out_.land(to_otherwise);
-    assign(emit_body(node, node.args[2]), results);
+    emit_branch(node, node.args[2], results);
     out_.land(to_end);
   }
 
@@ -267,6 +297,7 @@ class Emitter {
   const Graph& graph_;
   const edge::Bounds& bounds_;
   const edge::KernelSet& kernels_;
+  const EncodeDelegate& encode_delegate_;
   Assembler out_;
   Slots slots_;
 };
@@ -274,8 +305,8 @@ class Emitter {
 }  // namespace
 
 Method emit_method(const Program& program, const edge::Bounds& bounds,
-                   const edge::KernelSet& kernels) {
-  return Emitter(program, bounds, kernels).run();
+                   const edge::KernelSet& kernels, const EncodeDelegate& encode_delegate) {
+  return Emitter(program, bounds, kernels, encode_delegate).run();
 }
 
 }  // namespace pt2c::pte

@@ -1,18 +1,16 @@
 #include "backends/executorch/pte/encoder.h"
 
-#include <flatbuffers/flatbuffer_builder.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
+#include "backends/executorch/pte/tables.h"
 #include "base/text.h"
 
 namespace pt2c::pte {
 namespace {
-
-using Ref = flatbuffers::Offset<void>;
 
 // The members of the schema's unions, and the fields of its tables, in order.
 // clang-format off
@@ -23,87 +21,41 @@ enum class TensorField : uint8_t { ScalarType, StorageOffset, Sizes, DimOrder, R
                                    DataIndex, Allocation, Layout, Dynamism, Extra };
 enum class ExtraField : uint8_t { MutableSegment, Name, Location };
 enum class ProgramField : uint8_t { Version, Plans, ConstantBuffers, DelegateData, Segments,
-                                    ConstantSegment, MutableSegments };
+                                    ConstantSegment, MutableSegments, NamedData };
 // clang-format on
 
 constexpr uint32_t kArenaId = 1;
 constexpr int8_t kExternalLocation = 1;
+constexpr int8_t kInSegment = 1;
 
-template <typename Field, typename T>
-struct At {
-  Field field;
-  T value;
-};
-template <typename Field, typename T>
-At(Field, T) -> At<Field, T>;
+/// The sizes and the dim order of a contiguous tensor.
+std::pair<Ref, Ref> layout(Tables& out, const Ints& sizes) {
+  std::vector<uint8_t> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  return {out.vector_of<int32_t>(sizes), out.vector(order)};
+}
 
-/// Writes tables. A field's value is a scalar of the schema's type, or a Ref.
-class Tables {
- public:
-  /// A table with these as its first fields.
-  template <typename... T>
-  Ref table(T... values) {
-    const auto start = builder_.StartTable();
-    [[maybe_unused]] size_t field = 0;
-    (add(field++, values), ...);
-    return builder_.EndTable(start);
-  }
-
-  template <typename Field, typename... T>
-  Ref sparse_table(At<Field, T>... fields) {
-    const auto start = builder_.StartTable();
-    (add(static_cast<size_t>(fields.field), fields.value), ...);
-    return builder_.EndTable(start);
-  }
-
-  template <typename T>
-  Ref vector(const std::vector<T>& items) {
-    return builder_.CreateVector(items).Union();
-  }
-  template <typename T, typename Items>
-  Ref vector_of(const Items& items) {
-    return vector(std::vector<T>(items.begin(), items.end()));
-  }
-  Ref no_items() { return vector(Slots()); }
-  Ref text(std::string_view text) {
-    return builder_.CreateSharedString(text.data(), text.size()).Union();
-  }
-
-  /// The sizes and the dim order of a contiguous tensor.
-  std::pair<Ref, Ref> layout(const Ints& sizes) {
-    std::vector<uint8_t> order(sizes.size());
-    std::iota(order.begin(), order.end(), 0);
-    return {vector_of<int32_t>(sizes), vector(order)};
-  }
-
-  Ref segments(const std::vector<Segment>& all) {
-    std::vector<Ref> tables;
-    tables.reserve(all.size());
-    for (const auto [offset, size] : all) tables.push_back(table(offset, size));
-    return vector(tables);
-  }
-
-  std::string finish(Ref root, const char* identifier) {
-    builder_.Finish(root, identifier);
-    return {reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()};
-  }
-
- private:
-  static flatbuffers::voffset_t slot(size_t field) {
-    return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(field));
-  }
-  void add(size_t field, Ref value) { builder_.AddOffset(slot(field), value); }
-  /// Always written, since -0.0 would pass for the default.
-  void add(size_t field, double value) { builder_.AddElement(slot(field), value); }
-  template <typename T>
-  void add(size_t field, T value) {
-    builder_.AddElement(slot(field), value, T{});
-  }
-
-  flatbuffers::FlatBufferBuilder builder_;
-};
+Ref segment_list(Tables& out, const std::vector<Segment>& segments) {
+  std::vector<Ref> tables;
+  tables.reserve(segments.size());
+  for (const auto [offset, size] : segments) tables.push_back(out.table(offset, size));
+  return out.vector(tables);
+}
 
 int8_t scalar_type(DType dtype) { return static_cast<int8_t>(info(dtype).c10_number); }
+
+Ref named_data(Tables& out, const std::vector<NamedSegment>& named) {
+  std::vector<Ref> entries;
+  for (const auto& [key, segment, tensor] : named) {
+    Ref description;
+    if (tensor != nullptr) {
+      const auto [sizes, order] = layout(out, tensor->sizes);
+      description = out.table(scalar_type(tensor->dtype), sizes, order);
+    }
+    entries.push_back(out.table(out.text(key), static_cast<uint32_t>(segment), description));
+  }
+  return out.vector(entries);
+}
 
 /// A tuple of `count` leaves, in ExecuTorch's notation for nested Python values.
 std::string flat_tuple(size_t count) {
@@ -112,7 +64,6 @@ std::string flat_tuple(size_t count) {
                      join(leaves, ","));
 }
 
-// Calls that write to the buffer are never arguments of one call: their order would be unspecified.
 class ProgramEncoder : Tables {
  public:
   ProgramEncoder(const Method& method, const MemoryPlan& memory, const DataLayout& data)
@@ -121,26 +72,22 @@ class ProgramEncoder : Tables {
   std::string run() {
     const Ref plans = vector(std::vector{plan()});
     const Ref none = no_items();
-    const Ref all_segments = segments(data_.segments);
+    const Ref all_segments = segment_list(*this, data_.segments);
     const Ref constants = table(uint32_t{0}, vector(data_.constant_offsets));
     Ref state;
     if (!method_.initial_state.empty())
       state = vector(std::vector{table(uint32_t{1}, vector(data_.state_offsets))});
+    const Ref named = data_.named.empty() ? Ref() : named_data(*this, data_.named);
     using enum ProgramField;
     return finish(sparse_table(At{Plans, plans}, At{ConstantBuffers, none}, At{DelegateData, none},
                                At{Segments, all_segments}, At{ConstantSegment, constants},
-                               At{MutableSegments, state}),
+                               At{MutableSegments, state}, At{NamedData, named}),
                   "ET12");
   }
 
  private:
-  template <typename Kind>
-  Ref tagged(Kind kind, Ref content) {
-    return table(static_cast<uint8_t>(kind), content);
-  }
-
   Ref tensor(const TensorValue& value, const std::string& key) {
-    const auto [sizes, order] = layout(value.sizes);
+    const auto [sizes, order] = layout(*this, value.sizes);
     Ref allocation;
     Ref extra;
     uint32_t data_index = 0;
@@ -190,6 +137,10 @@ class ProgramEncoder : Tables {
       return tagged(InstructionKind::JumpFalse,
                     table(jump->condition, static_cast<int32_t>(jump->destination)));
     }
+    if (const auto* call = std::get_if<DelegateCall>(&each.action)) {
+      return tagged(InstructionKind::DelegateCall,
+                    table(static_cast<int32_t>(call->delegate), vector(call->args)));
+    }
     const auto& call = std::get<KernelCall>(each.action);
     return tagged(InstructionKind::KernelCall,
                   table(static_cast<int32_t>(call.op), vector(call.args)));
@@ -228,6 +179,16 @@ class ProgramEncoder : Tables {
     return vector(all);
   }
 
+  Ref delegates() {
+    std::vector<Ref> all;
+    for (const Delegate& delegate : method_.delegates) {
+      const Ref backend = text(delegate.backend);
+      const Ref place = table(kInSegment, static_cast<uint32_t>(data_.first_payload + all.size()));
+      all.push_back(table(backend, place, no_items()));
+    }
+    return vector(all);
+  }
+
   Ref plan() {
     std::vector<Ref> each_value;
     for (size_t slot = 0; slot < method_.values.size(); ++slot) each_value.push_back(value(slot));
@@ -240,10 +201,10 @@ class ProgramEncoder : Tables {
     const Ref outputs = vector(method_.outputs);
     const Ref chains = vector(std::vector{chain(inputs, outputs)});
     const Ref all_operators = operators();
-    const Ref delegates = no_items();
+    const Ref all_delegates = delegates();
     // An empty arena would leave empty tensors with null pointers.
     const auto arena = static_cast<int64_t>(std::max(memory_.arena_bytes, kTensorAlignment));
-    return table(name, nesting, values, inputs, outputs, chains, all_operators, delegates,
+    return table(name, nesting, values, inputs, outputs, chains, all_operators, all_delegates,
                  vector(Ints{0, arena}));
   }
 
@@ -259,17 +220,11 @@ std::string encode_program(const Method& method, const MemoryPlan& memory, const
   return ProgramEncoder(method, memory, data).run();
 }
 
-std::string encode_named_data(const std::vector<NamedTensor>& tensors,
+std::string encode_named_data(const std::vector<NamedSegment>& named,
                               const std::vector<Segment>& segments) {
   Tables out;
-  std::vector<Ref> entries;
-  for (const auto& [key, tensor, segment] : tensors) {
-    const auto [sizes, order] = out.layout(tensor->sizes);
-    const Ref layout = out.table(scalar_type(tensor->dtype), sizes, order);
-    entries.push_back(out.table(out.text(key), static_cast<uint32_t>(segment), layout));
-  }
-  const Ref all_segments = out.segments(segments);
-  return out.finish(out.table(uint32_t{0}, all_segments, out.vector(entries)), "FT01");
+  const Ref entries = named_data(out, named);
+  return out.finish(out.table(uint32_t{0}, segment_list(out, segments), entries), "FT01");
 }
 
 }  // namespace pt2c::pte

@@ -15,27 +15,30 @@ struct Segment {
   uint64_t size = 0;
 };
 
+struct NamedSegment {
+  std::string key;
+  size_t segment = 0;
+  /// Null for what a delegate reads.
+  const TensorValue* tensor = nullptr;
+};
+
 /// Where a method's constants and initial state are.
 struct DataLayout {
-  /// For each constant: its index among `constant_offsets`, or 0 if it is in the .ptd.
+  /// For each constant: its index among `constant_offsets`, or 0 if it is not there.
   std::vector<uint32_t> constant_indices;
   /// For each value: the key of its constant in the .ptd, or nothing.
   std::vector<std::string> keys;
   /// Within their segments. The first of each is reserved.
   std::vector<uint64_t> constant_offsets{0};
   std::vector<uint64_t> state_offsets{0};
-  /// The constants and the initial state. The data of delegates would follow.
+  /// The kernels' constants, the initial state, each payload, and each constant of the delegates.
   std::vector<Segment> segments;
-};
-
-struct NamedTensor {
-  std::string key;
-  const TensorValue* tensor = nullptr;
-  size_t segment = 0;
+  size_t first_payload = 0;
+  std::vector<NamedSegment> named;
 };
 
 std::string encode_program(const Method& method, const MemoryPlan& memory, const DataLayout& data);
-std::string encode_named_data(const std::vector<NamedTensor>& tensors,
+std::string encode_named_data(const std::vector<NamedSegment>& named,
                               const std::vector<Segment>& segments);
 
 }  // namespace pt2c::pte

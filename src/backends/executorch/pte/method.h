@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "backends/executorch/pte/constant_pool.h"
 #include "base/ids.h"
 #include "diag/origin.h"
 #include "ir/constant.h"
@@ -50,23 +51,38 @@ struct KernelCall {
   Slots args;
 };
 
+struct DelegateCall {
+  /// An index into the method's delegates.
+  size_t delegate = 0;
+  /// Its inputs, and then its outputs.
+  Slots args;
+};
+
 struct JumpUnless {
   Slot condition = kNoSlot;
   size_t destination = 0;
 };
 
 struct Instruction {
-  /// A call of a delegate would be a third kind.
-  std::variant<KernelCall, JumpUnless> action;
+  std::variant<KernelCall, DelegateCall, JumpUnless> action;
   Buffers reads = {};
   Buffers writes = {};
   const Origin* origin = nullptr;
 };
 
-struct NamedConstant {
-  /// Empty for one that lowering made up.
-  std::string_view name;
-  Constant constant;
+/// A delegate's kernels may read so far beyond a tensor.
+inline constexpr size_t kBytesReadPastEnd = 16;
+
+struct Delegate {
+  /// The name under which the runtime knows it.
+  std::string_view backend;
+  std::string payload;
+};
+
+struct EncodedDelegate {
+  Delegate delegate;
+  /// For each input of the call, which of the subgraph's it is. One may be needed twice.
+  std::vector<size_t> operands;
 };
 
 struct Method {
@@ -76,7 +92,8 @@ struct Method {
   std::vector<Instruction> instructions;
   /// Such as `aten::add.out`.
   std::vector<std::string_view> operators;
-  std::vector<NamedConstant> constants;
+  std::vector<Delegate> delegates;
+  ConstantPool constants;
   std::vector<Constant> initial_state;
 
   std::vector<uint64_t> buffer_bytes;

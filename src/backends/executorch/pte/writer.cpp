@@ -6,6 +6,7 @@
 #include <set>
 
 #include "backends/executorch/pte/encoder.h"
+#include "backends/executorch/pte/tables.h"
 #include "base/checked.h"
 #include "base/file_pair.h"
 #include "ir/file_plan.h"
@@ -22,14 +23,7 @@ constexpr uint32_t kDataHeaderBytes = 40;
 /// The header is padded, so that the FlatBuffer keeps its alignment.
 constexpr uint32_t kPaddedDataHeaderBytes = 48;
 
-template <typename... T>
-std::string little_endian(T... numbers) {
-  std::string bytes;
-  (bytes.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
-  return bytes;
-}
-
-FilePlan assemble(std::string flatbuffer, const std::string& header, FilePlan segments) {
+FilePlan file_of(std::string flatbuffer, const std::string& header, FilePlan segments) {
   uint32_t root = 0;
   std::memcpy(&root, flatbuffer.data(), sizeof root);
   flatbuffer.replace(0, sizeof root, little_endian(root + static_cast<uint32_t>(header.size())));
@@ -40,77 +34,114 @@ FilePlan assemble(std::string flatbuffer, const std::string& header, FilePlan se
   return file;
 }
 
-/// The weights that go to the .ptd, each in a segment of its own.
-class ExternalData {
- public:
-  /// Returns the key of `tensor`. Keys tell the contents apart, so that the runtime refuses a
-  /// program that is paired with other weights.
-  std::string add(const TensorValue& tensor, size_t index, const NamedConstant& weight) {
-    const auto [stored, is_new] = segment_of_.try_emplace(index, segments_.size());
-    if (is_new) {
-      data_.align(kSegmentAlignment);
-      segments_.push_back({data_.append(weight.constant), weight.constant.byte_size()});
-    }
-    const uint64_t shape = crc32_of(std::as_bytes(std::span(tensor.sizes)));
-    const uint64_t tag = hash_combine(fingerprint(weight.constant, hash_combine(index, 1)), shape);
-    std::string key = fmt::format("{}@{:016x}", weight.name, tag);
-    if (keys_.insert(key).second) tensors_.push_back({key, &tensor, stored->second});
-    return key;
+/// The part of a file after its FlatBuffer.
+struct Segments {
+  FilePlan data;
+  std::vector<Segment> list;
+  std::vector<NamedSegment> named;
+  /// By the index of a constant of the method.
+  std::unordered_map<size_t, size_t> of_constant;
+
+  /// Adds a segment with what `fill` appends to `data`.
+  template <typename Fill>
+  void add(uint64_t alignment, Fill fill) {
+    data.align(alignment);
+    const uint64_t start = data.size();
+    fill();
+    list.push_back({start, data.size() - start});
   }
 
-  FilePlan file() && {
-    const std::string flatbuffer = encode_named_data(tensors_, segments_);
-    const uint64_t start = kPaddedDataHeaderBytes;
-    const uint64_t size = flatbuffer.size();
-    std::string header =
-        "FH01" + little_endian(kDataHeaderBytes, start, size,
-                               align_up(start + size, kSegmentAlignment), data_.size());
-    header.resize(kPaddedDataHeaderBytes);
-    return assemble(flatbuffer, header, std::move(data_));
+  /// The segment that has just this constant, and then `padding`.
+  size_t of(size_t index, const Constant& constant, size_t padding) {
+    const auto [stored, is_new] = of_constant.try_emplace(index, list.size());
+    if (!is_new) return stored->second;
+    add(constant.byte_size() < kSegmentAlignment ? kTensorAlignment : kSegmentAlignment, [&] {
+      data.append(constant);
+      data.append(std::string(padding, '\0'));
+    });
+    return stored->second;
   }
-
- private:
-  FilePlan data_;
-  std::vector<Segment> segments_;
-  std::vector<NamedTensor> tensors_;
-  std::unordered_map<size_t, size_t> segment_of_;
-  std::set<std::string> keys_;
 };
 
-/// Moves the archive's weights to `external`, if that is given.
-FilePlan program_file(const Compiled& compiled, ExternalData* external) {
-  const Method& method = compiled.method;
-  DataLayout layout;
-  FilePlan data;
-  for (const auto& [name, constant] : method.constants) {
-    const bool is_inside = external == nullptr || !constant.storage->is_from_archive();
-    layout.constant_indices.push_back(
-        is_inside ? static_cast<uint32_t>(layout.constant_offsets.size()) : 0);
-    if (!is_inside) continue;
-    data.align(kTensorAlignment);
-    layout.constant_offsets.push_back(data.append(constant));
-  }
-  layout.segments.push_back({0, data.size()});
-  if (!method.initial_state.empty()) {
-    data.align(kSegmentAlignment);
-    const uint64_t start = data.size();
-    for (const Constant& constant : method.initial_state)
-      layout.state_offsets.push_back(data.append(constant) - start);
-    layout.segments.push_back({start, data.size() - start});
-  }
+/// It tells the contents apart, so that the runtime refuses a program that has other weights.
+std::string external_key(const TensorValue& tensor, size_t index, const NamedConstant& weight) {
+  const uint64_t shape = crc32_of(std::as_bytes(std::span(tensor.sizes)));
+  const uint64_t tag = hash_combine(fingerprint(weight.constant, hash_combine(index, 1)), shape);
+  return fmt::format("{}@{:016x}", weight.name, tag);
+}
+
+FilePlan data_file(Segments segments) {
+  const std::string flatbuffer = encode_named_data(segments.named, segments.list);
+  const uint64_t start = kPaddedDataHeaderBytes;
+  const uint64_t size = flatbuffer.size();
+  std::string header =
+      "FH01" + little_endian(kDataHeaderBytes, start, size,
+                             align_up(start + size, kSegmentAlignment), segments.data.size());
+  header.resize(kPaddedDataHeaderBytes);
+  return file_of(flatbuffer, header, std::move(segments.data));
+}
+
+/// Places the constants that kernels read: in the first segment, or else in `external`.
+void place_tensors(const Method& method, Segments& own, Segments* external, DataLayout& layout) {
+  const std::vector<NamedConstant>& constants = method.constants.constants();
+  std::set<std::string> keys;
+  layout.constant_indices.resize(constants.size());
   for (const Value& value : method.values) {
     const auto* tensor = std::get_if<TensorValue>(&value);
     std::string& key = layout.keys.emplace_back();
-    if (external == nullptr || tensor == nullptr || tensor->buffer || !tensor->data) continue;
-    if (const size_t index = *tensor->data; layout.constant_indices[index] == 0)
-      key = external->add(*tensor, index, method.constants[index]);
+    if (tensor == nullptr || tensor->buffer || !tensor->data) continue;
+    const size_t index = *tensor->data;
+    const Constant& constant = constants[index].constant;
+    if (external != nullptr && constant.storage->is_from_archive()) {
+      key = external_key(*tensor, index, constants[index]);
+      if (keys.insert(key).second)
+        external->named.push_back({key, external->of(index, constant, 0), tensor});
+    } else if (layout.constant_indices[index] == 0) {
+      layout.constant_indices[index] = static_cast<uint32_t>(layout.constant_offsets.size());
+      own.data.align(kTensorAlignment);
+      layout.constant_offsets.push_back(own.data.append(constant));
+    }
   }
+}
 
-  const std::string flatbuffer = encode_program(method, compiled.memory, layout);
+/// A constant that a kernel reads too is not stored again: its segment lies within the first.
+void place_delegates(const Method& method, Segments& own, Segments* external, DataLayout& layout) {
+  layout.first_payload = own.list.size();
+  for (const Delegate& delegate : method.delegates)
+    own.add(kTensorAlignment, [&] { own.data.append(delegate.payload); });
+  for (const auto& [key, index] : method.constants.keys()) {
+    const Constant& constant = method.constants.constants()[index].constant;
+    const uint32_t shared = layout.constant_indices[index];
+    if (shared != 0 && own.of_constant.try_emplace(index, own.list.size()).second)
+      own.list.push_back({layout.constant_offsets[shared], constant.byte_size()});
+    Segments& file = external != nullptr && constant.storage->is_from_archive() ? *external : own;
+    file.named.push_back({key, file.of(index, constant, kBytesReadPastEnd)});
+  }
+}
+
+/// Moves the archive's weights to `external`, if that is given.
+FilePlan program_file(const Assembled& assembled, Segments* external) {
+  const Method& method = assembled.method;
+  DataLayout layout;
+  Segments own;
+  own.add(1, [&] { place_tensors(method, own, external, layout); });
+  if (!method.initial_state.empty()) {
+    own.add(kSegmentAlignment, [&] {
+      const uint64_t start = own.data.size();
+      for (const Constant& constant : method.initial_state)
+        layout.state_offsets.push_back(own.data.append(constant) - start);
+    });
+  }
+  place_delegates(method, own, external, layout);
+  layout.segments = std::move(own.list);
+  layout.named = std::move(own.named);
+
+  const std::string flatbuffer = encode_program(method, assembled.memory, layout);
   const uint64_t size = flatbuffer.size() + kProgramHeaderBytes;
-  const std::string header = "eh00" + little_endian(kProgramHeaderBytes, size,
-                                                    align_up(size, kSegmentAlignment), data.size());
-  return assemble(flatbuffer, header, std::move(data));
+  const std::string header =
+      "eh00" +
+      little_endian(kProgramHeaderBytes, size, align_up(size, kSegmentAlignment), own.data.size());
+  return file_of(flatbuffer, header, std::move(own.data));
 }
 
 /// Neither file replaces an older one until both are written.
@@ -126,16 +157,16 @@ void write_both(const FilePlan& program, const std::string& path, const FilePlan
 
 std::string data_path(const std::string& path) { return path.substr(0, path.rfind('.')) + ".ptd"; }
 
-std::vector<WrittenFile> write_program(const Compiled& compiled, const std::string& path,
+std::vector<WrittenFile> write_program(const Assembled& assembled, const std::string& path,
                                        WeightStorage weights) {
   if (weights != WeightStorage::External) {
-    const FilePlan program = program_file(compiled, nullptr);
+    const FilePlan program = program_file(assembled, nullptr);
     program.write(path);
     return {{path, program.size()}};
   }
-  ExternalData external;
-  const FilePlan program = program_file(compiled, &external);
-  const FilePlan data = std::move(external).file();
+  Segments external;
+  const FilePlan program = program_file(assembled, &external);
+  const FilePlan data = data_file(std::move(external));
   write_both(program, path, data);
   return {{path, program.size()}, {data_path(path), data.size()}};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/executorch/pte/compile.h"
+#include "backends/executorch/pte/assemble.h"
 
 namespace pt2c::pte {
 
@@ -8,7 +8,7 @@ namespace pt2c::pte {
 std::string data_path(const std::string& path);
 
 /// Writes the .pte file, and with external weights its .ptd, streaming them from the archive.
-std::vector<WrittenFile> write_program(const Compiled& compiled, const std::string& path,
+std::vector<WrittenFile> write_program(const Assembled& assembled, const std::string& path,
                                        WeightStorage weights);
 
 }  // namespace pt2c::pte

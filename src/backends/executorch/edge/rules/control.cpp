@@ -5,6 +5,7 @@
 #include "backends/executorch/edge/op.h"
 #include "backends/executorch/edge/scalars.h"
 #include "ir/builder.h"
+#include "partition/delegation.h"
 
 namespace pt2c::edge {
 namespace {
@@ -31,6 +32,7 @@ Tensors loop(std::optional<Dim> count, Tensor condition, const Tensors& carried,
 void add_control_rules(RuleSet& rules) {
   add_for_any_arguments(rules, kIf, [] { return emit_control(current_arguments()); });
   rules.add(kLoop, loop);
+  add_for_any_arguments(rules, kDelegate, [] { return emit_control(current_arguments()); });
 }
 
 }  // namespace pt2c::edge

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "partition/npus/neutron/form.h"
-#include "partition/npus/neutron/layers.h"
+#include "backends/neutron/form.h"
+#include "backends/neutron/layers.h"
 #include "quant/arguments.h"
 #include "quant/groups.h"
 #include "quant/memory_order.h"

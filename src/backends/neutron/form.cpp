@@ -1,4 +1,4 @@
-#include "partition/npus/neutron/form.h"
+#include "backends/neutron/form.h"
 
 #include <algorithm>
 #include <array>

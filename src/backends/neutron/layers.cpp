@@ -1,4 +1,4 @@
-#include "partition/npus/neutron/layers.h"
+#include "backends/neutron/layers.h"
 
 #include "quant/arguments.h"
 #include "quant/memory_order.h"

@@ -1,0 +1,54 @@
+#pragma once
+
+// The small types that the options and the result of a conversion are made of.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace pt2c {
+
+enum class WeightStorage {
+  /// In the model's file unless that would be an ONNX file of over 2 GB; then External.
+  Auto,
+  Embed,
+  /// In a data file beside the model.
+  External,
+  /// In the archive, which must be a plain file in or below the output's folder. For ONNX only.
+  Link,
+};
+
+/// An upper bound for a dynamic dimension.
+struct DimensionLimit {
+  /// A symbol's name, or `INPUT:AXIS`.
+  std::string dimension;
+  int64_t largest = 0;
+};
+
+struct WrittenFile {
+  std::string path;
+  uint64_t bytes = 0;
+};
+
+/// What an ExecuTorch program needs of its runtime.
+struct RuntimeNeeds {
+  /// Sorted. Prim operators are left out, since every runtime has them.
+  std::vector<std::string> kernels;
+  uint64_t arena_bytes = 0;
+  /// The most bytes that are alive at one instruction.
+  uint64_t arena_lower_bound = 0;
+  /// The back ends that it calls, such as `XnnpackBackend`.
+  std::vector<std::string> delegates = {};
+};
+
+/// How much of a model a delegate runs. Dynamic sizes count at their largest.
+struct DelegatedShare {
+  /// Such as `XNNPACK`.
+  std::string delegate;
+  uint64_t partitions = 0;
+  /// Multiply-accumulates.
+  uint64_t macs = 0;
+  uint64_t delegated_macs = 0;
+};
+
+}  // namespace pt2c

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ir/constant.h"
+
+namespace pt2c::pte {
+
+struct NamedConstant {
+  /// Empty for one that lowering made up.
+  std::string_view name;
+  Constant constant;
+};
+
+/// Holds each constant of a program once, however many kernels and delegates read it.
+class ConstantPool {
+ public:
+  struct Key {
+    std::string text;
+    size_t constant;
+  };
+
+  /// Returns the constant's index.
+  size_t add(const Constant& constant, std::string_view name);
+  /// The key under which a delegate finds the constant. It tells the contents apart, so that the
+  /// runtime refuses a program that is paired with other weights; and it tells apart each `use`.
+  std::string key_for(const Constant& constant, std::string_view name, uint64_t use);
+
+  const std::vector<NamedConstant>& constants() const { return constants_; }
+  const std::vector<Key>& keys() const { return keys_; }
+
+ private:
+  std::vector<NamedConstant> constants_;
+  std::vector<Key> keys_;
+  std::multimap<size_t, size_t> by_hash_;
+  std::map<std::pair<size_t, uint64_t>, size_t> key_of_use_;
+};
+
+}  // namespace pt2c::pte

@@ -1,0 +1,5 @@
+// One line for each `add_NAME_rules` in rules/.
+PT2C_FAMILY(fused)
+PT2C_FAMILY(movement)
+PT2C_FAMILY(pointwise)
+PT2C_FAMILY(reduce)

@@ -1,0 +1,140 @@
+// XNNPACK's one reduction here is the mean over the two axes before the last.
+
+#include "backends/executorch/xnnpack/rules/reduce.h"
+
+#include <cfloat>
+
+#include "ops/core/check.h"
+#include "ops/nn/moments.h"
+#include "ops/reduce/axes.h"
+
+namespace pt2c::xnnpack {
+namespace {
+
+constexpr int64_t kKeepAxes = 0x40;
+/// The kernels add one row after another, so in float32 the error grows with their number.
+constexpr int64_t kLongestSum = 1 << 18;
+
+/// `[before, 1, along, after]`, where the axes from `first` to `last` are those `along`.
+Shape as_image(Tensor x, int64_t first, int64_t last) {
+  return {product(sizes_between(x, 0, first)), 1, product(sizes_between(x, first, last + 1)),
+          product(sizes_between(x, last + 1, x.rank()))};
+}
+
+/// `[before, 1, steps, lanes]`, where the axes from `first` on make up the last two. The node is
+/// fast only across many lanes, and a product only over few.
+Shape as_lanes(Tensor x, int64_t first) {
+  constexpr int64_t kFewestSteps = 4;
+  constexpr int64_t kLongestProduct = 4096;
+  const Shape image = as_image(x, first, x.rank() - 1);
+  const int64_t count = image[2].static_value().value_or(1);
+  for (const int64_t lanes : {64, 32, 16}) {
+    if (count % lanes == 0 && count / lanes >= kFewestSteps)
+      return {image[0], 1, count / lanes, lanes};
+  }
+  return count > 1 && count <= kLongestProduct ? Shape{image[0], 1, 1, count} : image;
+}
+
+/// It needs no reshape, and so takes any number of dynamic sizes.
+Tensor mean_by_product(Tensor x) {
+  const int64_t count = fixed(x.size(-1), "the number of elements that it reduces");
+  require(count <= kLongestSum, "it adds too many elements");
+  const std::vector<double> shares(count, 1 / static_cast<double>(count));
+  return count == 1 ? x : call("aten::linear", {x, constant(shares, {1, count}, x.dtype())});
+}
+
+/// For the shape that `as_lanes` gives. Keeps the axes.
+Tensor mean_of_lanes(Tensor x) {
+  return mean_by_product(x.size(2).is(1) ? x : averaged(x, {1, 2}, resized(x, 2, 1)));
+}
+
+Tensor average(Tensor x, const Ints& axes, bool /*keep_axes*/) {
+  const Shape result = result_types()[0].shape;
+  if (axes[0] + std::ssize(axes) < x.rank()) return averaged(x, axes, result);
+  const Shape lanes = as_lanes(x, axes[0]);
+  if (axes.size() == 1 && (lanes[2].is(1) || !can_reshape_to(lanes) || !can_reshape_to(result)))
+    return reshape(mean_by_product(x), result);
+  return reshape(mean_of_lanes(reshape(x, lanes)), result);
+}
+
+Tensor total(Tensor x, const Ints& axes, bool keep_axes) {
+  return mean(x, axes, keep_axes) * fixed(reduced_count(x, axes), "the number of terms");
+}
+
+/// Each run of the axes from `first` on, with a mean of 0 and a variance of 1. One reshape serves
+/// both means.
+Tensor standardised(Tensor x, int64_t first, double eps) {
+  const bool has_lanes = can_reshape_to(x.shape()) && can_reshape_to(as_lanes(x, first));
+  const auto mean_of = [&](Tensor y) {
+    return has_lanes ? mean_of_lanes(y) : mean(y, axis_range(first, x.rank()), true);
+  };
+  const Tensor rows = has_lanes ? reshape(x, as_lanes(x, first)) : x;
+  const Tensor centred = rows - mean_of(rows);
+  const Tensor variance = mean_of(centred * centred);
+  // The node is wrong only at 0, and for a variance that has overflowed, where it gives NaN.
+  const bool is_positive = eps > FLT_MIN && trust_in("ReciprocalSquareRoot") == Trust::Always;
+  const Tensor factor = is_positive
+                            ? Op("ReciprocalSquareRoot", {variance + eps}).shaped(variance.shape())
+                            : reciprocal(sqrt(variance + eps));
+  return reshape(centred * factor, x.shape());
+}
+
+Tensor layer_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight, MaybeTensor bias,
+                  double eps) {
+  Tensor y = standardised(x, trailing_axes(x, normalized_shape)[0], eps);
+  if (weight) y = y * *weight;
+  return bias ? y + *bias : y;
+}
+
+Tensor group_norm(Tensor x, int64_t groups, MaybeTensor weight, MaybeTensor bias, double eps) {
+  require(groups > 0 && x.rank() > 1, "it has no groups");
+  if (weight) stored(*weight, "weight");
+  const Dim count = product(sizes_between(x, 1, x.rank())) / groups;
+  Tensor y = reshape(standardised(reshape(x, {x.size(0) * groups, count}), 1, eps), x.shape());
+  if (weight) y = y * along(*weight, 1, x.rank());
+  return bias ? y + along(*bias, 1, x.rank()) : y;
+}
+
+Tensor softmax(Tensor x, int64_t axis, bool half_to_float) {
+  require_trust("Softmax");
+  require(x.rank() > 0 && !half_to_float, "it has no axis, or changes the dtype");
+  const Tensor rows = move_axis(x, axis, -1);
+  return move_axis(Op("Softmax", {rows}).shaped(rows.shape()), -1, axis);
+}
+
+Tensor multiply_matrices(Tensor a, Tensor b) {
+  require_trust("BatchMatrixMultiply");
+  // The node fails on a sum of no terms. Other sizes that are 0 leave nothing to compute.
+  if (static_sizes(result_types()[0].shape) && may_be_zero(a.size(-1))) {
+    a = call("aten::constant_pad_nd", {a, Ints{0, 1}, 0});
+    b = call("aten::constant_pad_nd", {b, Ints{0, 0, 0, 1}, 0});
+  }
+  return Op("BatchMatrixMultiply", {a, b}).shaped(result_types()[0].shape);
+}
+
+}  // namespace
+
+Tensor averaged(Tensor x, const Ints& axes, const Shape& result, const Quantization& output) {
+  require_trust("GlobalAvgPooling2d");
+  require(surely(reduced_count(x, axes) <= kLongestSum), "it may add too many elements");
+  require(axes.back() - axes[0] < std::ssize(axes), "the axes that it reduces are not neighbours");
+  if (x.rank() < 3 || axes != Ints{x.rank() - 3, x.rank() - 2})
+    x = reshape(x, as_image(x, axes[0], axes.back()));
+  const Shape kept = reduced_shape(x, {-3, -2}, true);
+  const Shape dropped = reduced_shape(x, {-3, -2}, false);
+  Op op("GlobalAvgPooling2d", {x});
+  op.quantized(output);
+  if (same(result, dropped)) return op.shaped(dropped);
+  return reshape(op.flags(kKeepAxes).shaped(kept), result);
+}
+
+void add_reduce_rules(RuleSet& rules) {
+  add_float_rule(rules.add("aten::mean.dim", average));
+  add_float_rule(rules.add("aten::sum.dim_IntList", total));
+  add_float_rule(rules.add("aten::layer_norm", layer_norm));
+  add_float_rule(rules.add("aten::group_norm", group_norm));
+  add_float_rule(rules.add("aten::_softmax", softmax));
+  add_float_rule(rules.add("aten::matmul", multiply_matrices));
+}
+
+}  // namespace pt2c::xnnpack

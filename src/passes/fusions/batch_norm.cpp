@@ -1,0 +1,29 @@
+// A batch norm in inference, after a convolution.
+
+#include "passes/fusions/channel_scale.h"
+#include "passes/fusions/fusions.h"
+
+namespace pt2c {
+
+void add_batch_norm_fusions(Fusions& fusions) {
+  const Pattern convolution = Pattern::call("aten::convolution");
+  const Pattern norm = Pattern::call("aten::_native_batch_norm_legit_no_training", {convolution});
+  fusions.add(norm, [=](const Found& found) -> std::optional<Tensors> {
+    const Args& args = found.root().args;
+    const int64_t channels = fixed(found[convolution].size(1), "the number of channels");
+    PerChannel scales = per_channel(args[1], channels, 1);
+    PerChannel shifts = per_channel(args[2], channels, 0);
+    const PerChannel mean = per_channel(args[3], channels, NAN);
+    const PerChannel variance = per_channel(args[4], channels, NAN);
+    const double eps = fixed_value(tensor_of(args[6]), "`eps`");
+    for (size_t i = 0; i < scales.size(); ++i) {
+      scales[i] /= std::sqrt(variance[i] + eps);
+      shifts[i] -= mean[i] * scales[i];
+    }
+    const Tensor no_statistic = full({0}, 0, DType::Float32);
+    return Tensors{with_channels_scaled(found, convolution, scales, shifts), no_statistic,
+                   no_statistic};
+  });
+}
+
+}  // namespace pt2c

@@ -1,0 +1,10 @@
+// One line for each `add_NAME_fusions`, which is in NAME.cpp.
+PT2C_FAMILY(activation)
+PT2C_FAMILY(batch_norm)
+PT2C_FAMILY(channel_scale)
+PT2C_FAMILY(gelu)
+PT2C_FAMILY(linear)
+PT2C_FAMILY(nan_search)
+PT2C_FAMILY(quantized)
+PT2C_FAMILY(quantizers)
+PT2C_FAMILY(weight_norm)

@@ -1,0 +1,22 @@
+#include "passes/fusions/fusions.h"
+
+namespace pt2c {
+
+const Fusions& batch_norm_folding() {
+  static const Fusions kFusions{add_batch_norm_fusions};
+  return kFusions;
+}
+
+const Fusions& canonical_fusions() {
+  static const Fusions kFusions{
+      add_batch_norm_fusions, add_channel_scale_fusions, add_gelu_fusions,       add_linear_fusions,
+      add_nan_search_fusions, add_quantizers_fusions,    add_weight_norm_fusions};
+  return kFusions;
+}
+
+const Fusions& kernel_fusions() {
+  static const Fusions kFusions{add_activation_fusions, add_quantized_fusions};
+  return kFusions;
+}
+
+}  // namespace pt2c
