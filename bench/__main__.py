@@ -55,9 +55,7 @@ def main() -> None:
             section.run(workspace)
         for suffix, names in workspace.left_out.items():
             if names:
-                print(
-                    f"\nLeft out, as PyTorch's own tools write no {suffix} that runs: {', '.join(names)}"
-                )
+                print(f"\nLeft out, as upstream writes no {suffix} that runs: {', '.join(names)}")
 
 
 if __name__ == "__main__":

@@ -8,10 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import onnx
 import onnxruntime
 from onnxruntime.capi import _pybind_state
-
-import onnx
 
 OPSETS = range(13, 24)
 NO_LAST_VERSION = 2**31 - 1

@@ -5,13 +5,13 @@ import re
 import warnings
 from pathlib import Path
 
+import onnx
 import pytest
 import torch
 from support import assert_computes, run
 from torch import nn, randn
 from torch.export import Dim
 
-import onnx
 import pt2c
 
 SCRIPTS = sorted(Path(__file__).with_name("onnx_export_scripts").glob("*.py"))

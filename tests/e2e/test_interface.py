@@ -1,13 +1,12 @@
 """Renaming inputs, outputs and dimensions, and fixing a dimension, on the command line."""
 
+import onnx
 import pytest
 import torch
 import torch.nn.functional as F
 from support import assert_computes, convert, run_pt2c, save
 from torch import nn, randn
 from torch.export import Dim
-
-import onnx
 
 
 def shapes(values):

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
+import onnx
 import onnxruntime as ort
 import pytest
 import torch
 from quantized import STEP, Classifier, Layer, PerChannel, qd, qdq
 from support import assert_converts, op_types
 from torch import nn, randn
-
-import onnx
 
 
 def stored_dtypes(path, elements):

@@ -1,11 +1,10 @@
 """The inputs, outputs and opset of a converted model, which scripts rely on."""
 
+import onnx
 import pytest
 import torch
 from support import assert_converts
 from torch import nn, randn
-
-import onnx
 
 
 class TwoInputs(nn.Module):

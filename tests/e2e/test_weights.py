@@ -4,12 +4,11 @@ import re
 import shutil
 from pathlib import Path
 
+import onnx
 import pytest
 import torch
 from support import assert_computes, convert, run_pt2c, save
 from torch import nn
-
-import onnx
 
 OUT = Path("out.onnx")
 WEIGHT_BYTES = 4 * 64 * 64 * 3 * 3

@@ -1,10 +1,9 @@
 """The older style: a bare tensor with a batch of one, an opset, and `dynamic_axes`."""
 
+import onnx
 import onnxruntime
 import torch
 from torch import nn
-
-import onnx
 
 model = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(144, 10))
 model.eval()

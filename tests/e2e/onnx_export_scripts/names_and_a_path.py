@@ -1,10 +1,9 @@
 """Writes to a path, with named inputs and outputs and the weights in a second file."""
 
+import onnx
 import onnxruntime
 import torch
 from torch import nn
-
-import onnx
 
 model = nn.Sequential(nn.Conv2d(1, 32, 5), nn.ReLU()).eval()
 image = torch.rand(1, 1, 16, 16)

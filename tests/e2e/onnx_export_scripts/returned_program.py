@@ -1,9 +1,8 @@
 """Keeps the returned program, and runs, examines and saves it."""
 
+import onnx
 import torch
 from torch import nn
-
-import onnx
 
 model = nn.Sequential(nn.Linear(8, 16), nn.Sigmoid(), nn.Linear(16, 2)).eval()
 batch = torch.rand(5, 8)
