@@ -14,6 +14,9 @@ PROVIDERS = (
     "executorch.exir.passes.executorch_prim_ops_registry",
     "executorch.extension.pybindings.portable_lib",
     "executorch.kernels.quantized",
+    "executorch.extension.llm.custom_ops.custom_ops",
+    "torchao.quantization",
+    "torch.onnx.ops",
 )
 NAMESPACES = {
     "aten",
@@ -22,6 +25,15 @@ NAMESPACES = {
     "prims",
     "quantized_decomposed",
     "torchvision",
+}
+# Of these libraries, only what pt2c has a rule for or calls.
+OPERATORS = {
+    "llama::custom_sdpa",
+    "onnx::Attention",
+    "onnx::RotaryEmbedding",
+    "torchao::choose_qparams_affine",
+    "torchao::dequantize_affine",
+    "torchao::quantize_affine",
 }
 TAGS = {
     "core",
@@ -44,7 +56,8 @@ def is_exportable(schema: Any) -> bool:
     # These lists end in `t[]`, which otherwise marks TorchScript's generic list.
     text = str(schema).replace("int[]", "").replace("Int[]", "").replace("float[]", "")
     text = text[text.index("(") :]
-    return schema.name.split("::")[0] in NAMESPACES and not any(s in text for s in SCRIPT_ONLY)
+    is_wanted = schema.name.split("::")[0] in NAMESPACES or schema.name in OPERATORS
+    return is_wanted and not any(s in text for s in SCRIPT_ONLY)
 
 
 def main() -> None:

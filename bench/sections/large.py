@@ -1,4 +1,4 @@
-"""A large Llama: time and peak resident memory, with the weights copied and linked"""
+"""A large Llama: time and peak resident memory, with the weights copied, linked and quantised"""
 
 import shutil
 
@@ -9,7 +9,7 @@ from worker import Worker
 
 from bench.llama import save_llama
 from bench.table import Table
-from bench.timing import peak_bytes, process_seconds
+from bench.timing import peak_bytes, process_seconds, seconds_beside_copy
 from bench.workspace import Workspace
 
 
@@ -33,5 +33,11 @@ def run(workspace: Workspace) -> None:
             data.unlink()
         time = process_seconds(command, out, repeats=1 if weights == "auto" else 5)
         table.add(name, archive.stat().st_size / 1e9, time, peak / 1e6)
-    print("\nIn each, the runtime computes what eager PyTorch computes.")
+    print("\nIn each, the runtime computes what eager PyTorch computes.\n")
+    table = Table({"Time (s)": ".2f", "Time / copy's": ".2f", "Peak memory (MB)": ".0f"})
+    for out in (archive.with_suffix(".onnx"), archive.with_suffix(".pte")):
+        command = [pt2c_program(), "convert", archive, "-o", out, "--quantize", "int4"]
+        time, copy = seconds_beside_copy(command, archive, out, repeats=3)
+        out.unlink()
+        table.add(f"{out.suffix} int4", time, time / copy, peak_bytes(command) / 1e6)
     shutil.rmtree(folder)

@@ -38,6 +38,20 @@ struct ConvertOptions {
   bool narrow_float64 = false;
   /// For ExecuTorch: `xnnpack` or `none`. If empty: `xnnpack`, unless `kernels` are given.
   std::optional<std::string> delegate = {};
+  /// Stores the weights of linear layers and embeddings in this type.
+  std::optional<WeightType> quantize = {};
+  /// How many weights share a scale: 16, 32, 64, 128 or 256. If empty: 32.
+  std::optional<int> group_size = {};
+  /// Modules that `quantize` leaves alone: parts of their paths, in which `*` stands for any text.
+  std::vector<std::string> keep = {};
+  /// Allows that runtime's own operators: `onnxruntime` for ONNX, `executorch-llm` for ExecuTorch.
+  std::optional<std::string> runtime = {};
+  /// For ONNX: names a decoder's inputs and outputs as ONNX Runtime GenAI does, and writes a
+  /// genai_config.json beside it.
+  bool genai = false;
+  /// What a runner reads: methods of a .pte, or entries of `model` in genai_config.json. A value is
+  /// a number, `true`, `false`, integers with commas between, or else a string.
+  std::map<std::string, std::string> constants = {};
 };
 
 struct ConvertResult {
@@ -52,6 +66,8 @@ struct ConvertResult {
   std::optional<RuntimeNeeds> needs = {};
   /// Set if a delegate was asked for.
   std::optional<DelegatedShare> delegated = {};
+  /// Set if `quantize` was asked for.
+  std::optional<QuantizedWeights> quantized = {};
 
   bool ok() const { return !files.empty(); }
 };
@@ -59,6 +75,16 @@ struct ConvertResult {
 /// Writes `model` in the format that the extension of `output` names. Existing files change only if
 /// all goes well. Throws an Error if the output cannot be written or the archive is damaged.
 ConvertResult convert(const Model& model, const std::string& output,
+                      const ConvertOptions& options = {});
+
+struct NamedModel {
+  std::string name;
+  Model model;
+};
+
+/// Writes one file with a method for each model. Equal weights are stored once, and buffers of one
+/// name are shared. A dimension in `max_dims` is bounded in each model that has it.
+ConvertResult convert(const std::vector<NamedModel>& methods, const std::string& output,
                       const ConvertOptions& options = {});
 
 /// What `convert` would report for a .pte file, which is not written. Empty if the model does not

@@ -18,6 +18,8 @@ enum class WeightStorage {
   Link,
 };
 
+enum class WeightType { Float16, Int8, Int4 };
+
 /// An upper bound for a dynamic dimension.
 struct DimensionLimit {
   /// A symbol's name, or `INPUT:AXIS`.
@@ -49,6 +51,21 @@ struct DelegatedShare {
   /// Multiply-accumulates.
   uint64_t macs = 0;
   uint64_t delegated_macs = 0;
+};
+
+struct WeightLoss {
+  /// The path of the weight's module.
+  std::string name;
+  int bits = 0;
+  /// The root mean square of the error, as a share of that of the weight.
+  double error = 0;
+};
+
+struct QuantizedWeights {
+  uint64_t bytes_before = 0;
+  uint64_t bytes_after = 0;
+  /// Of each weight, the largest first.
+  std::vector<WeightLoss> losses = {};
 };
 
 }  // namespace pt2c

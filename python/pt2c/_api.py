@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
@@ -14,12 +15,22 @@ from pt2c.results import CheckResult, ConvertResult, PartitionResult, Progress, 
 
 WeightStorage = Literal["auto", "embed", "external", "link"]
 Delegate = Literal["xnnpack", "none"]
+WeightType = Literal["float16", "int8", "int4"]
+Runtime = Literal["onnxruntime", "executorch-llm"]
+Constant = bool | int | float | str | Sequence[int]
 Renames = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
 OnProgress = Callable[[Progress], object]
 
 
 def _by_text(names: Renames | None) -> dict[str, str]:
     return {str(key): name for key, name in (names or {}).items()}
+
+
+def _constant_text(value: Constant) -> str:
+    """As `--constant` takes it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | str) else ",".join(map(str, value))
 
 
 def inspect(
@@ -43,6 +54,10 @@ def check(
     checks: bool = True,
     signed_weights: bool = False,
     narrow_float64: bool = False,
+    quantize: WeightType | None = None,
+    group_size: int | None = None,
+    keep: Sequence[str] = (),
+    runtime: Runtime | None = None,
     strict: bool = False,
     allow: Sequence[str] = (),
     deny: Sequence[str] = (),
@@ -68,6 +83,10 @@ def check(
             checks=checks,
             signed_weights=signed_weights,
             narrow_float64=narrow_float64,
+            quantize=quantize,
+            group_size=group_size,
+            keep=keep,
+            runtime=runtime,
             strict=strict,
             allow=allow,
             deny=deny,
@@ -79,7 +98,7 @@ def check(
 
 
 def convert(
-    model: Source,
+    model: Source | Mapping[str, Source],
     output: StrPath,
     *,
     opset: int | None = None,
@@ -95,6 +114,12 @@ def convert(
     checks: bool = True,
     signed_weights: bool = False,
     narrow_float64: bool = False,
+    quantize: WeightType | None = None,
+    group_size: int | None = None,
+    keep: Sequence[str] = (),
+    runtime: Runtime | None = None,
+    genai: bool = False,
+    constants: Mapping[str, Constant] | None = None,
     deny: Sequence[str] = (),
     warn: Sequence[str] = (),
     ignore: Sequence[str] = (),
@@ -103,15 +128,17 @@ def convert(
 ) -> ConvertResult:
     """Writes a model to a .onnx or a .pte file, or raises DoesNotFitError.
 
-    Existing files change only if all goes well. An exception from `progress` cancels the call.
+    Models by name become the methods of one file. Existing files change only if all goes well.
+    An exception from `progress` cancels the call.
     """
+    methods = model if isinstance(model, Mapping) else {"": model}
     if weights == "link" and not is_path(model):
         raise Error("weights='link' needs the model to be a file", "save it, and pass its path")
     if os.fspath(output).endswith(".pte") and (rename_inputs or rename_outputs or rename_dims):
         raise Error("renaming is for ONNX: a .pte file has no names")
-    with opened(model) as source:
+    with contextlib.ExitStack() as stack:
         result = _native.convert(
-            *source,
+            [(*stack.enter_context(opened(each)), name) for name, each in methods.items()],
             encode_path(output),
             opset=opset,
             weights=weights,
@@ -126,6 +153,12 @@ def convert(
             checks=checks,
             signed_weights=signed_weights,
             narrow_float64=narrow_float64,
+            quantize=quantize,
+            group_size=group_size,
+            keep=keep,
+            runtime=runtime,
+            genai=genai,
+            constants={name: _constant_text(value) for name, value in (constants or {}).items()},
             deny=deny,
             warn=warn,
             ignore=ignore,

@@ -139,6 +139,23 @@ class DelegatedShare:
 
 
 @dataclass(frozen=True)
+class WeightLoss:
+    name: str
+    """The path of the weight's module."""
+    bits: int
+    error: float
+    """The root mean square of the error, as a share of that of the weight."""
+
+
+@dataclass(frozen=True)
+class QuantizedWeights:
+    bytes_before: int
+    bytes_after: int
+    losses: tuple[WeightLoss, ...]
+    """Of each weight, the largest first."""
+
+
+@dataclass(frozen=True)
 class ConvertResult:
     files: tuple[WrittenFile, ...]
     """The model's file first."""
@@ -152,6 +169,8 @@ class ConvertResult:
     """For ExecuTorch."""
     delegated: DelegatedShare | None
     """For ExecuTorch, unless `delegate` is "none"."""
+    quantized: QuantizedWeights | None
+    """If `quantize` was given."""
 
 
 @dataclass(frozen=True)
@@ -219,6 +238,9 @@ class Comparison:
     allowed: float
     mismatch: str
     """How the two differ. Empty if they agree."""
+    loss: float | None = None
+    """With quantised weights: the root mean square of the error as a share of that of PyTorch's
+    tensor, or the share of its integers that differ."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/backend.h"
 #include "ir/program.h"
 #include "pt2c/convert.h"
 
@@ -10,7 +11,8 @@ namespace pt2c {
 
 /// What `convert` reports: the `findings` of lowering `source`, and its likely mistakes. Levels
 /// apply to warnings alone, so whatever could not be lowered stays an error.
-std::vector<Diagnostic> conversion_diagnostics(const std::string& target, const Program& source,
+std::vector<Diagnostic> conversion_diagnostics(const std::string& target,
+                                               std::span<const NamedProgram> sources,
                                                const std::vector<Finding>& findings,
                                                const ConvertOptions& options);
 

@@ -28,6 +28,14 @@ WeightStorage weight_storage_named(std::string_view name) {
   throw Error(fmt::format("weights cannot be `{}`", name), "use auto, embed, external or link");
 }
 
+WeightType weight_type_named(std::string_view name) {
+  for (const WeightType type : {WeightType::Float16, WeightType::Int8, WeightType::Int4}) {
+    if (name == name_of(type)) return type;
+  }
+  throw Error(fmt::format("weights cannot be quantised to `{}`", name),
+              "use float16, int8 or int4");
+}
+
 Settings settings_of(const ConvertOptions& options) {
   Settings settings;
   settings.set(kWeights, options.weights);
@@ -40,22 +48,38 @@ Settings settings_of(const ConvertOptions& options) {
   if (!options.max_dims.empty()) settings.set(kMaxDims, options.max_dims);
   if (options.kernels) settings.set(kKernels, *options.kernels);
   if (options.delegate) settings.set(kDelegateName, *options.delegate);
+  if (options.quantize) settings.set(kWeightType, *options.quantize);
+  if (options.group_size) settings.set(kGroupSize, *options.group_size);
+  if (!options.keep.empty()) settings.set(kKeep, options.keep);
+  if (options.runtime) settings.set(kRuntime, *options.runtime);
+  if (options.genai) settings.set(kGenAi, true);
+  if (!options.constants.empty()) settings.set(kConstants, options.constants);
   return settings;
 }
 
-ConvertResult convert_with(const Backend& backend, const Model& model, const std::string& output,
-                           const ConvertOptions& options) {
-  const Program& source = model.program();
+ConvertResult convert_with(const Backend& backend, const std::vector<NamedModel>& methods,
+                           const std::string& output, const ConvertOptions& options) {
   const Settings settings = settings_of(options);
   require_applicable(settings, backend);
-  protect_input(source, output);
-  if (backend.side_files != nullptr) {
-    for (const std::string& path : backend.side_files(output, settings))
-      protect_input(source, path);
+  const bool is_lone = methods.size() == 1 && methods[0].name.empty();
+  if (methods.empty()) throw Error("there is no model to convert");
+  if (!is_lone && backend.compile_methods == nullptr)
+    throw Error(fmt::format("{} holds one model, and no named methods", backend.format),
+                "convert each archive to a file of its own");
+  std::vector<std::string> paths = backend.side_files != nullptr
+                                       ? backend.side_files(output, settings)
+                                       : std::vector<std::string>();
+  paths.push_back(output);
+  std::vector<NamedProgram> sources;
+  for (const auto& [name, model] : methods) {
+    if (name.empty() && !is_lone) throw Error("a method needs a name");
+    sources.push_back({name, &model.program()});
+    for (const std::string& path : paths) protect_input(model.program(), path);
   }
-  const Compiled compiled = backend.compile(source, settings, nullptr);
+  const Compiled compiled = is_lone ? backend.compile(*sources[0].program, settings, nullptr)
+                                    : backend.compile_methods(sources, settings);
   ConvertResult result{
-      conversion_diagnostics(std::string(backend.name), source, compiled.findings, options),
+      conversion_diagnostics(std::string(backend.name), sources, compiled.findings, options),
       {},
       compiled.opset};
   if (has_errors(result.diagnostics)) return result;
@@ -63,13 +87,19 @@ ConvertResult convert_with(const Backend& backend, const Model& model, const std
   result.needs = compiled.needs;
   result.delegated = compiled.share;
   result.files = compiled.write(output);
+  if (compiled.quantizer) result.quantized = compiled.quantizer->report();
   return result;
+}
+
+ConvertResult convert(const std::vector<NamedModel>& methods, const std::string& output,
+                      const ConvertOptions& options) {
+  for (const NamedModel& each : methods) protect_input(each.model.program(), output);
+  return convert_with(backend_for_file(output), methods, output, options);
 }
 
 ConvertResult convert(const Model& model, const std::string& output,
                       const ConvertOptions& options) {
-  protect_input(model.program(), output);
-  return convert_with(backend_for_file(output), model, output, options);
+  return convert({{"", model}}, output, options);
 }
 
 std::optional<RuntimeNeeds> runtime_needs(const Model& model, const ConvertOptions& options) {

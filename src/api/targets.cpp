@@ -52,7 +52,9 @@ CheckTarget converted_target(const Backend& backend) {
   return {backend.name, std::string(backend.verdict), true,
           [&backend](const Program& program, const CheckOptions& options,
                      std::vector<Attempt>* attempts) {
-            return backend.compile(program, settings_of(options), attempts).findings;
+            const Settings settings = settings_of(options);
+            require_own_runtime(settings, backend);
+            return backend.compile(program, settings, attempts).findings;
           },
           [&backend](const Operator& op) { return lowering_support(op, backend.rules()); }};
 }

@@ -17,6 +17,14 @@ Storage::Storage(std::shared_ptr<const ByteSource> source, ByteRange range, std:
                  std::optional<uint32_t> crc)
     : source_(std::move(source)), range_(range), name_(std::move(name)), crc_(crc) {}
 
+Storage::Storage(std::shared_ptr<const ByteSource> source, std::string recipe,
+                 std::vector<StoragePtr> inputs)
+    : source_(std::move(source)),
+      range_{0, source_->size()},
+      name_(std::move(recipe)),
+      inputs_(std::move(inputs)),
+      checksum_(crc32_of(as_bytes(name_))) {}
+
 void Storage::read(uint64_t offset, std::span<std::byte> into) const {
   if (!is_from_archive()) {
     std::copy_n(computed().subspan(offset).begin(), into.size(), into.begin());
@@ -57,7 +65,26 @@ uint32_t Storage::checksum() const {
   return *checksum_;
 }
 
+bool Storage::holds_same_bytes(const Storage& other) const {
+  if (this == &other) return true;
+  if (size() != other.size() || checksum() != other.checksum()) return false;
+  if (is_derived() || other.is_derived()) {
+    const auto is_same = [](const StoragePtr& a, const StoragePtr& b) {
+      return a->holds_same_bytes(*b);
+    };
+    return name_ == other.name_ && std::ranges::equal(inputs_, other.inputs_, is_same);
+  }
+  uint64_t at = 0;
+  bool is_same = true;
+  stream({0, size()}, [&](Bytes chunk) {
+    is_same = is_same && as_text(chunk) == other.text({at, chunk.size()});
+    at += chunk.size();
+  });
+  return is_same;
+}
+
 void Storage::check() const {
+  for (const StoragePtr& input : inputs_) input->check();
   if (!crc_) return;
   const std::lock_guard lock(mutex_);
   stream({summed_bytes_, size() - summed_bytes_}, [](Bytes) {});

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 
@@ -23,7 +24,13 @@ class Storage final : public ByteSource {
   Storage(std::shared_ptr<const ByteSource> source, ByteRange range, std::string name,
           std::optional<uint32_t> crc);
 
+  /// What archive/derived.h computes from `inputs`.
+  Storage(std::shared_ptr<const ByteSource> source, std::string recipe,
+          std::vector<std::shared_ptr<const Storage>> inputs);
+
+  /// Whether it is read piece by piece: from an archive, or from what is derived from one.
   bool is_from_archive() const { return source_ != nullptr; }
+  bool is_derived() const { return !inputs_.empty(); }
   const std::string& name() const { return name_; }
   uint64_t size() const override { return range_.size; }
   std::optional<uint32_t> crc() const { return crc_; }
@@ -40,6 +47,8 @@ class Storage final : public ByteSource {
   void stream(ByteRange range, const std::function<void(Bytes)>& consume) const;
   /// Throws an Error if the entry fails its checksum.
   void check() const;
+  /// Reads both only if their checksums agree.
+  bool holds_same_bytes(const Storage& other) const;
   /// All the bytes, checked.
   std::string contents() const;
 
@@ -49,6 +58,7 @@ class Storage final : public ByteSource {
   ByteRange range_;
   std::string name_;
   std::optional<uint32_t> crc_;
+  std::vector<std::shared_ptr<const Storage>> inputs_;
 
   mutable std::recursive_mutex mutex_;
   mutable uint64_t summed_bytes_ = 0;

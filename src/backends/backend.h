@@ -10,6 +10,7 @@
 #include "backends/settings.h"
 #include "partition/delegation.h"
 #include "partition/npu.h"
+#include "passes/quantize_weights.h"
 #include "pt2c/error.h"
 
 namespace pt2c {
@@ -43,6 +44,8 @@ struct Compiled {
   int opset = 0;
   std::optional<RuntimeNeeds> needs = {};
   std::optional<DelegatedShare> share = {};
+  /// Its report has the losses once `write` has run. Null if nothing was to be quantised.
+  std::shared_ptr<const WeightQuantizer> quantizer = {};
   /// Empty if the runtime plans the memory.
   std::function<MemoryChart()> memory = {};
 };
@@ -57,6 +60,11 @@ struct DelegateBackend {
                      std::vector<Attempt>*);
 };
 
+struct NamedProgram {
+  std::string name;
+  const Program* program;
+};
+
 struct Backend {
   /// For `--target`.
   std::string_view name;
@@ -69,12 +77,16 @@ struct Backend {
   bool has_names = true;
   /// Those that it takes, beyond the ones that every back end does.
   std::vector<std::string_view> options;
+  /// For `--runtime`. Empty if it has none.
+  std::string_view runtime = {};
   const RuleSet& (*rules)();
   std::optional<DelegateBackend> delegate = {};
 
   /// Throws an Error if a setting is out of range. Appends each rule that it tries to the attempts,
   /// if they are given.
   Compiled (*compile)(const Program& source, const Settings&, std::vector<Attempt>*);
+  /// Null if its files hold one model each.
+  Compiled (*compile_methods)(std::span<const NamedProgram>, const Settings&) = nullptr;
   /// The name of its graph for `inspect --target`, and that graph.
   std::string_view graph_name;
   Lowered (*lower)(const Program& source, const Settings&);
@@ -97,8 +109,15 @@ const Backend& backend_for_file(const std::string& path);
 const Backend& backend_taking(std::string_view option);
 /// Throws an Error if one of `settings` is only for other back ends.
 void require_applicable(const Settings& settings, const Backend& backend);
+/// As that, for `--runtime` alone.
+void require_own_runtime(const Settings& settings, const Backend& backend);
 
 /// `target` with the settings that every back end takes.
 Target with_settings(Target target, const Settings& settings);
+/// Empty if nothing is to be quantised. Throws an Error if the settings do not go together.
+std::optional<QuantizeOptions> quantize_options(const Settings& settings);
+/// The name under which an output tells that its weights are quantised, and to what.
+inline constexpr std::string_view kQuantizedMark = "pt2c.quantized";
+std::string_view name_of(WeightType type);
 
 }  // namespace pt2c

@@ -22,6 +22,11 @@ struct Setting {
 inline constexpr Setting<WeightStorage> kWeights{"--weights"};
 inline constexpr Setting<bool> kNoChecks{"--no-checks"};
 inline constexpr Setting<bool> kNarrowFloat64{"--narrow-float64"};
+inline constexpr Setting<WeightType> kWeightType{"--quantize"};
+inline constexpr Setting<int> kGroupSize{"--group-size"};
+inline constexpr Setting<std::vector<std::string>> kKeep{"--keep"};
+/// Each back end has a runtime of its own.
+inline constexpr Setting<std::string> kRuntime{"--runtime"};
 
 inline constexpr Setting<int> kOpset{"--opset"};
 inline constexpr Setting<bool> kSignedWeights{"--signed-weights"};
@@ -30,6 +35,8 @@ inline constexpr Setting<std::vector<Overload>> kOverloads{"an overload"};
 inline constexpr Setting<std::vector<DimensionLimit>> kMaxDims{"--max-dim"};
 inline constexpr Setting<std::vector<std::string>> kKernels{"--kernels"};
 inline constexpr Setting<std::string> kDelegateName{"--delegate"};
+inline constexpr Setting<bool> kGenAi{"--genai"};
+inline constexpr Setting<std::map<std::string, std::string>> kConstants{"--constant"};
 
 /// Holds only what differs from the default.
 class Settings {

@@ -10,9 +10,7 @@
 
 namespace pt2c {
 
-void run_in_parallel(size_t count, const std::function<void(size_t)>& job) {
-  // Writes to one file take turns in the kernel, so more threads would only hold more memory.
-  constexpr size_t kMostThreads = 3;
+void run_in_parallel(size_t count, size_t most_threads, const std::function<void(size_t)>& job) {
   std::atomic<size_t> next = 0;
   std::exception_ptr failure;
   std::once_flag failed;
@@ -27,7 +25,7 @@ void run_in_parallel(size_t count, const std::function<void(size_t)>& job) {
 
   std::vector<std::thread> threads;
   const size_t wanted =
-      std::min({count, kMostThreads, size_t{std::thread::hardware_concurrency()}});
+      std::min({count, most_threads, size_t{std::thread::hardware_concurrency()}});
   try {
     while (threads.size() + 1 < wanted) threads.emplace_back(work);
   } catch (const std::system_error&) {

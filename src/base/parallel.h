@@ -5,8 +5,8 @@
 
 namespace pt2c {
 
-/// Runs `job(0)` to `job(count - 1)` on a few threads, starting them in order.
+/// Runs `job(0)` to `job(count - 1)` on at most `most_threads` threads, starting them in order.
 /// After a job throws, no more are started, and its exception is thrown here.
-void run_in_parallel(size_t count, const std::function<void(size_t)>& job);
+void run_in_parallel(size_t count, size_t most_threads, const std::function<void(size_t)>& job);
 
 }  // namespace pt2c

@@ -66,6 +66,18 @@ bool is_one_of(std::string_view word, std::string_view words) {
   return false;
 }
 
+bool matches_wildcards(std::string_view pattern, std::string_view text) {
+  const std::vector<std::string_view> parts = split(pattern, '*');
+  if (parts.size() < 2) return pattern == text;
+  if (!text.starts_with(parts[0])) return false;
+  text.remove_prefix(parts[0].size());
+  for (size_t i = 1; i + 1 < parts.size(); ++i) {
+    if (!contains(text, parts[i])) return false;
+    text = after(text, parts[i]);
+  }
+  return text.ends_with(parts.back());
+}
+
 std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole<int64_t>(text); }
 
 std::optional<double> parse_real(std::string_view text) { return parse_whole<double>(text); }

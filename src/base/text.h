@@ -17,6 +17,8 @@ std::string_view after(std::string_view text, std::string_view separator);
 bool contains(std::string_view text, std::string_view part);
 /// Whether `word` is one of the space-separated `words`.
 bool is_one_of(std::string_view word, std::string_view words);
+/// Whether `text` is `pattern`, in which `*` stands for any text.
+bool matches_wildcards(std::string_view pattern, std::string_view text);
 
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);

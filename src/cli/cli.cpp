@@ -25,6 +25,8 @@ void declare(CLI::App& app, const Option& option, Arguments& arguments) {
   });
   declared->type_name(std::string(option.value))->required(option.use == Option::Use::Required);
   if (option.use == Option::Use::Repeated) declared->take_all();
+  if (option.use == Option::Use::OneOrMore)
+    declared->required()->expected(1, -1)->allow_extra_args()->take_all();
 }
 
 void print_error(const Console& console, std::string_view message, std::string_view help) {

@@ -38,10 +38,13 @@ std::vector<Option> with_model_options(std::vector<Option> others) {
   return others;
 }
 
-Model open_model(const Arguments& arguments, const Console& console) {
+Model open_model(const std::string& path, const Arguments& arguments, const Console& console) {
   const InterfaceChanges changes = interface_changes(arguments);
-  return with_interface(console.open(arguments.text("MODEL"), arguments.text("--program")),
-                        changes);
+  return with_interface(console.open(path, arguments.text("--program")), changes);
+}
+
+Model open_model(const Arguments& arguments, const Console& console) {
+  return open_model(arguments.text("MODEL"), arguments, console);
 }
 
 }  // namespace pt2c::cli

@@ -13,7 +13,7 @@
 namespace pt2c::cli {
 
 struct Option {
-  enum class Use : uint8_t { Optional, Required, Repeated };
+  enum class Use : uint8_t { Optional, Required, Repeated, OneOrMore };
 
   /// Such as `-o,--output`, or `MODEL` for a positional argument.
   std::string_view names;
@@ -56,6 +56,7 @@ Option program_option();
 /// Adds the archive, which program in it, and the sizes to fix.
 std::vector<Option> with_model_options(std::vector<Option> others);
 Model open_model(const Arguments& arguments, const Console& console);
+Model open_model(const std::string& path, const Arguments& arguments, const Console& console);
 
 /// In the order of the help.
 std::vector<Command> all_commands();

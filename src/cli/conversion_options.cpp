@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "backends/backend.h"
+#include "api/conversion.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -50,6 +50,25 @@ std::vector<std::string> delegate_names() {
   return names;
 }
 
+std::vector<std::string> runtime_names() {
+  std::vector<std::string> names;
+  for (const Backend& each : all_backends()) {
+    if (!each.runtime.empty()) names.emplace_back(each.runtime);
+  }
+  return names;
+}
+
+std::map<std::string, std::string> constants(const Arguments& arguments) {
+  std::map<std::string, std::string> values;
+  for (const std::string& text : arguments.all("--constant")) {
+    if (before(text, "=").empty() || !contains(text, "="))
+      throw Error(fmt::format("--constant takes NAME=VALUE, not `{}`", text));
+    if (!values.emplace(before(text, "="), after(text, "=")).second)
+      throw Error(fmt::format("--constant gives {} twice", before(text, "=")));
+  }
+  return values;
+}
+
 }  // namespace
 
 std::vector<Option> with_conversion_options(std::vector<Option> others) {
@@ -69,6 +88,22 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
           {"--custom-op", "ns::op=domain::Op",
            "For ONNX, write an operator as this node: its tensors become inputs, and its other "
            "arguments attributes. It must not write to its arguments. Its schema may follow ns::op",
+           Option::Use::Repeated},
+          {"--quantize",
+           "TYPE",
+           "Store the weights of linear layers and embeddings in this type",
+           Option::Use::Optional,
+           {"float16", "int8", "int4"}},
+          {"--group-size", "N", "How many int8 or int4 weights share a scale (default: 32)"},
+          {"--keep", "PATTERN",
+           "Leave these modules in floating point, such as lm_head or 'layers.*.mlp'",
+           Option::Use::Repeated},
+          {"--runtime", "NAME", "Allow this runtime's own operators for language models",
+           Option::Use::Optional, runtime_names()},
+          {"--genai", "",
+           "For ONNX, use the names of ONNX Runtime GenAI, and write its genai_config.json"},
+          {"--constant", "NAME=VALUE",
+           "Add a constant method to a .pte, or an entry such as eos_token_id for --genai",
            Option::Use::Repeated},
           {"--no-checks", "",
            "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one "
@@ -97,6 +132,13 @@ ConvertOptions conversion_options(const Arguments& arguments) {
     options.max_dims.push_back(limit_from(limit));
   if (arguments.has("--kernels")) options.kernels = kernels_in(arguments.text("--kernels"));
   if (arguments.has("--delegate")) options.delegate = arguments.text("--delegate");
+  if (arguments.has("--quantize"))
+    options.quantize = weight_type_named(arguments.text("--quantize"));
+  options.group_size = arguments.integer("--group-size");
+  options.keep = arguments.all("--keep");
+  if (arguments.has("--runtime")) options.runtime = arguments.text("--runtime");
+  options.genai = arguments.has("--genai");
+  options.constants = constants(arguments);
   return options;
 }
 

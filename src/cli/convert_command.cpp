@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "api/conversion.h"
 #include "api/partition.h"
 #include "base/text.h"
@@ -21,6 +23,45 @@ std::string delegated_text(const std::optional<DelegatedShare>& share) {
                      work);
 }
 
+std::string quantized_text(const std::optional<QuantizedWeights>& weights) {
+  constexpr size_t kShown = 5;
+  if (!weights) return "";
+  if (weights->losses.empty()) return "no weight was quantised\n";
+  std::string text =
+      fmt::format("quantised {} from {} to {}; the largest errors, as a share of the weight:\n",
+                  counted(weights->losses.size(), "weight"), format_bytes(weights->bytes_before),
+                  format_bytes(weights->bytes_after));
+  for (const WeightLoss& each :
+       std::span(weights->losses).first(std::min(kShown, weights->losses.size())))
+    text += fmt::format("  {:6.2f}%  {:2} bits  {}\n", 100 * each.error, each.bits,
+                        printable(each.name));
+  return text;
+}
+
+/// Several archives are named after their files. A file that exists is no NAME=PATH.
+std::vector<NamedModel> open_methods(const Arguments& arguments, const Console& console) {
+  const std::vector<std::string>& given = arguments.all("MODEL");
+  std::vector<NamedModel> methods;
+  for (const std::string& text : given) {
+    std::error_code unreadable;
+    const bool is_named = contains(text, "=") && !contains(before(text, "="), "/") &&
+                          !std::filesystem::exists(text, unreadable);
+    const std::string stem = given.size() > 1 ? std::filesystem::path(text).stem().string() : "";
+    methods.push_back(
+        {is_named ? std::string(before(text, "=")) : stem,
+         open_model(is_named ? std::string(after(text, "=")) : text, arguments, console)});
+  }
+  return methods;
+}
+
+std::vector<Option> with_several_models(std::vector<Option> options) {
+  options[0].help =
+      "An archive from torch.export.save. For a .pte, several give a method each; NAME=PATH names "
+      "it";
+  options[0].use = Option::Use::OneOrMore;
+  return options;
+}
+
 std::string summary_of(const ConvertResult& result) {
   const auto describe = [](const WrittenFile& file) {
     return fmt::format("{} ({})", printable(file.path), format_bytes(file.bytes));
@@ -39,7 +80,7 @@ ConvertResult convert_with_bar(const Arguments& arguments, const ConvertOptions&
                                const Console& console) {
   std::optional<ProgressBar> bar;
   if (console.err_is_terminal) bar.emplace(console.err);
-  return convert(open_model(arguments, console), arguments.text("--output"), options);
+  return convert(open_methods(arguments, console), arguments.text("--output"), options);
 }
 
 Exit run_convert(const Arguments& arguments, Console& console) {
@@ -59,7 +100,7 @@ Exit run_convert(const Arguments& arguments, Console& console) {
   console.err << to_text(result.diagnostics, console.colour_err);
   if (!result.ok()) return Exit::DoesNotFit;
   (lists_kernels ? console.err : console.out)
-      << summary_of(result) << delegated_text(result.delegated);
+      << summary_of(result) << delegated_text(result.delegated) << quantized_text(result.quantized);
   if (lists_kernels && result.needs) console.out << kernel_list(*result.needs);
   return Exit::Done;
 }
@@ -68,7 +109,7 @@ Exit run_convert(const Arguments& arguments, Console& console) {
 
 Command convert_command() {
   return {"convert", "Write a model as ONNX or as an ExecuTorch program",
-          with_model_options(with_conversion_options(with_renaming_options({
+          with_several_models(with_model_options(with_conversion_options(with_renaming_options({
               {"-o,--output", "FILE", "OUT.onnx or OUT.pte", Option::Use::Required},
               list_kernels_option(),
               {"--weights",
@@ -78,12 +119,13 @@ Command convert_command() {
                "link: left in the archive, unread and so with their checksums unchecked",
                Option::Use::Optional,
                {"auto", "embed", "external", "link"}},
-          }))),
+          })))),
           "Examples:\n"
           "  pt2c convert model.pt2 -o model.onnx\n"
           "  pt2c convert model.pt2 -o model.onnx --rename-output 0=logits --rename-dim x:0=batch\n"
           "  pt2c convert llama.pt2 -o llama.onnx --weights link --opset 23\n"
-          "  pt2c convert model.pt2 -o model.pte --max-dim tokens:1=512",
+          "  pt2c convert decode.pt2 -o model.onnx --quantize int4 --runtime onnxruntime\n"
+          "  pt2c convert prefill.pt2 decode.pt2 -o model.pte --max-dim tokens:1=512",
           run_convert};
 }
 

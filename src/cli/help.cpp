@@ -67,7 +67,8 @@ std::string usage_of(const Command& command) {
   std::string usage = fmt::format("pt2c {}", command.name);
   bool has_more = false;
   for (const Option& option : command.options) {
-    const bool is_required = option.use == Option::Use::Required;
+    const bool is_required =
+        option.use == Option::Use::Required || option.use == Option::Use::OneOrMore;
     if (option.is_positional()) {
       usage += is_required ? fmt::format(" {}", option.names) : fmt::format(" [{}]", option.names);
     } else if (is_required) {

@@ -101,9 +101,8 @@ Lowered lowered_for(const Model& model, const Arguments& arguments) {
   for (const Backend& each : all_backends()) {
     if (each.graph_name == arguments.text("--target")) return each.lower(model.program(), settings);
   }
-  return legalise(
-      model.program(),
-      {.title = "primitives", .keeps_primitives = true, .fusions = &batch_norm_folding()});
+  return legalise(model.program(),
+                  {.title = "primitives", .keeps_primitives = true, .fusions = &weight_fusions()});
 }
 
 Exit print_lowered_graph(const Model& model, const Arguments& arguments, Console& console) {

@@ -100,6 +100,7 @@ Command verify_command() {
            "2e-2 with float16, 5e-2 with bfloat16)"},
           {"--import", "MODULE", "Import this first, for custom operators or types",
            Option::Use::Repeated},
+          {"--method", "NAME", "Which of OUT's methods was made from MODEL (default: forward)"},
           {"--trust", "", "Have PyTorch load the archive as it is, which can run code from it"},
       }),
       "Without --trust, an archive from which PyTorch could run code is refused.\n"

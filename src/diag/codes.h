@@ -27,5 +27,6 @@ inline constexpr Code kNarrowedFloat64{"W0303"};
 inline constexpr Code kOpsetTooLow{"E0304"};
 inline constexpr Code kUnprovedAliasing{"E0305"};
 inline constexpr Code kTypeDisagrees{"E0306"};
+inline constexpr Code kWrittenPlainly{"W0309"};
 
 }  // namespace pt2c

@@ -75,6 +75,10 @@ class Builder {
   bool is_computable(Dim size) const;
   /// A new symbol for the size that this axis turns out to have.
   Dim measure(Tensor x, size_t axis);
+  /// From here on, the symbol's value is computed as `expression`.
+  void redefine(const Atom& symbol, Dim expression) {
+    sources_[&symbol] = {.expression = expression};
+  }
   /// Takes the arguments of a `kSymbol` node.
   void define_as_recorded(const Args& args);
 

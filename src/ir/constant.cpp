@@ -80,6 +80,12 @@ Constant followed_by(Constant constant, decltype(Transform::action) action, DTyp
   return constant;
 }
 
+Constant without_last_transform(Constant constant) {
+  constant.dtype = constant.transforms.back().from;
+  constant.transforms.pop_back();
+  return constant;
+}
+
 }  // namespace
 
 Constant Constant::view_of(StoragePtr storage, DType dtype, Ints sizes, Ints strides,
@@ -141,8 +147,12 @@ ByteRange Constant::extent() const {
 }
 
 bool Constant::is_same_view(const Constant& other) const {
-  return storage == other.storage && dtype == other.dtype && offset == other.offset &&
-         sizes == other.sizes && strides == other.strides && transforms == other.transforms;
+  return storage == other.storage && is_like_view(other);
+}
+
+bool Constant::is_like_view(const Constant& other) const {
+  return dtype == other.dtype && offset == other.offset && sizes == other.sizes &&
+         strides == other.strides && transforms == other.transforms;
 }
 
 size_t Constant::view_hash() const {
@@ -197,7 +207,15 @@ Constant Constant::cast_to(DType other) const {
   return other == dtype ? *this : followed_by(*this, Cast{other}, other);
 }
 
+std::optional<Constant> Constant::narrow_form() const {
+  if (dtype != DType::Float32 || transforms.empty() || !is_half(transforms.back().from))
+    return std::nullopt;
+  return without_last_transform(*this);
+}
+
 Constant Constant::with_sign_flipped() const {
+  if (!transforms.empty() && std::holds_alternative<FlipSign>(transforms.back().action))
+    return without_last_transform(*this);
   return followed_by(*this, FlipSign{}, dtype == DType::Int8 ? DType::UInt8 : DType::Int8);
 }
 

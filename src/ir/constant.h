@@ -39,6 +39,8 @@ struct Constant {
   bool is_stored_as_is() const { return is_contiguous() && transforms.empty(); }
   /// Whether the two are the same view of the same bytes, as tied weights are.
   bool is_same_view(const Constant& other) const;
+  /// Whether they would be, if their storages were one.
+  bool is_like_view(const Constant& other) const;
   /// Equal where `is_same_view` holds. It varies from run to run, so it must reach no output.
   size_t view_hash() const;
 
@@ -52,12 +54,16 @@ struct Constant {
   /// Slice `i` of `axis` times `factors[i]`. For float32.
   Constant scaled(size_t axis, std::vector<float> factors) const;
   Constant cast_to(DType other) const;
+  /// The float16 or bfloat16 constant that this is the float32 cast of, if it is one.
+  std::optional<Constant> narrow_form() const;
   /// int8 `n` as uint8 `n + 128`, or the other way round.
   Constant with_sign_flipped() const;
 
   /// Hands over the bytes in row-major order, a bounded chunk at a time. A checksum that fails
   /// throws an Error after the last chunk.
   void stream(const std::function<void(Bytes)>& consume) const;
+  /// For a reader that goes part by part, and calls `storage->check()` at the end.
+  void stream_unchecked(const std::function<void(Bytes)>& consume) const;
   /// These two hold everything in memory.
   std::string bytes() const;
   std::vector<Element> elements() const;

@@ -149,6 +149,11 @@ class Streamer {
 }  // namespace
 
 void Constant::stream(const std::function<void(Bytes)>& consume) const {
+  stream_unchecked(consume);
+  if (numel() > 0) storage->check();
+}
+
+void Constant::stream_unchecked(const std::function<void(Bytes)>& consume) const {
   if (numel() == 0) return;
   std::vector<std::vector<std::byte>> results(transforms.size());
   uint64_t done = 0;
@@ -165,7 +170,6 @@ void Constant::stream(const std::function<void(Bytes)>& consume) const {
   } else {
     Streamer(*this, transform).run();
   }
-  storage->check();
 }
 
 }  // namespace pt2c

@@ -70,8 +70,13 @@ void FilePlan::fill(const OutputFile& file) const {
                      return a->constant.byte_size() > b->constant.byte_size();
                    });
 
+  // Writes to one file take turns in the kernel, so for a copy more threads would only hold more
+  // memory.
+  constexpr size_t kCopyingThreads = 3;
+  const bool computes = std::ranges::any_of(
+      weights_, [](const Weight& weight) { return weight.constant.storage->is_derived(); });
   watch_write(size_, [&](const CountBytes& count) {
-    run_in_parallel(largest_first.size() + 1, [&](size_t i) {
+    run_in_parallel(largest_first.size() + 1, computes ? SIZE_MAX : kCopyingThreads, [&](size_t i) {
       if (i < largest_first.size())
         return stream_into(file, largest_first[i]->offset, largest_first[i]->constant, count);
       for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));

@@ -55,6 +55,8 @@ struct Program {
   /// How Python nests the arguments and results, in PyTorch's pytree JSON.
   std::string input_structure = {};
   std::string output_structure = {};
+  /// What the output is to say of itself.
+  std::vector<std::pair<std::string, std::string>> metadata = {};
   /// Null for a program that was not read from a file.
   std::shared_ptr<const InputFile> archive = {};
 };

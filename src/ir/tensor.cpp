@@ -25,7 +25,7 @@ Tensor only(const Tensors& results) {
 Tensor::Tensor(Dim size) {
   const std::optional<int64_t> value = size.static_value();
   *this = value ? number_of(DType::Int64, Element::of_integer(*value), size)
-                : builder().as_number(call("pt2c::size", {size}), size);
+                : builder().as_number(primitive("pt2c::size", {size}, {DType::Int64}), size);
 }
 
 Tensor Tensor::of_bool(bool value) {

@@ -5,6 +5,7 @@
 
 #include "archive/storage.h"
 #include "base/element.h"
+#include "base/halves.h"
 #include "base/ids.h"
 
 namespace pt2c {
@@ -42,6 +43,10 @@ void run(const Cast& cast, DType from, Bytes chunk, uint64_t /*first*/, Buffer& 
   const auto new_width = static_cast<size_t>(info(cast.to).bytes);
   const size_t count = chunk.size() / old_width;
   result.resize(count * new_width);
+  if (from == DType::BFloat16 && cast.to == DType::Float32)
+    return map_elements<uint16_t, float>(chunk.data(), result.data(), count, from_bfloat16);
+  if (from == DType::Float16 && cast.to == DType::Float32)
+    return map_elements<uint16_t, float>(chunk.data(), result.data(), count, from_float16);
   for (size_t i = 0; i < count; ++i)
     store_element(cast.to, load_element(from, &chunk[i * old_width]), &result[i * new_width]);
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "ops/core/check.h"
 #include "ops/fused.h"
+#include "ops/quantized/grouped.h"
 #include "partition/merge.h"
 
 namespace pt2c {
@@ -27,6 +28,10 @@ int64_t largest(Dim size) {
 }
 
 int64_t multiply_accumulates(const Graph& graph, const Node& node) {
+  if (node.op->name == kGroupedLinear) {
+    return largest(product(graph.type_of(node.results[0]).shape) *
+                   graph.type_of(node.args[0].value()).shape.back());
+  }
   if (node.op->name != kFused &&
       !is_one_of(node.op->name, "aten::linear aten::matmul aten::convolution"))
     return 0;
@@ -135,7 +140,10 @@ class Delegator {
     if (!reason.empty()) return false;
     std::vector<Attempt> tried;
     try {
-      lower_subgraph(graph_, {&id, 1}, node.results, delegate_, &tried);
+      const Graph alone = lower_subgraph(graph_, {&id, 1}, node.results, delegate_, &tried).graph;
+      for_each_value(alone.main().outputs, [&](ValueId output) {
+        if (!alone[output].producer) reason = "a result needs no computing";
+      });
     } catch (const Refusal& refusal) {
       reason = first_cause(node, tried, refusal);
     } catch (const SizeError& error) {

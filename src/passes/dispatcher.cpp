@@ -28,6 +28,13 @@ bool involves_complex(const Args& args, const Graph& graph) {
   return found;
 }
 
+/// Null unless the operator is a primitive that calls may name.
+const Rule* definition_of(const Operator& op) {
+  const std::vector<const Rule*>& rules = shared_rules().rules_for(op.name);
+  const auto found = std::ranges::find(rules, true, &Rule::is_primitive);
+  return found != rules.end() ? *found : nullptr;
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(Graph& graph, const Target& target, std::vector<Attempt>* attempts)
@@ -44,15 +51,13 @@ Dispatcher::Call& Dispatcher::current_call() {
 }
 
 Tensors Dispatcher::call(const Operator& op, Args args) {
-  const std::vector<const Rule*>& rules = shared_rules().rules_for(op.name);
-  const auto definition =
-      std::find_if(rules.begin(), rules.end(), [](const Rule* rule) { return rule->is_primitive; });
-  if (definition != rules.end()) {
+  if (const Rule* definition = definition_of(op)) {
     const RuleArguments arguments(op, args);
-    arguments.require_consumed((*definition)->arity.value_or(args.size()));
-    return (*definition)->invoke(**definition, arguments).value_or(Tensors());
+    arguments.require_consumed(definition->arity.value_or(args.size()));
+    return definition->invoke(*definition, arguments).value_or(Tensors());
   }
 
+  const std::vector<const Rule*>& rules = shared_rules().rules_for(op.name);
   const auto promotes = [](const Rule* rule) { return includes(rule->promote, Promote::Common); };
   if (const auto row = std::find_if(rules.begin(), rules.end(), promotes); row != rules.end()) {
     promote_arguments(op, args, (*row)->promote);
@@ -128,8 +133,11 @@ Tensors Dispatcher::primitive(const Operator& op, Args args, Types results) {
     require(lowered.size() == call.results->size(), "its rule gives another number of results");
     for (size_t i = 0; i < lowered.size(); ++i)
       lowered[i] = adopt_type(lowered[i], (*call.results)[i], first_new);
+    // An older value says most by what made it, unless it turns out to be a size that is asked for.
+    const bool is_size = op.name == "pt2c::size" && (calls_.empty() || calls_.back()->op != &op);
+    const auto is_news = [&](Tensor x) { return x.id() >= first_new || is_size; };
     if (!lowered.empty() && lowered.size() <= kMostRememberedResults &&
-        std::ranges::all_of(lowered, [&](Tensor x) { return x.id() >= first_new; })) {
+        std::ranges::all_of(lowered, is_news)) {
       remember(call, lowered);
     }
     return lowered;
@@ -148,6 +156,13 @@ void Dispatcher::remember(Call& call, const Tensors& results) {
       (results.size() > 1 && !target_.keeps_whole)) {
     return;
   }
+  // So does a transpose at the end of a rule for an operator that was kept whole: the next may undo
+  // it.
+  if (const Call* inner = producer_of(result); inner != nullptr &&
+                                               inner->op->name == "aten::permute" &&
+                                               definition_of(*call.op) == nullptr) {
+    return;
+  }
   const ValueId operand = call.args[0].value();
   const auto earlier = weight_views_.find(operand.index);
   const bool is_view = earlier != weight_views_.end();
@@ -159,7 +174,7 @@ void Dispatcher::remember(Call& call, const Tensors& results) {
     }
   }
   Call made{.op = call.op, .args = std::move(call.args), .origin = origin()};
-  if (results.size() > 1) made_by_.insert_or_assign(results[1].id().index, made);
+  if (results.size() > 1) (made_by_[results[1].id().index] = made).result = 1;
   made_by_.insert_or_assign(result.id().index, std::move(made));
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "diag/diagnostics.h"
@@ -64,6 +65,8 @@ class Dispatcher final : public Builder {
     std::optional<Types> results = {};
     bool is_complex = false;
     const Origin* origin = nullptr;
+    /// Which of its results `producer_of` was asked about.
+    int64_t result = 0;
   };
   /// The call of a primitive, or of an operator that was kept whole, that gave `x`; or null.
   const Call* producer_of(Tensor x) const;
@@ -73,6 +76,10 @@ class Dispatcher final : public Builder {
 
   Call& current_call();
   const Types& infer_results(Call& call);
+
+  /// For `is_state` and `supersede`, by the index of a value.
+  std::unordered_set<uint32_t> state;
+  std::unordered_map<uint32_t, ValueId> superseded;
 
  private:
   // These are in rule_search.cpp.

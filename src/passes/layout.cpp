@@ -243,8 +243,9 @@ class LayoutPass {
 
 Lowered lay_out_channels_last(const Program& program, const Target& canonical) {
   LayoutPass pass(program.graph);
-  return rewrite(program, canonical,
-                 [&](const Node& node, const Args& args) { return pass.replace(node, args); });
+  return rewrite(program, canonical, {.node = [&](const Node& node, const Args& args) {
+                   return pass.replace(node, args);
+                 }});
 }
 
 }  // namespace pt2c

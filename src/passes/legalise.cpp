@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ops/core/promotion.h"
+#include "passes/bfloat16.h"
 #include "passes/idle_assertions.h"
 #include "passes/inline_regions.h"
 #include "passes/input_checks.h"
@@ -27,14 +28,19 @@ struct Prepared {
   std::vector<bool> is_state;
 };
 
-Prepared prepare(const Program& source) {
+Prepared prepare(const Program& source, const std::set<std::string_view>& shared_state) {
   Prepared prepared{source.graph, {}};
   inline_regions(prepared.graph);
   drop_idle_assertions(prepared.graph);
+  widen_bfloat16(prepared.graph);
   prepared.is_state = written_values(prepared.graph);
   for (const Output& output : source.outputs) {
     if (output.updates)
       prepared.is_state[source.inputs[*output.updates].value.value().index] = true;
+  }
+  for (const Input& input : source.inputs) {
+    if (input.is_weight() && shared_state.contains(input.name))
+      prepared.is_state[input.value.value().index] = true;
   }
   return prepared;
 }
@@ -44,7 +50,7 @@ class Legaliser {
   Legaliser(const Program& source, const Target& target, std::vector<Attempt>* attempts,
             const Override& override, Lowered& result)
       : source_(source),
-        prepared_(prepare(source)),
+        prepared_(prepare(source, target.shared_state)),
         result_(result),
         dispatcher_(result.program.graph, target, attempts),
         nodes_(prepared_.graph, dispatcher_, override),
@@ -58,9 +64,7 @@ class Legaliser {
     nodes_.lower_nodes(Graph::kMain);
     dispatcher_.begin_step(nullptr);
     define_outputs();
-    if (!target.checks) remove_checks(graph());
-    if (target.checks && target.loses_nan != nullptr)
-      check_inputs_for_nan(result_.program, target.loses_nan);
+    finish_checks(result_.program, target);
     for (Finding& finding : dispatcher_.findings(sweep(dispatcher_), nodes_.refused_side_effect()))
       result_.findings.push_back(std::move(finding));
   }
@@ -69,6 +73,11 @@ class Legaliser {
   Graph& graph() { return result_.program.graph; }
   bool is_state(const Input& input) const {
     return input.is_weight() && prepared_.is_state[input.value.value().index];
+  }
+
+  /// The prepared graph may compute in a wider dtype than callers give.
+  const Graph& graph_seen_for(const Input& input) const {
+    return input.is_weight() && dispatcher_.target().hides_state ? prepared_.graph : source_.graph;
   }
 
   void define_inputs() {
@@ -89,14 +98,17 @@ class Legaliser {
   void add_input(size_t index) {
     Input input = source_.inputs[index];
     if (const ValueId id = input.value.value()) {
-      if (const Constant* saved = prepared_.graph.constant_of(id)) {
+      const Graph& outside = graph_seen_for(input);
+      if (const Constant* saved = outside.constant_of(id)) {
         input.role = Input::Role::State;
         input.initial = is_complex(saved->dtype) ? saved->as_pairs() : *saved;
       }
       const Type& type = prepared_.graph.type_of(id);
-      const Tensor value = dispatcher_.input(at_boundary(type), input.name);
-      nodes_.environment().define(
-          id, type.is_number ? dispatcher_.as_number(cast(value, type.dtype), type.size) : value);
+      const Tensor given = dispatcher_.input(at_boundary(outside.type_of(id)), input.name);
+      if (input.initial) dispatcher_.state.insert(given.id().index);
+      const Tensor value = cast(given, type.dtype);
+      nodes_.environment().define(id,
+                                  type.is_number ? dispatcher_.as_number(value, type.size) : value);
       input.value = graph().main().inputs.back();
     }
     lowered_input_[index] = result_.program.inputs.size();
@@ -123,7 +135,7 @@ class Legaliser {
       if (output.updates) {
         updates[*output.updates] = value;
       } else {
-        add_output({output.name}, value);
+        add_output({output.name}, value, source_.graph, source_.graph.main().outputs[i]);
       }
     }
     for (size_t i = 0; i < source_.inputs.size(); ++i) {
@@ -134,18 +146,23 @@ class Legaliser {
       }
       if (!updates[i]) continue;
       add_output({graph().context().keep(std::string(input.name) + "_updated"), lowered_input_[i]},
-                 *updates[i]);
+                 *updates[i], graph_seen_for(input), input.value);
     }
   }
 
-  void add_output(Output output, const Arg& source_value) {
+  /// It has the dtype of `declared` in the graph `outside`.
+  void add_output(Output output, const Arg& source_value, const Graph& outside,
+                  const Arg& declared) {
     Arg value;
     try {
       value = nodes_.environment().translate(source_value);
       if (value.is_number()) value = number(value);
       if (value.value()) {
         const Tensor x(value.value());
-        value = dispatcher_.as_pairs(cast(x, at_boundary(x.type()).dtype));
+        const bool is_narrow =
+            declared.value() && outside.dtype_of(declared.value()) == DType::BFloat16;
+        value = dispatcher_.as_pairs(
+            cast(x, is_narrow ? DType::BFloat16 : at_boundary(x.type()).dtype));
       } else {
         require(value.is_none(), "an output is neither a tensor nor a number");
       }
@@ -165,6 +182,16 @@ class Legaliser {
 };
 
 }  // namespace
+
+std::set<std::string_view> written_weights(const Program& source) {
+  std::set<std::string_view> names;
+  if (!source.defects.empty()) return names;
+  const std::vector<bool> is_state = prepare(source, {}).is_state;
+  for (const Input& input : source.inputs) {
+    if (input.is_weight() && is_state[input.value.value().index]) names.insert(input.name);
+  }
+  return names;
+}
 
 Lowered legalise(const Program& source, const Target& target, std::vector<Attempt>* attempts,
                  const Override& override) {

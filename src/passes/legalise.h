@@ -14,6 +14,9 @@ struct Lowered {
   std::vector<Finding> findings;
 };
 
+/// By their names in the model.
+std::set<std::string_view> written_weights(const Program& source);
+
 /// The one driver behind `convert` and `check`. Appends to `attempts`, if given, each rule it
 /// tries.
 Lowered legalise(const Program& source, const Target& target,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "ops/nn/rotary.h"
 #include "ops/quantized/affine.h"
 #include "passes/fusions/fusions.h"
 
@@ -15,30 +16,58 @@ bool has_rule(const Target& target, const Operator& op) {
 }
 
 bool is_looked_for(const Operator& op) {
-  return op.name == kChooseQuantizer ||
-         is_one_of(op.name, "aten::linear aten::gelu aten::relu aten::hardtanh aten::clamp");
+  return op.name == kChooseQuantizer || op.name == kRotary ||
+         is_one_of(op.name,
+                   "aten::linear aten::gelu aten::relu aten::hardtanh aten::clamp aten::rms_norm "
+                   "aten::_softmax");
 }
+
+/// Fusions know only what this is made of.
+bool is_spelled_out(const Operator& op) { return op.name == "aten::addmm"; }
 
 }  // namespace
 
-Lowered canonicalise(const Program& source, const Target& target, const Target& delegate,
-                     std::span<const Pass> passes, std::vector<Attempt>* attempts) {
+Lowered canonicalise(const Program& source, const Target& target, const MiddleEnd& plan,
+                     std::vector<Attempt>* attempts) {
   Target canonical = target;
   canonical.rules.clear();
   canonical.keeps_primitives = true;
   canonical.keeps_whole = [&](const Operator& op) {
-    return is_looked_for(op) || has_rule(target, op) || has_rule(delegate, op);
+    return is_looked_for(op) || (plan.keeps_attention && op.name == kAttention) ||
+           (has_rule(target, op) && !is_spelled_out(op)) ||
+           (plan.delegate != nullptr && has_rule(*plan.delegate, op));
   };
-  canonical.fusions = &canonical_fusions();
-  Lowered lowered = legalise(source, canonical, attempts);
+  canonical.fusions = plan.fusions;
+  Lowered lowered = legalise(source, canonical, attempts, plan.override);
   canonical.fusions = nullptr;
-  for (const Pass pass : passes) {
+  canonical.loses_nan = nullptr;
+  for (const Pass& pass : plan.passes) {
     if (has_errors(lowered.findings)) break;
     Lowered next = pass(lowered.program, canonical);
     lowered.program = std::move(next.program);
     lowered.findings.insert(lowered.findings.end(), next.findings.begin(), next.findings.end());
   }
   return lowered;
+}
+
+Lowered finish(const Lowered& canonical, const Target& target, const Rewrite& replace,
+               std::vector<Attempt>* attempts) {
+  if (has_errors(canonical.findings)) return canonical;
+  Target last = target;
+  last.fusions = nullptr;
+  Lowered lowered = rewrite(canonical.program, last, replace, attempts);
+  lowered.findings.insert(lowered.findings.begin(), canonical.findings.begin(),
+                          canonical.findings.end());
+  return lowered;
+}
+
+Finding written_plainly(const Lowered& failed) {
+  const Finding& cause = *std::ranges::find_if(
+      failed.findings, [](const Finding& each) { return each.code.is_error(); });
+  return {kWrittenPlainly,
+          "the model is written without fusions and delegates, and so is slower",
+          cause.origin,
+          {"with them, " + cause.message}};
 }
 
 Lowered fuse_kernels(const Program& program, const Target& canonical) {

@@ -4,13 +4,33 @@
 
 namespace pt2c {
 
-/// Maps a canonical program to another. `canonical` is the target that keeps it so.
-using Pass = Lowered (*)(const Program& program, const Target& canonical);
+inline constexpr std::string_view kAttention = "aten::scaled_dot_product_attention";
 
-/// Stops halfway to `target`: lowers `source` to a canonical program, and runs `passes` on that.
-/// An operator stays whole if a fusion looks for it, or `target` or `delegate` has a rule for it.
-Lowered canonicalise(const Program& source, const Target& target, const Target& delegate,
-                     std::span<const Pass> passes, std::vector<Attempt>* attempts = nullptr);
+/// Maps a canonical program to another. `canonical` is the target that keeps it so.
+using Pass = std::function<Lowered(const Program& program, const Target& canonical)>;
+
+/// What a back end wants done between the archive and its own rules.
+struct MiddleEnd {
+  const Fusions* fusions = nullptr;
+  /// Has rules too, if it is not null.
+  const Target* delegate = nullptr;
+  /// Whether attention stays whole even if there is no rule for it.
+  bool keeps_attention = false;
+  std::vector<Pass> passes = {};
+  Override override = {};
+};
+
+/// Stops halfway to `target`: lowers `source` to a canonical program, and runs the passes on that.
+/// An operator stays whole if a fusion looks for it, or the target or its delegate has a rule for
+/// it.
+Lowered canonicalise(const Program& source, const Target& target, const MiddleEnd& plan,
+                     std::vector<Attempt>* attempts = nullptr);
+/// Lowers what `canonicalise` gave, and keeps its findings.
+Lowered finish(const Lowered& canonical, const Target& target, const Rewrite& replace = {},
+               std::vector<Attempt>* attempts = nullptr);
+
+/// The warning for a model that converts in a single walk, but `failed` on this way.
+Finding written_plainly(const Lowered& failed);
 
 /// Gives convolutions, pools and resizing their images channels-last, and moves each transpose past
 /// the operators that take any layout.

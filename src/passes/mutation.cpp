@@ -71,6 +71,12 @@ std::optional<Mutation> silent_mutation(const Node& node, const Graph& graph) {
   return mutation.written.empty() ? std::nullopt : std::optional(mutation);
 }
 
+/// An observer that is switched off leaves its range as it is, and so its scale too.
+bool is_idle_observer(const Node& node, const Graph& graph) {
+  const Constant* is_on = graph.constant_of(node.args[1].value());
+  return is_on != nullptr && is_on->numel() == 1 && is_on->elements()[0].real == 0;
+}
+
 }  // namespace
 
 std::optional<Mutation> mutation_of(const Node& node, const Graph& graph) {
@@ -87,9 +93,13 @@ std::optional<Mutation> mutation_of(const Node& node, const Graph& graph) {
     parameters.push_back(parameter);
     mutation.args.push_back(node.args[i]);
   }
-  mutation.functional = node.op->name == "aten::fill_diagonal_"
-                            ? &graph.context().operator_named("pt2c::fill_diagonal_functional")
-                            : functional_variant(*node.op, parameters);
+  mutation.functional = functional_variant(*node.op, parameters);
+  if (node.op->name == "aten::fill_diagonal_")
+    mutation.functional = &graph.context().operator_named("pt2c::fill_diagonal_functional");
+  if (node.op->name == "aten::fused_moving_avg_obs_fake_quant") {
+    mutation.functional = &graph.context().operator_named("pt2c::observe_and_round");
+    if (is_idle_observer(node, graph)) mutation.written.clear();
+  }
   if (mutation.functional != nullptr && mutation.args.size() + 1 == node.args.size())
     compute_in_dtype_of_out(mutation, graph);
   mutation.returns_written = !signature.results.empty() && signature.results[0].is_mutated;

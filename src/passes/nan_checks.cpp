@@ -14,7 +14,7 @@ namespace {
 Tensor operand_of(const Args& args, size_t position) { return Tensor(args[position].value()); }
 
 /// The operands that lose a NaN, of the nodes that are not dead.
-std::vector<ValueId> losing_operands(const Graph& graph, const LosesNan& loses_nan) {
+std::vector<ValueId> losing_operands(const Graph& graph, decltype(Target::loses_nan) loses_nan) {
   std::vector<ValueId> operands;
   std::vector<bool> needed;
   graph.for_each_node([&](const Node& node) {
@@ -92,9 +92,11 @@ void move_to_start(Graph& graph, NodeId id) {
 
 }  // namespace
 
-void check_inputs_for_nan(Program& program, const LosesNan& loses_nan) {
+void finish_checks(Program& program, const Target& target) {
   Graph& graph = program.graph;
-  std::vector<ValueId> operands = losing_operands(graph, loses_nan);
+  if (!target.checks) remove_checks(graph);
+  if (!target.checks || target.loses_nan == nullptr) return;
+  std::vector<ValueId> operands = losing_operands(graph, target.loses_nan);
   if (operands.empty()) return;
   const std::vector<bool> reaches = sources_of(std::move(operands), graph);
   const size_t first_new = graph.main().nodes.size();

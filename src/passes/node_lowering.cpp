@@ -100,7 +100,16 @@ uint32_t NodeLowering::uses_of(ValueId id) {
 }
 
 void NodeLowering::count_uses(ValueId id, Tensor value) {
-  if (dispatcher_.target().fusions != nullptr) dispatcher_.add_uses(value, uses_of(id));
+  if (dispatcher_.target().fusions == nullptr) return;
+  // What only asks for a tensor's type does not stand in the way of fusing it.
+  if (reads_.empty()) {
+    reads_ = source_.use_counts();
+    source_.for_each_node([&](const Node& node) {
+      if (is_one_of(node.op->name, "aten::_assert_tensor_metadata aten::sym_size.int"))
+        for_each_value(node.args, [&](ValueId unread) { --reads_[unread.index]; });
+    });
+  }
+  dispatcher_.add_uses(value, reads_[id.index]);
 }
 
 void NodeLowering::lower_nodes(BlockId block) {

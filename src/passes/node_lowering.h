@@ -45,6 +45,7 @@ class NodeLowering {
   Environment environment_;
   /// Both are found when first needed.
   std::vector<uint32_t> uses_;
+  std::vector<uint32_t> reads_;
   std::vector<bool> doubtful_strides_;
   bool refused_side_effect_ = false;
 };

@@ -9,7 +9,7 @@
 namespace pt2c {
 
 struct Pattern::Part {
-  enum class Kind : uint8_t { Any, Constant, Number, Call };
+  enum class Kind : uint8_t { Any, Constant, Number, Call, List };
 
   Kind kind = Kind::Any;
   double number = 0;
@@ -42,6 +42,10 @@ Pattern Pattern::call(std::string_view ops, std::vector<Pattern> operands) {
   return Pattern(Part{Part::Kind::Call, 0, split(ops, ' '), std::move(operands)});
 }
 
+Pattern Pattern::list(std::vector<Pattern> items) {
+  return Pattern(Part{Part::Kind::List, 0, {}, std::move(items)});
+}
+
 Pattern Pattern::shared() const {
   Part part = *part_;
   part.may_be_shared = true;
@@ -50,6 +54,9 @@ Pattern Pattern::shared() const {
 
 Pattern operator+(const Pattern& a, const Pattern& b) {
   return Pattern::call("aten::add.Tensor", {a, b});
+}
+Pattern operator-(const Pattern& a, const Pattern& b) {
+  return Pattern::call("aten::sub.Tensor", {a, b});
 }
 Pattern operator*(const Pattern& a, const Pattern& b) {
   return Pattern::call("aten::mul.Tensor", {a, b});
@@ -81,7 +88,7 @@ const Dispatcher::Call& Found::call(const Pattern& part) const {
 
 void Found::blame(const Pattern& part) const { dispatcher_.set_origin(call(part).origin); }
 
-// These three backtrack: each is true if its own goal and all the pending ones can be met together,
+// These backtrack: each is true if its own goal and all the pending ones can be met together,
 // and else leaves everything as it was.
 
 bool Found::match_goals() {
@@ -99,17 +106,25 @@ bool Found::match_call(const Pattern::Part& part, const Dispatcher::Call& call) 
     return false;
   const size_t orders = count == 2 && is_commutative(call.op->name) ? 2 : 1;
   for (size_t turn = 0; turn < orders; ++turn) {
-    for (size_t i = count; i-- > 0;)
-      goals_.emplace_back(part.operands[i].part_.get(), &call.args[(i + turn) % count]);
-    if (match_goals()) return true;
-    goals_.resize(goals_.size() - count);
+    if (match_each(part, call.args, turn)) return true;
   }
+  return false;
+}
+
+bool Found::match_each(const Pattern::Part& part, const Args& args, size_t turn) {
+  const size_t count = part.operands.size();
+  for (size_t i = count; i-- > 0;)
+    goals_.emplace_back(part.operands[i].part_.get(), &args[(i + turn) % count]);
+  if (match_goals()) return true;
+  goals_.resize(goals_.size() - count);
   return false;
 }
 
 bool Found::match(const Pattern::Part& part, const Arg& arg) {
   using enum Pattern::Part::Kind;
   if (const Arg* earlier = bound_to(&part)) return *earlier == arg && match_goals();
+  if (part.kind == List)
+    return arg.items().size() == part.operands.size() && match_each(part, arg.items(), 0);
   const Tensor x(arg.value());
   if (part.kind == Number && !is_near(arg, part.number)) return false;
   if (part.kind == Constant && !(x.id() && is_constant(x))) return false;

@@ -24,6 +24,8 @@ class Pattern {
   static Pattern constant();
   /// A call of one of the space-separated `ops`, whose first arguments match `operands`.
   static Pattern call(std::string_view ops, std::vector<Pattern> operands = {});
+  /// A list of as many items.
+  static Pattern list(std::vector<Pattern> items);
   /// This call, even if its result has other users.
   Pattern shared() const;
 
@@ -37,6 +39,7 @@ class Pattern {
 };
 
 Pattern operator+(const Pattern& a, const Pattern& b);
+Pattern operator-(const Pattern& a, const Pattern& b);
 Pattern operator*(const Pattern& a, const Pattern& b);
 Pattern operator/(const Pattern& a, const Pattern& b);
 Pattern pow(const Pattern& base, const Pattern& exponent);
@@ -66,6 +69,7 @@ class Found {
   Found(Dispatcher& dispatcher, const Dispatcher::Call& root)
       : dispatcher_(dispatcher), root_(root) {}
   bool match_call(const Pattern::Part& part, const Dispatcher::Call& call);
+  bool match_each(const Pattern::Part& part, const Args& args, size_t turn);
   bool match_goals();
   bool match(const Pattern::Part& part, const Arg& arg);
   const Arg* bound_to(const Pattern::Part* part) const;

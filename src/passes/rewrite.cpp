@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/checked.h"
+#include "passes/nan_checks.h"
 #include "passes/sweep.h"
 
 namespace pt2c {
@@ -57,7 +58,7 @@ class Rewriter {
       dispatcher_.begin_step(node.origin);
       const Args args = translate(node.args);
       dispatcher_.describe_step(&args);
-      std::optional<Tensors> results = replace_ ? replace_(node, args) : std::nullopt;
+      std::optional<Tensors> results = replace_.node ? replace_.node(node, args) : std::nullopt;
       if (!results) results = call_again(node, args);
       for (size_t i = 0; i < node.results.size(); ++i) define(node.results[i], results->at(i));
       dispatcher_.describe_step(nullptr);
@@ -84,6 +85,8 @@ class Rewriter {
     }
     Types types;
     for (const ValueId result : node.results) types.push_back(source_.type_of(result));
+    // The user's own rules have made it for the target already.
+    if (!node.names.empty()) return dispatcher_.emit_unshared({node.op, args, node.names}, types);
     if (node.op->name == Builder::kNumber)
       return {dispatcher_.as_number(Tensor(args[0].value()), types[0].size)};
     return dispatcher_.primitive(*node.op, args, std::move(types));
@@ -108,9 +111,16 @@ Lowered rewrite(const Program& canonical, const Target& target, const Rewrite& r
   result.program.inputs = canonical.inputs;
   result.program.outputs = canonical.outputs;
   try {
-    for (Input& input : result.program.inputs) input.value = rewriter.translate({input.value})[0];
+    for (Input& input : result.program.inputs) {
+      input.value = rewriter.translate({input.value})[0];
+      if (input.initial) dispatcher.state.insert(input.value.value().index);
+    }
+    if (replace.before) replace.before();
     rewriter.walk(canonical.graph.main().nodes);
+    dispatcher.begin_step(nullptr);
+    if (replace.after) replace.after();
     graph.main().outputs = rewriter.translate(canonical.graph.main().outputs);
+    finish_checks(result.program, target);
   } catch (const Refusal& refusal) {
     result.findings.push_back({refusal.code, refusal.reason, dispatcher.origin()});
     return result;

@@ -10,8 +10,15 @@
 
 namespace pt2c {
 
-/// Replaces a node, given its arguments in the new graph; or else leaves it to the target.
-using Rewrite = std::function<std::optional<Tensors>(const Node& node, const Args& args)>;
+/// What a pass does besides making the calls again. Each part may be empty.
+struct Rewrite {
+  /// Runs once the inputs are there.
+  std::function<void()> before = {};
+  /// Replaces a node, given its arguments in the new graph; or else leaves it to the target.
+  std::function<std::optional<Tensors>(const Node& node, const Args& args)> node = {};
+  /// Runs after the last node.
+  std::function<void()> after = {};
+};
 
 /// Makes each call of `canonical` again, for `target`. Its inputs and outputs stay as they are.
 Lowered rewrite(const Program& canonical, const Target& target, const Rewrite& replace = {},

@@ -87,6 +87,18 @@ void erase_number_marks(Graph& graph) {
   });
 }
 
+/// A value of a nested block, or one whose rule was undone, supersedes nothing.
+void supersede_outputs(Graph& graph, const std::unordered_map<uint32_t, ValueId>& superseded) {
+  if (superseded.empty()) return;
+  std::vector<bool> is_in_main(graph.node_count());
+  for (const NodeId id : graph.main().nodes) is_in_main[id.index] = true;
+  for (Arg& output : graph.main().outputs) {
+    const auto better = superseded.find(output.value().index);
+    if (better != superseded.end() && is_in_main[graph[better->second].producer.index])
+      output = better->second;
+  }
+}
+
 void store_weight_views(Graph& graph, WeightViews views) {
   std::erase_if(views, [](const auto& entry) {
     const Constant& view = entry.second.view;
@@ -111,6 +123,7 @@ void store_weight_views(Graph& graph, WeightViews views) {
 std::vector<bool> sweep(const Dispatcher& dispatcher) {
   Graph& graph = dispatcher.graph();
   if (!dispatcher.target().keeps_whole) erase_number_marks(graph);
+  supersede_outputs(graph, dispatcher.superseded);
   store_weight_views(graph, dispatcher.weight_views());
   Reach reached = reach(graph, {});
   const auto place = [&](NodeId id) {

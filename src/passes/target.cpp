@@ -15,6 +15,12 @@ const Types& result_types() {
   return dispatcher.infer_results(dispatcher.current_call());
 }
 
+bool is_state(Tensor x) { return Dispatcher::current().state.contains(x.id().index); }
+
+void supersede(Tensor x, Tensor better) {
+  Dispatcher::current().superseded.insert_or_assign(x.id().index, better.id());
+}
+
 void warn_about(Tensor value, Code code, std::string message, std::string help) {
   Dispatcher& dispatcher = Dispatcher::current();
   dispatcher.remark(

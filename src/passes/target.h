@@ -3,6 +3,7 @@
 // What a target is to the driver, and what its rules may ask about the call that they lower.
 
 #include <functional>
+#include <set>
 #include <string>
 
 #include "ir/rules.h"
@@ -30,10 +31,15 @@ struct Target {
   const Fusions* fusions = nullptr;
   /// Whether the model gets its run-time checks.
   bool checks = true;
-  /// For `check_inputs_for_nan`. Null if no kernel loses one.
+  /// Whether `node` may make a number of a NaN in `operand`, otherwise than PyTorch does. May be
+  /// null.
   bool (*loses_nan)(const Node& node, ValueId operand) = nullptr;
   /// Whether float64 may be computed in float32 where there is no other way.
   bool narrows_float64 = false;
+  /// Whether callers never see the buffers that the model mutates.
+  bool hides_state = false;
+  /// The weights that other methods of the output write to.
+  std::set<std::string_view> shared_state = {};
 };
 
 int target_opset();
@@ -42,6 +48,11 @@ const Operator& current_operator();
 const Args& current_arguments();
 /// The types of the call's results: a primitive's own, or else those of its decomposition.
 const Types& result_types();
+
+/// Whether `x` is what a mutated buffer holds when the call starts.
+bool is_state(Tensor x);
+/// Has the graph's outputs take `better` in place of `x`, which it equals.
+void supersede(Tensor x, Tensor better);
 
 /// Warns at the current node, unless `value` turns out to be dead.
 void warn_about(Tensor value, Code code, std::string message, std::string help);

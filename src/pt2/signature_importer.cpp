@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "pt2/graph_importer.h"
+#include "pt2/subclasses.h"
 
 namespace pt2c {
 
@@ -76,6 +77,7 @@ Input SignatureImporter::input(const Json& json, const Arg& arg) {
 Input SignatureImporter::weight(Input::Role role, const Json& json, const Arg& arg) {
   const std::string_view name = keep(json);
   const auto stored = weights_.find(name);
+  if (arg.value() && is_subclass(weights_, name)) return {role, name, arg};
   if (stored == weights_.end() || !arg.value()) {
     report(fmt::format("the weight {} is in the signature, but not in the archive", name));
     return {role, name, arg};

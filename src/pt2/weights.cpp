@@ -14,12 +14,6 @@ namespace {
 using Kind = Pickle::Kind;
 using Object = Pickle::Object;
 
-[[noreturn]] void not_plain(std::string_view name) {
-  throw Error(fmt::format("the weight {} is a tensor subclass or another Python object", name),
-              "replace it with plain tensors before exporting; for torchao, call "
-              "torchao.utils.unwrap_tensor_subclass(model)");
-}
-
 [[noreturn]] void has_no_data(std::string_view name) {
   throw Error(
       fmt::format("the weight {} has no data: it was a meta or fake tensor at export", name),
@@ -59,13 +53,46 @@ class PickledWeights {
     // An OrderedDict is a call, with its items set afterwards.
     for (size_t i = dict.kind == Kind::Call ? 2 : 0; i < dict.items.size(); i += 2) {
       const std::string_view name = pickle_.item(dict, i, Kind::Text).text;
-      if (!weights.emplace(name, tensor(pickle_.item(dict, i + 1), name)).second)
-        throw_damaged(fmt::format("it holds the weight {} twice", name));
+      add(pickle_.item(dict, i + 1), std::string(name), weights);
     }
     return weights;
   }
 
+  /// For a pickle of one tensor.
+  Weights read_as(std::string_view name) {
+    require_little_endian(saved_, root_);
+    Weights weights;
+    add(pickle_.root(), std::string(name), weights);
+    return weights;
+  }
+
  private:
+  /// The attributes of a subclass that only wraps other tensors; else null.
+  const Object* wrapped_by(const Object& call) const {
+    if (callee(call) != "_rebuild_from_type_v2") return nullptr;
+    const Object& args = pickle_.item(call, 1);
+    const bool wraps = name_of(pickle_.item(args, 0)) == "_rebuild_wrapper_subclass";
+    return wraps && pickle_.item(args, 3).kind == Kind::Dict ? &pickle_.item(args, 3) : nullptr;
+  }
+
+  /// A subclass adds its inner tensors, under names such as `conv.weight.scale`.
+  void add(const Object& object, const std::string& name, Weights& weights, int levels_left = 4) {
+    const Object* attributes = wrapped_by(object);
+    if (attributes == nullptr) {
+      if (!weights.emplace(name, tensor(object, name)).second)
+        throw_damaged(fmt::format("it holds the weight {} twice", name));
+      return kEntryLimit.enforce(weights.size());
+    }
+    const size_t earlier = weights.size();
+    for (size_t i = 0; i + 1 < attributes->items.size() && levels_left > 0; i += 2) {
+      const Object& inner = pickle_.item(*attributes, i + 1);
+      if (callee(inner).starts_with("_rebuild"))
+        add(inner, fmt::format("{}.{:.256}", name, pickle_.item(*attributes, i, Kind::Text).text),
+            weights, levels_left - 1);
+    }
+    if (weights.size() == earlier) reject_subclass(name);
+  }
+
   /// The name of a function of PyTorch's, or nothing for any other.
   static std::string_view name_of(const Object& function) {
     return is_one_of(function.module, "torch._utils torch._tensor torch._export.serde.serialize")
@@ -88,14 +115,14 @@ class PickledWeights {
   Constant tensor(const Object& object, std::string_view name) {
     const bool is_parameter = callee(object).starts_with("_rebuild_parameter");
     const Object& call = is_parameter ? pickle_.item(pickle_.item(object, 1), 0) : object;
-    if (call.kind != Kind::Call) not_plain(name);
+    if (call.kind != Kind::Call) reject_subclass(name);
     const Object& args = pickle_.item(call, 1);
     if (callee(call) != "_rebuild_from_type_v2") return rebuilt(callee(call), args, name);
 
     // This wraps subclasses, but also plain tensors with Python attributes, as `nn.Buffer` makes.
     // The arguments are function, class, the function's arguments and the attributes.
     const Object& type = pickle_.item(args, 1);
-    if (type.module != "torch" || type.text != "Tensor") not_plain(name);
+    if (type.module != "torch" || type.text != "Tensor") reject_subclass(name);
     return rebuilt(name_of(pickle_.item(args, 0)), pickle_.item(args, 2), name);
   }
 
@@ -103,7 +130,7 @@ class PickledWeights {
   Constant rebuilt(std::string_view rebuild, const Object& args, std::string_view name) {
     if (is_one_of(rebuild, "_rebuild_meta_tensor_no_storage _reconstruct_fake_tensor"))
       has_no_data(name);
-    if (!is_one_of(rebuild, "_rebuild_tensor_v2 _rebuild_tensor_v3")) not_plain(name);
+    if (!is_one_of(rebuild, "_rebuild_tensor_v2 _rebuild_tensor_v3")) reject_subclass(name);
 
     // The arguments are storage, offset, sizes, strides, requires_grad, hooks, [dtype], [flags].
     const bool has_dtype = rebuild.ends_with('3');
@@ -143,6 +170,12 @@ Ints static_integers(const Json& list) {
 }
 
 }  // namespace
+
+void reject_subclass(std::string_view name) {
+  throw Error(fmt::format("the weight {} is a tensor subclass or another Python object", name),
+              "replace it with plain tensors before exporting; for torchao, call "
+              "torchao.utils.unwrap_tensor_subclass(model)");
+}
 
 void require_little_endian(Entries& entries, const std::string& root) {
   constexpr Limit kWordLimit{"bytes in a record of the byte order", 64};
@@ -191,8 +224,11 @@ void read_raw_weights(Entries& entries, const std::string& folder, const std::st
   document.root()["config"].for_each_member([&](std::string_view name, const Json& payload) {
     const std::optional<Json> meta = payload.find("tensor_meta");
     if (!meta) return;  // A custom object, which the importer reports.
-    if (payload["use_pickle"].boolean()) not_plain(name);
     const StoragePtr storage = entries.read(folder + std::string(payload["path_name"].string()));
+    if (payload["use_pickle"].boolean()) {
+      Entries saved = zip_entries(*storage);
+      return weights.merge(PickledWeights(saved).read_as(name));
+    }
     const Ints sizes = static_integers((*meta)["sizes"]);
     if (storage->size() == 0 && !product(to_shape(sizes)).is(0)) has_no_data(name);
     weights.emplace(name, weight_in(storage, exported_dtype((*meta)["dtype"].integer()), sizes,

@@ -24,6 +24,8 @@ std::set<std::string> pickled_names(Entries& saved);
 void read_raw_weights(Entries& entries, const std::string& folder, const std::string& config,
                       Weights& weights);
 
+[[noreturn]] void reject_subclass(std::string_view name);
+
 /// Throws an Error if the folder `root` records another byte order for its weights.
 void require_little_endian(Entries& entries, const std::string& root);
 

@@ -4,6 +4,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "api/conversion.h"
@@ -53,16 +54,29 @@ CheckOptions check_options(const nb::kwargs& given) {
   options.signed_weights = option<bool>(given, "signed_weights");
   options.narrow_float64 = option<bool>(given, "narrow_float64");
   options.delegate = option<std::optional<std::string>>(given, "delegate");
+  if (const auto type = option<std::optional<std::string>>(given, "quantize"))
+    options.quantize = weight_type_named(*type);
+  options.group_size = option<std::optional<int>>(given, "group_size");
+  options.keep = option<Strings>(given, "keep");
+  options.runtime = option<std::optional<std::string>>(given, "runtime");
+  options.genai = option<bool>(given, "genai");
+  options.constants = option<Names>(given, "constants");
   options.strict = option<bool>(given, "strict");
   options.allow = option<Strings>(given, "allow");
   return options;
 }
 
-/// Opens the model and gives it to `work`, without the GIL. It is taken again only to look for
+/// A path or else an archive, and the name of its method.
+struct Source {
+  std::string_view bytes;
+  bool is_path;
+  std::string name = {};
+};
+
+/// Opens the models and gives them to `work`, without the GIL. It is taken again only to look for
 /// signals and to tell of progress; an exception from either cancels the work, and is raised.
 template <typename Work>
-auto with_model(const nb::bytes& source, bool is_path, const nb::kwargs& options, Work work) {
-  const std::string_view bytes = view_of(source);
+auto with_models(const std::vector<Source>& sources, const nb::kwargs& options, Work work) {
   const auto program = option<std::string>(options, "program");
   const InterfaceChanges changes{
       option<Names>(options, "rename_inputs"), option<Names>(options, "rename_outputs"),
@@ -75,9 +89,19 @@ auto with_model(const nb::bytes& source, bool is_path, const nb::kwargs& options
     return true;
   });
   const nb::gil_scoped_release released;
-  return work(with_interface(is_path ? Model::open(std::string(bytes), program)
-                                     : Model::from_bytes(std::string(bytes), program),
-                             changes));
+  std::vector<NamedModel> models;
+  for (const auto& [bytes, is_path, name] : sources) {
+    const Model model = is_path ? Model::open(std::string(bytes), program)
+                                : Model::from_bytes(std::string(bytes), program);
+    models.push_back({name, with_interface(model, changes)});
+  }
+  return work(models);
+}
+
+template <typename Work>
+auto with_model(const nb::bytes& source, bool is_path, const nb::kwargs& options, Work work) {
+  return with_models({{view_of(source), is_path}}, options,
+                     [&](const std::vector<NamedModel>& models) { return work(models[0].model); });
 }
 
 nb::object inspect_model(const nb::bytes& source, bool is_path, const nb::kwargs& given) {
@@ -92,14 +116,17 @@ nb::object check_model(const nb::bytes& source, bool is_path, const std::string&
                               [&](const Model& model) { return check(model, target, options); }));
 }
 
-nb::object convert_model(const nb::bytes& source, bool is_path, const nb::bytes& output,
-                         const nb::kwargs& given) {
+nb::object convert_model(const std::vector<std::tuple<nb::bytes, bool, std::string>>& methods,
+                         const nb::bytes& output, const nb::kwargs& given) {
   const CheckOptions options = check_options(given);
   const std::string path(view_of(output));
   // A caller may name the format, and then need not give the file its extension.
   const Backend& backend = backend_for_file(option<std::string>(given, "extension", path));
-  return to_python(with_model(source, is_path, given, [&](const Model& model) {
-    return convert_with(backend, model, path, options);
+  std::vector<Source> sources;
+  for (const auto& [source, is_path, name] : methods)
+    sources.push_back({view_of(source), is_path, name});
+  return to_python(with_models(sources, given, [&](const std::vector<NamedModel>& models) {
+    return convert_with(backend, models, path, options);
   }));
 }
 

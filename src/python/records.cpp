@@ -52,6 +52,22 @@ nb::object to_python(const UnsupportedOperator& each) {
       .make();
 }
 
+nb::object to_python(const WeightLoss& loss) {
+  return Record("WeightLoss")
+      .with("name", loss.name)
+      .with("bits", loss.bits)
+      .with("error", loss.error)
+      .make();
+}
+
+nb::object to_python(const QuantizedWeights& weights) {
+  return Record("QuantizedWeights")
+      .with("bytes_before", weights.bytes_before)
+      .with("bytes_after", weights.bytes_after)
+      .with("losses", weights.losses)
+      .make();
+}
+
 nb::object to_python(const WrittenFile& file) {
   const nb::object path =
       nb::module_::import_("os").attr("fsdecode")(nb::bytes(file.path.data(), file.path.size()));
@@ -200,6 +216,7 @@ nb::object to_python(const ConvertResult& result) {
       .with("node_count", result.node_count)
       .with("needs", result.needs)
       .with("delegated", result.delegated)
+      .with("quantized", result.quantized)
       .make();
 }
 

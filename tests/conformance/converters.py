@@ -45,7 +45,7 @@ def convert_with_pt2c(archive: Path, out: Path, opset: int | None = None) -> str
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
     if done.returncode == 1:
         raise Refused(done.stderr + done.stdout)
-    if done.returncode:
+    if done.returncode or "W0309" in done.stderr:
         raise RuntimeError(f"pt2c exited with {done.returncode}: {done.stderr}")
     return done.stderr
 

@@ -75,6 +75,8 @@ def load_executorch_kernels() -> None:
 
 def _load_pte(path: Path) -> Model:
     load_executorch_kernels()
+    if b"llama::" in path.read_bytes():  # This import takes seconds.
+        importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
     import torch
     from executorch.runtime import Runtime
     from tensors import to_real_array, to_tensor

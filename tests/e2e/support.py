@@ -90,7 +90,7 @@ def save(model: Model, args: Sequence[torch.Tensor], dynamic: Any = None) -> Pat
 
 def _convert(archive: Path, out: Path, flags: Sequence[object], opset: int | None = None) -> Any:
     flags = [*flags, *flags_for(out), *(("--opset", opset) if opset else ())]
-    return run_pt2c("convert", archive, "-o", out, *flags)
+    return run_pt2c("convert", archive, "-o", out, "--deny", "W0309", *flags)
 
 
 def convert(archive: Path, out: Path, *flags: object) -> Path:

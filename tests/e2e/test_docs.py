@@ -18,7 +18,12 @@ def failure_in(page):
         return pool.submit(run_page, page.absolute(), Path.cwd()).result()
 
 
-@pytest.mark.parametrize("page", filter(examples_in, PAGES), ids=lambda page: page.name)
+def marked(page):
+    downloads = any("from_pretrained" in example.text for example in examples_in(page))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.pretrained] * downloads)
+
+
+@pytest.mark.parametrize("page", map(marked, filter(examples_in, PAGES)))
 def test_examples(page):
     if failure := failure_in(page):
         pytest.fail(failure, pytrace=False)

@@ -235,9 +235,9 @@ def test_tensor_subclass():
     ids=["meta", "subclass"],
 )
 def test_pickled_weights_that_are_not_plain(make, cause):
-    torch.save({"conv.bias": make()}, "state.pt")
     archive = Archive.sample("2.8.0")
-    archive["/weights/model.pt"] = Path("state.pt").read_bytes()
+    torch.save(torch.load(io.BytesIO(archive[STATE_DICT])) | {"conv.bias": make()}, "state.pt")
+    archive[STATE_DICT] = Path("state.pt").read_bytes()
     assert_unreadable(archive.save(), cause)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from pt2c._api import Runtime, WeightType
 from pt2c._custom_ops import with_schemas
 from pt2c._export.program import OnnxProgram
 from pt2c._source import StrPath, is_exported_program
@@ -65,6 +66,10 @@ def export(
     checks: bool = True,
     signed_weights: bool = False,
     narrow_float64: bool = False,
+    quantize: WeightType | None = None,
+    group_size: int | None = None,
+    keep: Sequence[str] = (),
+    runtime: Runtime | None = None,
     verify: bool = False,
     verbose: bool | None = None,
     dynamo: bool = True,
@@ -110,6 +115,10 @@ def export(
             "checks": checks,
             "signed_weights": signed_weights,
             "narrow_float64": narrow_float64,
+            "quantize": quantize,
+            "group_size": group_size,
+            "keep": keep,
+            "runtime": runtime,
         }
         program, archive, remarks = fallback.make_convertible(program, Path(folder.name), settings)
         names = naming.DimensionNames(program)

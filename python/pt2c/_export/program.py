@@ -82,7 +82,7 @@ class OnnxProgram:
         source, output = encode_path(self._archive), encode_path(path)
         return require_written(
             _native.convert(
-                source, True, output, extension=".onnx", weights=weights, **self._options
+                [(source, True, "")], output, extension=".onnx", weights=weights, **self._options
             )
         )
 

@@ -39,6 +39,7 @@ def verify(
     tolerance: float | None = None,
     fix_dims: Mapping[str, int] | None = None,
     program: str | None = None,
+    method: str | None = None,
     trust: bool = False,
     on_trial: Callable[[Trial], object] | None = None,
 ) -> VerifyResult:
@@ -48,6 +49,7 @@ def verify(
 
     Each of `inputs` is the arguments of one call: a tuple, a dict by name, or `(args, kwargs)`.
     They replace the example inputs. `on_trial` gets each trial as soon as it has run.
+    `method` says which of several in `output` was made from `model`.
     """
     require_extra(output)
     if tolerance is not None and not 0 <= tolerance < float("inf"):
@@ -58,5 +60,5 @@ def verify(
         raise Error(f"cannot read {os.fspath(output)}: {error.strerror}") from error
     from pt2c._verify.trials import Verifier
 
-    verifier = Verifier(model, Path(output), program, tolerance, trust)
+    verifier = Verifier(model, Path(output), program, method, tolerance, trust)
     return verifier.run(inputs, fix_dims or {}, on_trial or (lambda _: None))

@@ -28,6 +28,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--import", action="append", default=[], dest="modules")
     parser.add_argument("--fix-dim", action="append", default=[], type=_fixed_size)
     parser.add_argument("--program")
+    parser.add_argument("--method")
     parser.add_argument("--trust", action="store_true")
     return parser.parse_args()
 
@@ -53,6 +54,7 @@ def _run(arguments: argparse.Namespace) -> int:
         tolerance=arguments.tolerance,
         fix_dims=dict(arguments.fix_dim),
         program=arguments.program,
+        method=arguments.method,
         trust=arguments.trust,
         on_trial=lambda trial: print(trial_text(trial), flush=True),
     )

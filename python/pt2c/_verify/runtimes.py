@@ -21,6 +21,7 @@ Pair = tuple[str, Any, Any, float]
 """An output's name, its value in the runtime and in PyTorch, and its quantisation step."""
 
 _UPDATED = "_updated"
+_QUANTIZED = "pt2c.quantized"
 
 
 class Mismatch(Exception):
@@ -73,6 +74,10 @@ class OnnxRuntime:
         self._inputs = dict(zip(positions, self._session.get_inputs(), strict=False))
         self._counts = len(self._session.get_inputs()), len(positions)
 
+    def is_quantized(self) -> bool:
+        """Whether `--quantize` changed its weights."""
+        return _QUANTIZED in self._session.get_modelmeta().custom_metadata_map
+
     def aliases(self) -> dict[str, str]:
         return {each.name: self._arguments[i].name for i, each in self._inputs.items()}
 
@@ -117,20 +122,29 @@ class OnnxRuntime:
             raise Mismatch(f"it has no output {next(iter(written))}{_UPDATED}")
 
 
+def _mentions(path: Path, name: bytes) -> bool:
+    if path.stat().st_size == 0:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(name) >= 0
+
+
 class ExecuTorchRuntime:
     keeps_state = True
 
-    def __init__(self, path: Path, program: ExportedProgram) -> None:
+    def __init__(self, path: Path, program: ExportedProgram, method: str | None = None) -> None:
         # The kernels link against the runtime, so it comes first.
         runtime = importlib.import_module("executorch.runtime").Runtime
         importlib.import_module("executorch.extension.pybindings.portable_lib")
         importlib.import_module("executorch.kernels.quantized")
+        if _mentions(path, b"llama::"):  # This import takes seconds.
+            importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
         data = path.with_suffix(".ptd")
         self._load = functools.partial(
             runtime.get().load_program, path, data_path=data if data.exists() else None
         )
         self._arguments = user_inputs(program)
-        self._path = path
+        self._path, self._method_name = path, method or "forward"
         self._dynamic_axes = {
             (position, axis)
             for position, traced in enumerate(user_input_values(program))
@@ -140,8 +154,13 @@ class ExecuTorchRuntime:
         self._output_names = [each.name or "output" for each in own_outputs(program)]
         try:
             self.reset()
+        except Error:
+            raise
         except Exception as error:
             raise Error(f"ExecuTorch cannot load {path}: {first_line(error)}") from error
+
+    def is_quantized(self) -> bool:
+        return _QUANTIZED in self._program.method_names
 
     def aliases(self) -> dict[str, str]:
         return {}
@@ -155,16 +174,17 @@ class ExecuTorchRuntime:
 
     def reset(self) -> None:
         self._program = self._load()
-        self._method = self._program.load_method("forward")
+        if self._method_name not in self._program.method_names:
+            raise Error(
+                f"{self._path} has no method {self._method_name}",
+                f"give one of these to --method: {', '.join(sorted(self._program.method_names))}",
+            )
+        self._method = self._program.load_method(self._method_name)
 
     def conversion_options(self) -> dict[str, Any]:
         """Those that the file shows."""
-        with self._path.open("rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        with data:
-            is_delegated = data.find(b"XnnpackBackend") >= 0
         return {
-            "delegate": "xnnpack" if is_delegated else "none",
+            "delegate": "xnnpack" if _mentions(self._path, b"XnnpackBackend") else "none",
             "max_dims": {
                 f"{self._arguments[position].name}:{axis}": size
                 for position, axis, size, _ in self.size_limits()

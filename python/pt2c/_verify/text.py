@@ -17,6 +17,8 @@ def first_line(error: BaseException) -> str:
 
 def _comparison_text(each: Comparison) -> str:
     errors = f"error {each.error:.2g}, allowed {each.allowed:.2g}"
+    if each.loss is not None:
+        errors = f"loss {each.loss:.2%}, largest error {each.error:.2g}"
     return f"{each.name}: {each.type}: {errors}" + (f"; {each.mismatch}" if each.mismatch else "")
 
 
@@ -47,6 +49,9 @@ def conclusion_text(result: VerifyResult) -> str:
     ran = [trial for trial in result.trials if not trial.skipped]
     skipped = len(result.trials) - len(ran)
     total = f"{len(ran)} run{'s' * (len(ran) != 1)}" + (f" ({skipped} skipped)" if skipped else "")
+    losses = [each.loss for trial in ran for each in trial.outputs if each.loss is not None]
+    if result.ok and losses:
+        return f"with its quantised weights the model loses up to {max(losses):.2%} in {total}"
     if result.ok:
         return f"the model agrees with PyTorch in {total}"
     lines = ["", *_divergence_lines(result.divergence), ""] if result.divergence else []

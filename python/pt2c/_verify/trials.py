@@ -9,7 +9,7 @@ from pt2c import _native
 from pt2c._api import inspect
 from pt2c._source import Source, opened
 from pt2c._verify.bisection import divergence_by_bisection
-from pt2c._verify.comparing import compare
+from pt2c._verify.comparing import compare, measure_loss
 from pt2c._verify.inputs import flatten_given
 from pt2c._verify.loading import load_program
 from pt2c._verify.original import Original
@@ -33,14 +33,24 @@ class _Plan:
 
 class Verifier:
     def __init__(
-        self, model: Source, output: Path, program: str | None, tolerance: float | None, trust: bool
+        self,
+        model: Source,
+        output: Path,
+        program: str | None,
+        method: str | None,
+        tolerance: float | None,
+        trust: bool,
     ) -> None:
         self._model, self._output, self._name = model, output, program
         # pt2c reads it first, and so explains a file that is no archive.
         self._summary = inspect(model, program=program)
         self._original = Original(load_program(model, self._summary, program, trust))
-        runtime = OnnxRuntime if output.suffix == ".onnx" else ExecuTorchRuntime
-        self._runtime = runtime(output, self._original.program)
+        self._runtime = (
+            OnnxRuntime(output, self._original.program)
+            if output.suffix == ".onnx"
+            else ExecuTorchRuntime(output, self._original.program, method)
+        )
+        self._measures_loss = tolerance is None and self._runtime.is_quantized()
         self._tolerance = self._original.tolerance() if tolerance is None else tolerance
 
     def run(
@@ -120,7 +130,11 @@ class Verifier:
                 for name, got, want, step in self._runtime.pairs(
                     plan.inputs, expected, self._original
                 ):
-                    outputs.append(compare(name + suffix, got, want, self._tolerance, step))
+                    outputs.append(
+                        measure_loss(name + suffix, got, want)
+                        if self._measures_loss
+                        else compare(name + suffix, got, want, self._tolerance, step)
+                    )
         except Mismatch as error:
             return Trial(plan.title, tuple(outputs), failure=str(error))
         except MemoryError:
@@ -131,7 +145,7 @@ class Verifier:
 
     def _locate(self, trial: Trial, inputs: list[Any]) -> Divergence | None:
         wrong = {each.name for each in trial.outputs if each.mismatch}
-        if not wrong:
+        if not wrong or self._runtime.is_quantized():
             return None
         if isinstance(self._runtime, OnnxRuntime):
             from pt2c._verify.divergence import first_divergence

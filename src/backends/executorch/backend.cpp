@@ -2,58 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "backends/executorch/edge/lower.h"
-#include "backends/executorch/edge/op.h"
+#include <algorithm>
+
 #include "backends/executorch/edge/registry.h"
+#include "backends/executorch/lower.h"
 #include "backends/executorch/pte/assemble.h"
 #include "backends/executorch/pte/writer.h"
-#include "backends/executorch/xnnpack/empty_calls.h"
 #include "backends/executorch/xnnpack/payload.h"
-#include "backends/executorch/xnnpack/stray_nan.h"
 #include "backends/executorch/xnnpack/target.h"
-#include "base/text.h"
-#include "passes/middle_end.h"
 
 namespace pt2c::executorch {
 namespace {
 
-constexpr std::string_view kXnnpack = "xnnpack";
-constexpr std::string_view kNoDelegate = "none";
-
-bool wants_delegate(const Settings& settings) {
-  const bool lists_kernels = settings.has(kKernels.option);
-  const std::string name =
-      settings.find(kDelegateName).value_or(std::string(lists_kernels ? kNoDelegate : kXnnpack));
-  if (name != kXnnpack && name != kNoDelegate)
-    throw Error(fmt::format("there is no delegate `{}`", printable(name)), "use xnnpack or none");
-  return name == kXnnpack;
-}
-
-Delegated lower_with_xnnpack(const Program& source, const Settings& settings,
-                             const Origins& excluded, std::vector<Attempt>* attempts) {
-  constexpr Pass kPasses[] = {lay_out_channels_last, fuse_kernels, xnnpack::check_for_stray_nan};
-  const Target edge = with_settings(edge::target(), settings);
-  Lowered canonical = canonicalise(source, edge, xnnpack::target(), kPasses, attempts);
-  if (has_errors(canonical.findings)) return {std::move(canonical)};
-  Delegation delegation =
-      delegate_to(xnnpack::target(), canonical.program.graph, excluded, attempts);
-  const edge::KernelSet kernels(settings.find(kKernels));
-  const edge::KernelScope scope(kernels);
-  Lowered lowered = rewrite(
-      canonical.program, edge,
-      xnnpack::around_empty_calls(delegation, canonical.program.graph, edge.checks), attempts);
-  lowered.findings.insert(lowered.findings.begin(), canonical.findings.begin(),
-                          canonical.findings.end());
-  return {edge::as_edge(source, std::move(lowered)), std::move(delegation)};
-}
-
-Lowered lower_to_kernels(const Program& source, const Settings& settings,
-                         const edge::KernelSet& kernels, std::vector<Attempt>* attempts = nullptr) {
-  const edge::KernelScope scope(kernels);
-  return edge::as_edge(source, legalise(source, with_settings(edge::target(), settings), attempts));
-}
-
-MemoryChart chart_of(const pte::Assembled& program) {
+MemoryChart chart_of(const pte::PlannedMethod& program) {
   const pte::Method& method = program.method;
   MemoryChart chart;
   for (const pte::Instruction& each : method.instructions) {
@@ -75,52 +36,121 @@ MemoryChart chart_of(const pte::Assembled& program) {
   return chart;
 }
 
-Compiled assemble(const Lowered& lowered, const Settings& settings,
-                  const Delegation& delegation = {}) {
-  const auto encode = [&](size_t index, pte::ConstantPool& pool) {
-    return xnnpack::encode_payload(delegation.subgraphs[index].graph, pool);
-  };
-  const auto program = std::make_shared<const pte::Assembled>(
-      pte::assemble(lowered, edge::KernelSet(settings.find(kKernels)), settings[kMaxDims], encode));
-  return {
-      .findings = program->findings,
-      .write = [program, weights = settings[kWeights]](
-                   const std::string& path) { return pte::write_program(*program, path, weights); },
-      .node_count = program->method.instructions.size(),
-      .needs = program->needs,
-      .memory = [program] { return chart_of(*program); }};
-}
-
-DelegatedShare share_of(const Delegation& delegation) {
-  DelegatedShare share{std::string(xnnpack::target().title), delegation.subgraphs.size()};
+void add_share(DelegatedShare& share, const Delegation& delegation) {
+  share.partitions += delegation.subgraphs.size();
   for (const Placement& each : delegation.placements) {
     share.macs += each.macs;
     share.delegated_macs += each.partition ? each.macs : 0;
   }
-  return share;
 }
 
-Compiled compile_for_kernels(const Program& source, const Settings& settings,
-                             std::vector<Attempt>* attempts) {
+void add_needs(RuntimeNeeds& all, const RuntimeNeeds& needs) {
+  std::set<std::string> kernels(all.kernels.begin(), all.kernels.end());
+  kernels.insert(needs.kernels.begin(), needs.kernels.end());
+  all = {{kernels.begin(), kernels.end()},
+         std::max(all.arena_bytes, needs.arena_bytes),
+         std::max(all.arena_lower_bound, needs.arena_lower_bound),
+         needs.delegates.empty() ? all.delegates : needs.delegates};
+}
+
+/// For each method, the limits that fit it. Throws the Error of one that fits none.
+std::vector<std::vector<DimensionLimit>> limits_for(std::span<const NamedProgram> methods,
+                                                    const std::vector<DimensionLimit>& limits) {
+  if (methods.size() == 1) return {limits};
+  std::vector<std::vector<DimensionLimit>> fitting(methods.size());
+  for (const DimensionLimit& limit : limits) {
+    size_t misfits = 0;
+    for (size_t i = 0; i < methods.size(); ++i) {
+      try {
+        const edge::Bounds trial(*methods[i].program, {limit});
+        fitting[i].push_back(limit);
+      } catch (const Error&) {
+        if (++misfits == methods.size()) throw;
+      }
+    }
+  }
+  return fitting;
+}
+
+/// Returns the findings, and adds the method unless one is an error.
+std::vector<Finding> add_method(const NamedProgram& source, const Lowering& lowering,
+                                const Settings& settings, const std::vector<DimensionLimit>& limits,
+                                pte::Bundle& bundle, Compiled& compiled,
+                                std::vector<Attempt>* attempts) {
   const edge::KernelSet listed(settings.find(kKernels));
-  Compiled compiled = assemble(lower_to_kernels(source, settings, listed, attempts), settings);
-  if (!settings.has(kKernels.option) || !has_errors(compiled.findings)) return compiled;
-  // A call that was refused for its kernel may not reach the program, as with a weight's transpose.
-  Compiled stock = assemble(lower_to_kernels(source, settings, edge::KernelSet({})), settings);
-  return has_errors(stock.findings) ? std::move(compiled) : std::move(stock);
+  Delegation delegation;
+  const auto assemble = [&](Delegated lowered) {
+    delegation = std::move(lowered.delegation);
+    const auto encode = [&](size_t index, pte::ConstantPool& pool) {
+      return xnnpack::encode_payload(delegation.subgraphs[index].graph, pool);
+    };
+    return pte::assemble(source.name, lowered.lowered, listed, limits, encode, bundle);
+  };
+  pte::Assembled made = assemble(lowering.lower(*source.program, listed, attempts));
+  if (settings.has(kKernels.option) && has_errors(made.findings)) {
+    // A call that was refused for its kernel may not reach the program, as with a weight's
+    // transpose.
+    pte::Assembled stock = assemble(lowering.lower(*source.program, edge::KernelSet({}), nullptr));
+    if (!has_errors(stock.findings)) made = std::move(stock);
+  }
+  if (has_errors(made.findings)) return made.findings;
+  if (bundle.has_method(source.name))
+    throw Error(fmt::format("two methods would be called {}", source.name),
+                "name each archive as NAME=PATH");
+  compiled.node_count += made.planned.method.instructions.size();
+  add_needs(compiled.needs.value(), made.needs);
+  if (compiled.share) add_share(*compiled.share, delegation);
+  bundle.methods.push_back(std::move(made.planned));
+  return made.findings;
 }
 
-Compiled compile(const Program& source, const Settings& settings, std::vector<Attempt>* attempts) {
-  if (!wants_delegate(settings)) return compile_for_kernels(source, settings, attempts);
-  const auto [lowered, delegation] = lower_with_xnnpack(source, settings, {}, attempts);
-  Compiled compiled = assemble(lowered, settings, delegation);
-  compiled.share = share_of(delegation);
-  if (!has_errors(lowered.findings)) return compiled;
-  // A single walk finds every problem, and tells each in the terms of the archive.
-  if (attempts != nullptr) attempts->clear();
-  Compiled plain = compile_for_kernels(source, settings, attempts);
-  plain.share = share_of({});
-  return plain;
+Compiled compile(std::span<const NamedProgram> methods, const Settings& settings,
+                 std::vector<Attempt>* attempts) {
+  const auto bundle = std::make_shared<pte::Bundle>();
+  std::set<std::string_view> shared_state;
+  if (methods.size() > 1) {
+    bundle->shared_state.emplace();
+    for (const NamedProgram& each : methods) shared_state.merge(written_weights(*each.program));
+  }
+  const Lowering lowering(settings, std::move(shared_state));
+  Compiled compiled{.findings = {}, .needs = RuntimeNeeds(), .quantizer = lowering.quantizer()};
+  if (lowering.delegates()) compiled.share = {std::string(xnnpack::target().title)};
+  const auto limits = limits_for(methods, settings[kMaxDims]);
+  for (size_t i = 0; i < methods.size(); ++i) {
+    std::ranges::move(
+        add_method(methods[i], lowering, settings, limits[i], *bundle, compiled, attempts),
+        std::back_inserter(compiled.findings));
+  }
+  if (has_errors(compiled.findings)) return compiled;
+
+  for (const auto& [name, text] : settings[kConstants]) bundle->add_constant(name, text);
+  if (settings.has(kRuntime.option)) bundle->add_runner_constants();
+  if (lowering.quantizer()) {
+    lowering.quantizer()->require_patterns_used();
+    bundle->add_constant(std::string(kQuantizedMark), name_of(settings[kWeightType]));
+  }
+  compiled.write = [bundle, weights = settings[kWeights]](const std::string& path) {
+    return pte::write_program(*bundle, path, weights);
+  };
+  compiled.memory = [bundle] { return chart_of(bundle->methods[0]); };
+  return compiled;
+}
+
+Compiled compile_one(const Program& source, const Settings& settings,
+                     std::vector<Attempt>* attempts) {
+  return compile(std::array{NamedProgram{"forward", &source}}, settings, attempts);
+}
+
+Delegated lower_with(std::string_view delegate, const Program& source, Settings settings,
+                     const Origins& excluded, std::vector<Attempt>* attempts) {
+  settings.set(kDelegateName, std::string(delegate));
+  return Lowering(settings).lower(source, edge::KernelSet(settings.find(kKernels)), attempts,
+                                  excluded);
+}
+
+Delegated lower_with_xnnpack(const Program& source, const Settings& settings,
+                             const Origins& excluded, std::vector<Attempt>* attempts) {
+  return lower_with(kXnnpack, source, settings, excluded, attempts);
 }
 
 std::vector<std::string> side_files(const std::string& path, const Settings& settings) {
@@ -140,14 +170,19 @@ Backend backend() {
           .format = "a .pte file",
           .extension = ".pte",
           .has_names = false,
-          .options = {kMaxDims.option, kKernels.option, kDelegateName.option},
+          .options = {kMaxDims.option, kKernels.option, kDelegateName.option, kConstants.option},
+          .runtime = kLlmRuntime,
           .rules = edge::builtin_rules,
           .delegate = DelegateBackend{kXnnpack, xnnpack::target, lower_with_xnnpack},
-          .compile = compile,
+          .compile = compile_one,
+          .compile_methods =
+              [](std::span<const NamedProgram> methods, const Settings& settings) {
+                return compile(methods, settings, nullptr);
+              },
           .graph_name = "edge",
           .lower =
               [](const Program& source, const Settings& settings) {
-                return lower_to_kernels(source, settings, edge::KernelSet({}));
+                return lower_with("none", source, settings, {}, nullptr).lowered;
               },
           .side_files = side_files,
           .parse_kernels = edge::parse_kernel_list};

@@ -1,18 +1,43 @@
 #include "backends/backend.h"
 
+#include "backends/onnx/genai.h"
 #include "backends/onnx/lower.h"
 #include "backends/onnx/registry.h"
 #include "backends/onnx/writer.h"
+#include "base/output_file.h"
 
 namespace pt2c::onnx {
 namespace {
 
 Compiled compile(const Program& source, const Settings& settings, std::vector<Attempt>* attempts) {
-  const auto model = std::make_shared<const LoweredModel>(lower(source, settings, attempts));
-  Compiled compiled{.findings = model->lowered.findings, .opset = model->opset};
-  model->lowered.program.graph.for_each_node([&](const Node&) { ++compiled.node_count; });
-  compiled.write = [model, weights = settings[kWeights]](const std::string& path) {
-    return write_model(model->lowered.program, model->opset, path, weights);
+  if (settings.has(kConstants.option) && !settings[kGenAi])
+    throw Error("for ONNX, --constant needs --genai");
+  const auto model = std::make_shared<LoweredModel>(lower(source, settings, attempts));
+  Compiled compiled{
+      .findings = model->lowered.findings, .opset = model->opset, .quantizer = model->quantizer};
+  if (has_errors(compiled.findings)) return compiled;
+  Program& program = model->lowered.program;
+  program.graph.for_each_node([&](const Node&) { ++compiled.node_count; });
+  if (model->quantizer) {
+    model->quantizer->require_patterns_used();
+    program.metadata.emplace_back(kQuantizedMark, name_of(settings[kWeightType]));
+  }
+  std::optional<GenAiDecoder> decoder;
+  if (settings[kGenAi]) decoder.emplace(program, model->shares_cache, settings[kConstants]);
+  compiled.write = [model, decoder, weights = settings[kWeights]](const std::string& path) {
+    std::optional<OutputFile> config;
+    const std::string text = decoder ? decoder->config(path) : "";
+    if (decoder) {
+      config.emplace(GenAiDecoder::config_path(path), text.size()).write(0, as_bytes(text));
+      config->prepare_commit();
+    }
+    std::vector<WrittenFile> files =
+        write_model(model->lowered.program, model->opset, path, weights);
+    if (config) {
+      config->commit();
+      files.push_back({config->path(), text.size()});
+    }
+    return files;
   };
   return compiled;
 }
@@ -24,7 +49,9 @@ Backend backend() {
           .verdict = "convertible to ONNX",
           .format = "ONNX",
           .extension = ".onnx",
-          .options = {kOpset.option, kSignedWeights.option, kCustomOps.option, kOverloads.option},
+          .options = {kOpset.option, kSignedWeights.option, kCustomOps.option, kOverloads.option,
+                      kGenAi.option, kConstants.option},
+          .runtime = "onnxruntime",
           .rules = builtin_rules,
           .compile = compile,
           .graph_name = "onnx",

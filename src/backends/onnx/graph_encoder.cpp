@@ -59,6 +59,17 @@ class GraphEncoder {
     return names_.of(id);
   }
 
+  /// The IR has no 4-bit dtype. Such codes are the flat bytes that a DequantizeLinear makes a
+  /// matrix of.
+  void declare_nibbles(const Node& node) {
+    if (node.op->base_name() != "onnx::DequantizeLinear") return;
+    const ValueId codes = node.args[0].value();
+    const Shape& shape = graph_.type_of(node.results[0]).shape;
+    if (graph_.type_of(codes).shape.size() == shape.size() || names_.is_named(codes)) return;
+    encoded_.initializers.push_back(
+        {names_.of(codes), *graph_.constant_of(codes), static_sizes(shape).value()});
+  }
+
   void describe(Message<proto::Graph>& parent, proto::Graph field, const std::string& name,
                 ValueId id) {
     const Type& type = graph_.type_of(id);
@@ -123,6 +134,7 @@ class GraphEncoder {
     const std::string_view domain = before(node.op->name, "::");
     if (domain == "pt2c" || domain == "aten")
       throw std::logic_error(std::string(node.op->name) + " was not lowered");
+    declare_nibbles(node);
     Message<proto::Node> message(parent, proto::Graph::Node);
     for (size_t i = 0; i < node.args.size(); ++i) {
       if (!node.names[i].empty()) {
@@ -162,7 +174,7 @@ class GraphEncoder {
       set_type(Type::Tensor, Type::Tensor);
       const Constant* constant = graph_.constant_of(value.value());
       if (constant == nullptr) throw std::logic_error("a tensor attribute is not constant");
-      std::string tensor = encode_tensor_header("", *constant);
+      std::string tensor = encode_tensor_header({"", *constant});
       Message<proto::Tensor>(tensor).add_bytes(proto::Tensor::RawData, constant->bytes());
       message.add_message(Field::Tensor, tensor);
     } else if (kind == Kind::Float) {
@@ -193,12 +205,15 @@ class GraphEncoder {
 
 EncodedGraph encode_graph(const Program& program) { return GraphEncoder(program).encode(); }
 
-std::string encode_tensor_header(std::string_view name, const Constant& constant) {
+std::string encode_tensor_header(const Initializer& tensor) {
+  const bool has_nibbles = !tensor.nibble_sizes.empty();
   std::string bytes;
   Message<proto::Tensor> message(bytes);
-  for (const int64_t size : constant.sizes) message.add_int64(proto::Tensor::Dims, size);
-  message.add_int32(proto::Tensor::DataType, info(constant.dtype).onnx_number);
-  message.add_string(proto::Tensor::Name, view_of(name));
+  for (const int64_t size : has_nibbles ? tensor.nibble_sizes : tensor.constant.sizes)
+    message.add_int64(proto::Tensor::Dims, size);
+  message.add_int32(proto::Tensor::DataType,
+                    has_nibbles ? proto::kInt4 : info(tensor.constant.dtype).onnx_number);
+  message.add_string(proto::Tensor::Name, view_of(tensor.name));
   return bytes;
 }
 

@@ -11,6 +11,8 @@ namespace pt2c::onnx {
 struct Initializer {
   std::string name;
   Constant constant;
+  /// If its bytes hold two int4 each: the sizes of those.
+  Ints nibble_sizes = {};
 };
 
 /// A GraphProto without its initializers, which are streamed after it.
@@ -24,6 +26,6 @@ struct EncodedGraph {
 EncodedGraph encode_graph(const Program& program);
 
 /// The fields of a TensorProto that come before its data.
-std::string encode_tensor_header(std::string_view name, const Constant& constant);
+std::string encode_tensor_header(const Initializer& tensor);
 
 }  // namespace pt2c::onnx

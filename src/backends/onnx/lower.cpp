@@ -9,8 +9,13 @@
 #include "backends/onnx/checks.h"
 #include "backends/onnx/integer_kernels.h"
 #include "backends/onnx/opset.h"
+#include "backends/onnx/own_operators.h"
 #include "backends/onnx/registry.h"
+#include "backends/onnx/rules/grouped.h"
+#include "backends/onnx/shared_cache.h"
 #include "backends/onnx/user_rules.h"
+#include "base/text.h"
+#include "eval/evaluate.h"
 #include "passes/fusions/fusions.h"
 
 namespace pt2c::onnx {
@@ -46,18 +51,85 @@ std::vector<const RuleSet*> rules_for(const Program& source, const Settings& set
   return {&integer_fusion_rules(), &unsigned_code_rules(), &builtin_rules()};
 }
 
-Lowered lower_at(const Program& source, const Settings& settings, int opset,
-                 std::vector<Attempt>* attempts) {
-  Target target{"ONNX", rules_for(source, settings), opset,
-                settings[kWeights] != WeightStorage::Link};
-  target.fusions = &batch_norm_folding();
+/// A weight that is float32 only by a cast stays narrow in the file. Runtimes fold the cast.
+void store_narrow(Graph& graph, int opset) {
+  const std::vector<uint32_t> uses = graph.use_counts();
+  const auto first_cast = std::ssize(graph.main().nodes);
+  for (size_t i = 0; i < uses.size(); ++i) {
+    const ValueId id(i);
+    const Constant* wide = uses[i] > 0 ? graph.constant_of(id) : nullptr;
+    const std::optional<Constant> narrow = wide != nullptr ? wide->narrow_form() : std::nullopt;
+    if (!narrow || narrow->numel() <= kMostEvaluatedElements) continue;
+    const ValueId stored = graph.add_constant(*narrow, graph[id].name);
+    graph[id].constant = {};
+    graph.add_node(Graph::kMain,
+                   {find_operator("Cast", opset), {stored, DType::Float32}, {"", "to"}, {id}});
+  }
+  std::vector<NodeId>& nodes = graph.main().nodes;
+  std::rotate(nodes.begin(), nodes.begin() + first_cast, nodes.end());
+}
+
+std::shared_ptr<WeightQuantizer> quantizer_for(const Settings& settings) {
+  std::optional<QuantizeOptions> options = quantize_options(settings);
+  if (!options) return nullptr;
+  options->ties_need_int8 = !settings.has(kRuntime.option);
+  return std::make_shared<WeightQuantizer>(*options);
+}
+
+void lower_through_middle_end(LoweredModel& model, const Program& source, const Settings& settings,
+                              const Target& target, std::vector<Attempt>* attempts) {
+  MiddleEnd plan{.fusions = &transformer_fusions(), .override = user_rules(settings)};
+  if (model.quantizer)
+    plan.passes.emplace_back(std::bind_front(&WeightQuantizer::quantize, model.quantizer));
+  const Lowered canonical = canonicalise(source, target, plan, attempts);
+  std::optional<Lowered> shared =
+      settings.has(kRuntime.option) ? with_shared_cache(source, canonical, target) : std::nullopt;
+  model.shares_cache = shared.has_value();
+  model.lowered = shared ? std::move(*shared) : finish(canonical, target, {}, attempts);
+}
+
+LoweredModel lower_at(const Program& source, const Settings& settings, int opset,
+                      std::vector<Attempt>* attempts) {
+  Target target = with_settings(
+      {"ONNX", rules_for(source, settings), opset, settings[kWeights] != WeightStorage::Link},
+      settings);
+  target.fusions = &weight_fusions();
   target.loses_nan = loses_nan;
+  if (settings.has(kRuntime.option))
+    target.rules.insert(target.rules.begin(), &own_product_rules());
   if (attempts != nullptr) attempts->clear();
-  Lowered lowered =
-      legalise(source, with_settings(target, settings), attempts, user_rules(settings));
-  place_checks(lowered.program.graph);
-  check_boundary(lowered, opset);
-  return lowered;
+
+  LoweredModel model{{without_graph(source), {}}, opset, false, quantizer_for(settings)};
+  const bool has_passes =
+      model.quantizer || (opset >= kFirstAttentionOpset && !quantizes_activations(source.graph));
+  if (has_passes) lower_through_middle_end(model, source, settings, target, attempts);
+  if (!has_passes || has_errors(model.lowered.findings)) {
+    // A single walk finds every problem, and tells each in the terms of the archive.
+    if (attempts != nullptr) attempts->clear();
+    Lowered plain = legalise(source, target, attempts, user_rules(settings));
+    if (has_passes && !has_errors(plain.findings))
+      plain.findings.push_back(written_plainly(model.lowered));
+    if (!model.quantizer || has_errors(plain.findings)) model.lowered = std::move(plain);
+  }
+  place_checks(model.lowered.program.graph);
+  store_narrow(model.lowered.program.graph, opset);
+  check_boundary(model.lowered, opset);
+  return model;
+}
+
+/// The lowest that has what the user or the model asks for.
+int default_opset(const Program& source, const Settings& settings) {
+  bool wants_attention = false;
+  const bool may_fuse = settings.has(kRuntime.option);
+  source.graph.for_each_node([&](const Node& node) {
+    wants_attention =
+        wants_attention || node.op->domain() == "onnx" ||
+        (may_fuse && (contains(node.op->name, "attention") || contains(node.op->name, "softmax")));
+  });
+  if (wants_attention) return kFirstAttentionOpset;
+  const bool has_blocks =
+      settings.find(kWeightType).value_or(WeightType::Float16) != WeightType::Float16;
+  return has_blocks ? kFirstBlockedOpset : kDefaultOpset;
 }
 
 std::set<const Origin*> refused_nodes(const Lowered& lowered) {
@@ -78,7 +150,7 @@ int find_needed_opsets(const Program& source, const Settings& settings, int opse
   int needed = opset;
   for (int higher = opset + 1; higher <= kLastOpset && !open.empty(); ++higher) {
     const std::set<const Origin*> refused =
-        refused_nodes(lower_at(source, settings, higher, nullptr));
+        refused_nodes(lower_at(source, settings, higher, nullptr).lowered);
     std::erase_if(open, [&](Finding* finding) {
       if (refused.contains(finding->origin)) return false;
       finding->message += fmt::format("; it needs opset {}", higher);
@@ -95,15 +167,15 @@ int find_needed_opsets(const Program& source, const Settings& settings, int opse
 
 LoweredModel lower(const Program& source, const Settings& settings,
                    std::vector<Attempt>* attempts) {
-  int opset = settings.find(kOpset).value_or(kDefaultOpset);
+  int opset = settings.find(kOpset).value_or(default_opset(source, settings));
   if (opset < kFirstOpset || opset > kLastOpset) {
     throw Error(fmt::format("opset {} is not among those that pt2c writes, {} to {}", opset,
                             kFirstOpset, kLastOpset));
   }
   while (true) {
-    Lowered lowered = lower_at(source, settings, opset, attempts);
-    const int needed = find_needed_opsets(source, settings, opset, lowered.findings);
-    if (settings.find(kOpset) || needed == opset) return {std::move(lowered), opset};
+    LoweredModel model = lower_at(source, settings, opset, attempts);
+    const int needed = find_needed_opsets(source, settings, opset, model.lowered.findings);
+    if (settings.find(kOpset) || needed == opset) return model;
     opset = needed;
   }
 }

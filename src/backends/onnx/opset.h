@@ -8,6 +8,7 @@ namespace pt2c::onnx {
 
 inline constexpr int kFirstOpset = 13;
 inline constexpr int kDefaultOpset = 20;
+inline constexpr int kFirstAttentionOpset = 23;
 inline constexpr int kLastOpset = 23;
 
 /// Its names are such as `onnx::Conv.22`, with the opset from which a signature holds.

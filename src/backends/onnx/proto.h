@@ -54,6 +54,7 @@ enum class Tensor : uint32_t {
   DataLocation = 14
 };
 inline constexpr int32_t kExternalLocation = 1;
+inline constexpr int32_t kInt4 = 22;
 enum class ValueInfo : uint32_t { Name = 1, Type = 2 };
 enum class Type : uint32_t { TensorType = 1 };
 enum class TensorType : uint32_t { ElemType = 1, Shape = 2 };

@@ -61,6 +61,8 @@ std::string model_header(const Program& program, int opset, const EncodedGraph& 
   };
   import_opset("", opset);
   for (const std::string& domain : graph.domains) import_opset(domain, 1);
+  for (const auto& [key, value] : program.metadata)
+    add_entry(model, proto::Model::MetadataProps, key, value);
   for (const Atom* symbol : input_symbols(program)) {
     const bool is_bounded = symbol->range.max != Interval::kUnbounded;
     add_entry(model, proto::Model::MetadataProps, "pt2c.range." + symbol->name,
@@ -73,7 +75,7 @@ std::string model_header(const Program& program, int opset, const EncodedGraph& 
 /// Differs between conversions whose data files differ, without reading any weight.
 uint64_t tag_of(const EncodedGraph& graph) {
   uint64_t tag = hash_combine(0, crc32_of(as_bytes(graph.bytes)));
-  for (const auto& [name, constant] : graph.initializers) tag = fingerprint(constant, tag);
+  for (const Initializer& each : graph.initializers) tag = fingerprint(each.constant, tag);
   return tag;
 }
 
@@ -114,7 +116,7 @@ class Layout {
 
   void add(FilePlan& body, const Initializer& initializer) {
     const Constant& constant = initializer.constant;
-    std::string tensor = encode_tensor_header(initializer.name, constant);
+    std::string tensor = encode_tensor_header(initializer);
     if (const std::optional<uint64_t> offset = place_externally(constant)) {
       Message<proto::Tensor> message(tensor);
       add_entry(message, proto::Tensor::ExternalData, "location", location_);

@@ -61,9 +61,14 @@ bool hides_nothing(Tensor mask) {
   return true;
 }
 
+}  // namespace
+
 bool may_hide_a_whole_row(Tensor mask) {
   const auto elements = known_elements(mask);
-  if (!elements) return !hides_nothing(mask);
+  if (!elements) {
+    return !hides_nothing(mask) && !(mask.rank() >= 2 && band_of(mask).shows_each_query_a_key(
+                                                             mask.size(-2), mask.size(-1)));
+  }
   const int64_t length = mask.size(-1).constant_term();
   for (auto row = elements->begin(); row != elements->end(); row += length) {
     if (std::all_of(row, row + length, [&](Element each) { return hides(each, mask.dtype()); }))
@@ -71,8 +76,6 @@ bool may_hide_a_whole_row(Tensor mask) {
   }
   return false;
 }
-
-}  // namespace
 
 AttentionOperands::AttentionOperands(Tensor queries, Tensor keys, Tensor values, MaybeTensor mask,
                                      bool is_causal, std::optional<double> given_scale,
@@ -103,6 +106,9 @@ AttentionOperands::AttentionOperands(Tensor queries, Tensor keys, Tensor values,
     }
   }
   if (!mask) return;
+  const bool is_matrix =
+      mask->rank() >= 2 && mask->size(-2).is(query.size(-2)) && mask->size(-1).is(key.size(-2));
+  band = is_matrix ? band_of(*mask) : Band{.is_whole = false};
 
   const Tensor zero = cast(0, dtype);
   bias = is_bool(mask->dtype()) ? where(*mask, zero, -INFINITY) : cast(*mask, dtype);

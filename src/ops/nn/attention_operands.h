@@ -1,8 +1,11 @@
 #pragma once
 
-#include "ir/rules.h"
+#include "ops/nn/masks.h"
 
 namespace pt2c {
+
+/// False only where it is proved that each query sees some key.
+bool may_hide_a_whole_row(Tensor mask);
 
 /// The arguments of scaled dot-product attention, in the form that is cheapest to compute with.
 /// All are in the compute type. Work is done on the mask, which a model's layers share, rather
@@ -24,6 +27,8 @@ struct AttentionOperands {
   MaybeTensor bias;
   /// 0 for a query that may see no key, else 1. Absent if there is provably no such query.
   MaybeTensor sighted;
+  /// What is known of the mask and `is_causal` together.
+  Band band;
 };
 
 }  // namespace pt2c

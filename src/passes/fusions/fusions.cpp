@@ -2,15 +2,23 @@
 
 namespace pt2c {
 
-const Fusions& batch_norm_folding() {
-  static const Fusions kFusions{add_batch_norm_fusions};
+const Fusions& weight_fusions() {
+  static const Fusions kFusions{add_batch_norm_fusions, add_grouped_fusions};
   return kFusions;
 }
 
 const Fusions& canonical_fusions() {
   static const Fusions kFusions{
-      add_batch_norm_fusions, add_channel_scale_fusions, add_gelu_fusions,       add_linear_fusions,
-      add_nan_search_fusions, add_quantizers_fusions,    add_weight_norm_fusions};
+      add_batch_norm_fusions, add_channel_scale_fusions, add_gelu_fusions,
+      add_grouped_fusions,    add_linear_fusions,        add_nan_search_fusions,
+      add_quantizers_fusions, add_rms_norm_fusions,      add_weight_norm_fusions};
+  return kFusions;
+}
+
+const Fusions& transformer_fusions() {
+  static const Fusions kFusions{add_attention_fusions, add_batch_norm_fusions, add_gelu_fusions,
+                                add_grouped_fusions,   add_linear_fusions,     add_rms_norm_fusions,
+                                add_rotary_fusions};
   return kFusions;
 }
 

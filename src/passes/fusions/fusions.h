@@ -9,10 +9,13 @@ namespace pt2c {
 #include "passes/fusions/families.inc"
 #undef PT2C_FAMILY
 
-/// Folds batch norms into convolutions, which every target gains from.
-const Fusions& batch_norm_folding();
+/// What every target gains from, even in a single walk: batch norms folded, and codes kept.
+const Fusions& weight_fusions();
 /// Gives each computation its one canonical spelling, and folds what is constant into weights.
 const Fusions& canonical_fusions();
+/// The same for a target that has operators for attention and rotary embeddings, and that
+/// recognises quantised layers by itself.
+const Fusions& transformer_fusions();
 /// Forms the calls of ops/fused.h. This is the one recogniser of quantised operators.
 const Fusions& kernel_fusions();
 

@@ -10,6 +10,7 @@
 #include "ops/core/check.h"
 #include "ops/core/control.h"
 #include "ops/fused.h"
+#include "ops/quantized/grouped.h"
 #include "partition/delegation.h"
 #include "passes/fusions/fusions.h"
 #include "verify/edge.h"
@@ -63,7 +64,9 @@ void unwrap_scalar_outputs(const Program& source, Graph& graph) {
 /// No code stands for NaN. The rules repair every other kernel that would lose one.
 bool loses_nan(const Node& node, ValueId /*operand*/) {
   return node.op->name.starts_with("quantized_decomposed::quantize_") ||
-         node.op->name == kFakeQuantizeDynamically;
+         node.op->name == kFakeQuantizeDynamically ||
+         (node.op->name == kGroupedLinear &&
+          node.args[3].dim().is(static_cast<int>(Rounding::ByRow)));
 }
 
 /// Control flow, checks and delegates are still in pt2c's own form, which the dialect does not
@@ -84,8 +87,9 @@ void hold_to_dialect(const Graph& graph) {
 Target target() {
   return {.title = "ExecuTorch",
           .rules = {&builtin_rules()},
-          .fusions = &batch_norm_folding(),
-          .loses_nan = loses_nan};
+          .fusions = &weight_fusions(),
+          .loses_nan = loses_nan,
+          .hides_state = true};
 }
 
 Lowered as_edge(const Program& source, Lowered lowered) {

@@ -9,6 +9,7 @@
 #include "backends/executorch/edge/scalars.h"
 #include "base/text.h"
 #include "ir/builder.h"
+#include "ops/quantized/grouped.h"
 #include "verify/edge_rows.h"
 
 namespace pt2c::edge {
@@ -154,6 +155,12 @@ Rule& add_kernel(RuleSet& rules, std::string_view op, std::string_view edge_op) 
   return add_for_any_arguments(rules, op, [name = edge_op.empty() ? op : edge_op] {
     return Op(name, current_arguments()).results();
   });
+}
+
+MaybeTensor stored_in_float16(Tensor weight) {
+  const auto narrow = is_constant(weight) ? constant_of(weight).narrow_form() : std::nullopt;
+  if (!narrow || narrow->dtype != DType::Float16) return std::nullopt;
+  return constant_like(weight, narrow);
 }
 
 bool may_turn_out_empty(Dim size) {

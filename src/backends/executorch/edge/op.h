@@ -65,6 +65,9 @@ bool may_turn_out_empty(Dim size);
 /// Lengthens an axis by one, so that a kernel never finds it empty.
 Tensor with_zeros_after(Tensor x, int64_t axis);
 
+/// What a float32 weight is widened from, if that is float16.
+MaybeTensor stored_in_float16(Tensor weight);
+
 /// Refuses a tensor with no elements, which few kernels take.
 void require_elements(Tensor x);
 

@@ -15,16 +15,18 @@ constexpr uint64_t kLargestDynamicArena = uint64_t{8} << 30;
 
 }  // namespace
 
-Assembled assemble(const Lowered& lowered, const edge::KernelSet& available,
-                   const std::vector<DimensionLimit>& limits,
-                   const EncodeDelegate& encode_delegate) {
+Assembled assemble(const std::string& name, const Lowered& lowered,
+                   const edge::KernelSet& available, const std::vector<DimensionLimit>& limits,
+                   const EncodeDelegate& encode_delegate, Bundle& bundle) {
   std::vector<Finding> findings = lowered.findings;
   if (has_errors(findings)) return {findings};
   const edge::Bounds bounds(lowered.program, limits);
   findings.insert(findings.end(), bounds.findings().begin(), bounds.findings().end());
   if (has_errors(findings)) return {findings};
 
-  Method method = emit_method(lowered.program, bounds, available, encode_delegate);
+  Method method = emit_method(lowered.program, bounds, available, encode_delegate, bundle.pools);
+  method.name = name;
+  if (bundle.shared_state) bundle.shared_state->adopt(method);
   std::vector<std::string> kernels;
   for (const std::string_view op : method.operators) {
     if (edge::is_prim_operator(op)) continue;
@@ -60,7 +62,7 @@ Assembled assemble(const Lowered& lowered, const edge::KernelSet& available,
   }
   RuntimeNeeds needs{std::move(kernels), memory.arena_bytes, memory.lower_bound,
                      std::move(delegates)};
-  return {std::move(findings), std::move(method), std::move(memory), std::move(needs)};
+  return {std::move(findings), {std::move(method), std::move(memory)}, std::move(needs)};
 }
 
 }  // namespace pt2c::pte

@@ -1,24 +1,22 @@
 #pragma once
 
+#include "backends/executorch/pte/bundle.h"
 #include "backends/executorch/pte/emit.h"
-#include "backends/executorch/pte/memory_plan.h"
 #include "passes/legalise.h"
 #include "pt2c/output.h"
 
 namespace pt2c::pte {
 
-/// A program that is ready to be written. It refers to the source's context.
 struct Assembled {
   std::vector<Finding> findings;
   /// These are empty if some finding is an error.
-  Method method = {};
-  MemoryPlan memory = {};
+  PlannedMethod planned = {};
   RuntimeNeeds needs = {};
 };
 
-/// Turns an Edge graph into instructions, and plans their memory for sizes up to `limits`.
-Assembled assemble(const Lowered& lowered, const edge::KernelSet& available,
-                   const std::vector<DimensionLimit>& limits,
-                   const EncodeDelegate& encode_delegate);
+/// Turns an Edge graph into a method for `bundle`, and plans its memory for sizes up to `limits`.
+Assembled assemble(const std::string& name, const Lowered& lowered,
+                   const edge::KernelSet& available, const std::vector<DimensionLimit>& limits,
+                   const EncodeDelegate& encode_delegate, Bundle& bundle);
 
 }  // namespace pt2c::pte

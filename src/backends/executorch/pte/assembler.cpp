@@ -56,7 +56,7 @@ Slot Assembler::allocate_like(Slot model) {
 
 Slot Assembler::constant(const Constant& constant, std::string_view name) {
   if (constant.numel() == 0) return allocate(constant.dtype, constant.sizes, false);
-  const size_t index = method_.constants.add(constant, name);
+  const size_t index = constants_.add(constant, name);
   return add(TensorValue{constant.dtype, constant.sizes, false, {}, index});
 }
 

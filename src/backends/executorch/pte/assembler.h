@@ -10,6 +10,8 @@ namespace pt2c::pte {
 /// Appends values and instructions to a method, and notes which buffers each instruction touches.
 class Assembler {
  public:
+  explicit Assembler(ConstantPool& constants) : constants_(constants) {}
+
   Method& method() { return method_; }
   void set_origin(const Origin* origin) { origin_ = origin; }
 
@@ -51,6 +53,7 @@ class Assembler {
 
   void append(std::string_view kernel, Slots args, Buffers reads, Buffers writes);
 
+  ConstantPool& constants_;
   Method method_;
   const Origin* origin_ = nullptr;
   std::unordered_map<Arg, Slot, ArgHash> literals_;

@@ -24,13 +24,22 @@ Constant flattened(const Constant& constant) {
 
 }  // namespace
 
+bool ConstantPool::has_same_bytes(const Constant& a, const Constant& b) {
+  if (!a.is_like_view(b)) return false;
+  const auto [known, is_new] = are_same_.try_emplace({a.storage, b.storage});
+  if (is_new) known->second = a.storage->holds_same_bytes(*b.storage);
+  return known->second;
+}
+
 size_t ConstantPool::add(const Constant& constant, std::string_view name) {
+  // Checksums can be made to collide.
+  int tries_left = 16;
   const std::optional<std::string_view> bytes = bytes_at_hand(constant);
   const Constant flat = flattened(constant);
-  const size_t hash = bytes ? std::hash<std::string_view>()(*bytes) : flat.view_hash();
-  for (auto [each, last] = by_hash_.equal_range(hash); each != last; ++each) {
+  const size_t hash = bytes ? std::hash<std::string_view>()(*bytes) : fingerprint(flat, 0);
+  for (auto [each, last] = by_hash_.equal_range(hash); each != last && tries_left-- > 0; ++each) {
     const Constant& other = constants_[each->second].constant;
-    if (bytes ? bytes == bytes_at_hand(other) : flat.is_same_view(flattened(other)))
+    if (bytes ? bytes == bytes_at_hand(other) : has_same_bytes(flat, flattened(other)))
       return each->second;
   }
   by_hash_.emplace(hash, constants_.size());

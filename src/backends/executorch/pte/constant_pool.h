@@ -14,7 +14,7 @@ struct NamedConstant {
   Constant constant;
 };
 
-/// Holds each constant of a program once, however many kernels and delegates read it.
+/// Holds each constant of a program once, however many kernels, delegates and archives have it.
 class ConstantPool {
  public:
   struct Key {
@@ -32,6 +32,9 @@ class ConstantPool {
   const std::vector<Key>& keys() const { return keys_; }
 
  private:
+  bool has_same_bytes(const Constant& a, const Constant& b);
+
+  std::map<std::pair<StoragePtr, StoragePtr>, bool> are_same_;
   std::vector<NamedConstant> constants_;
   std::vector<Key> keys_;
   std::multimap<size_t, size_t> by_hash_;

@@ -7,6 +7,7 @@
 #include "backends/executorch/edge/kernels.h"
 #include "backends/executorch/pte/assembler.h"
 #include "backends/executorch/pte/emit_check.h"
+#include "backends/executorch/pte/in_place.h"
 #include "ops/core/check.h"
 #include "ops/core/control.h"
 #include "partition/delegation.h"
@@ -23,12 +24,15 @@ Value zero_of(DType dtype) {
 class Emitter {
  public:
   Emitter(const Program& program, const edge::Bounds& bounds, const edge::KernelSet& kernels,
-          const EncodeDelegate& encode_delegate)
+          const EncodeDelegate& encode_delegate, Pools& pools)
       : program_(program),
         graph_(program.graph),
         bounds_(bounds),
         kernels_(kernels),
         encode_delegate_(encode_delegate),
+        pools_(pools),
+        in_place_(kernels.has(kPutInPlace) ? updates_in_place(program) : decltype(in_place_)()),
+        out_(pools.constants),
         slots_(graph_.value_count(), kNoSlot) {}
 
   Method run() {
@@ -97,8 +101,8 @@ class Emitter {
       method.given.push_back(buffer);
       if (!input.initial) continue;
       method.kept.push_back(buffer);
-      out_.tensor(slot).data = method.initial_state.size();
-      method.initial_state.push_back(*input.initial);
+      out_.tensor(slot).data = pools_.initial_state.add(*input.initial, input.name);
+      method.state.emplace_back(input.name, slot);
     }
     if (!input.initial) method.inputs.push_back(slot);
   }
@@ -156,6 +160,8 @@ class Emitter {
     for (const Parameter& parameter : kernel.signature.parameters) {
       if (!is_out(parameter)) inputs.push_back(argument(parameter, node.arg(parameter.name)));
     }
+    if (in_place_.contains(&node))
+      return out_.call(kPutInPlace, inputs, {slots_[node.results[0].index] = inputs[0]});
     Slots outputs = define_all(node.results);
     if (kernel.signature.parameters.back().is_list)
       outputs = {out_.add(ListValue{ListValue::Of::Tensors, outputs})};
@@ -164,7 +170,7 @@ class Emitter {
 
   void emit_delegate(const Node& node) {
     const auto index = static_cast<size_t>(node.args[0].dim().constant_term());
-    EncodedDelegate encoded = encode_delegate_(index, out_.method().constants);
+    EncodedDelegate encoded = encode_delegate_(index, pools_.constants);
     Slots inputs;
     for (const size_t operand : encoded.operands)
       inputs.push_back(slot_of(node.args[1].items()[operand]));
@@ -298,6 +304,8 @@ class Emitter {
   const edge::Bounds& bounds_;
   const edge::KernelSet& kernels_;
   const EncodeDelegate& encode_delegate_;
+  Pools& pools_;
+  std::unordered_set<const Node*> in_place_;
   Assembler out_;
   Slots slots_;
 };
@@ -305,8 +313,9 @@ class Emitter {
 }  // namespace
 
 Method emit_method(const Program& program, const edge::Bounds& bounds,
-                   const edge::KernelSet& kernels, const EncodeDelegate& encode_delegate) {
-  return Emitter(program, bounds, kernels, encode_delegate).run();
+                   const edge::KernelSet& kernels, const EncodeDelegate& encode_delegate,
+                   Pools& pools) {
+  return Emitter(program, bounds, kernels, encode_delegate, pools).run();
 }
 
 }  // namespace pt2c::pte

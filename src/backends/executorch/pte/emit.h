@@ -16,6 +16,7 @@ using EncodeDelegate = std::function<EncodedDelegate(size_t subgraph, ConstantPo
 /// jumps, and updates copies at the end. As upstream, the new values of mutated inputs are returned
 /// before the model's own outputs, and those of buffers are not returned.
 Method emit_method(const Program& program, const edge::Bounds& bounds,
-                   const edge::KernelSet& kernels, const EncodeDelegate& encode_delegate);
+                   const edge::KernelSet& kernels, const EncodeDelegate& encode_delegate,
+                   Pools& pools);
 
 }  // namespace pt2c::pte

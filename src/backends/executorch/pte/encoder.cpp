@@ -25,6 +25,7 @@ enum class ProgramField : uint8_t { Version, Plans, ConstantBuffers, DelegateDat
 // clang-format on
 
 constexpr uint32_t kArenaId = 1;
+constexpr uint32_t kSharedArenaId = 2;
 constexpr int8_t kExternalLocation = 1;
 constexpr int8_t kInSegment = 1;
 
@@ -66,16 +67,22 @@ std::string flat_tuple(size_t count) {
 
 class ProgramEncoder : Tables {
  public:
-  ProgramEncoder(const Method& method, const MemoryPlan& memory, const DataLayout& data)
-      : method_(method), memory_(memory), data_(data) {}
+  ProgramEncoder(const Bundle& bundle, const DataLayout& data)
+      : bundle_(bundle), data_(data), next_payload_(data.first_payload) {}
 
   std::string run() {
-    const Ref plans = vector(std::vector{plan()});
+    std::vector<Ref> each_plan;
+    for (const PlannedMethod& each : bundle_.methods) {
+      method_ = &each.method;
+      memory_ = &each.memory;
+      each_plan.push_back(plan());
+    }
+    const Ref plans = vector(each_plan);
     const Ref none = no_items();
     const Ref all_segments = segment_list(*this, data_.segments);
     const Ref constants = table(uint32_t{0}, vector(data_.constant_offsets));
     Ref state;
-    if (!method_.initial_state.empty())
+    if (data_.state_offsets.size() > 1)
       state = vector(std::vector{table(uint32_t{1}, vector(data_.state_offsets))});
     const Ref named = data_.named.empty() ? Ref() : named_data(*this, data_.named);
     using enum ProgramField;
@@ -86,21 +93,23 @@ class ProgramEncoder : Tables {
   }
 
  private:
-  Ref tensor(const TensorValue& value, const std::string& key) {
+  Ref tensor(const TensorValue& value) {
     const auto [sizes, order] = layout(*this, value.sizes);
     Ref allocation;
     Ref extra;
     uint32_t data_index = 0;
     if (value.buffer) {
-      const uint64_t offset = memory_.offsets[value.buffer.index];
-      allocation =
-          table(kArenaId, static_cast<uint32_t>(offset), static_cast<uint32_t>(offset >> 32));
+      const auto shared = method_->shared_offsets.find(value.buffer.index);
+      const bool is_own = shared == method_->shared_offsets.end();
+      const uint64_t offset = is_own ? memory_->offsets[value.buffer.index] : shared->second;
+      allocation = table(is_own ? kArenaId : kSharedArenaId, static_cast<uint32_t>(offset),
+                         static_cast<uint32_t>(offset >> 32));
       if (value.data) data_index = static_cast<uint32_t>(*value.data + 1);
     } else if (value.data) {
       data_index = data_.constant_indices[*value.data];
     }
-    if (!key.empty())
-      extra = sparse_table(At{ExtraField::Name, text(key)},
+    if (const auto key = data_.keys.find(&value); key != data_.keys.end())
+      extra = sparse_table(At{ExtraField::Name, text(key->second)},
                            At{ExtraField::Location, kExternalLocation});
     using enum TensorField;
     return sparse_table(At{ScalarType, scalar_type(value.dtype)}, At{Sizes, sizes},
@@ -117,9 +126,9 @@ class ProgramEncoder : Tables {
   }
 
   Ref value(size_t slot) {
-    const Value& any = method_.values[slot];
+    const Value& any = method_->values[slot];
     if (const auto* x = std::get_if<TensorValue>(&any))
-      return tagged(ValueKind::Tensor, tensor(*x, data_.keys[slot]));
+      return tagged(ValueKind::Tensor, tensor(*x));
     if (const auto* x = std::get_if<ListValue>(&any)) return list(*x);
     if (const auto* x = std::get_if<int64_t>(&any)) return tagged(ValueKind::Int, table(*x));
     if (const auto* x = std::get_if<bool>(&any))
@@ -162,7 +171,7 @@ class ProgramEncoder : Tables {
   Ref chain(Ref inputs, Ref outputs) {
     std::vector<Ref> instructions;
     std::vector<Ref> traces;
-    for (const Instruction& each : method_.instructions) {
+    for (const Instruction& each : method_->instructions) {
       instructions.push_back(instruction(each));
       traces.push_back(trace(each.origin));
     }
@@ -172,7 +181,7 @@ class ProgramEncoder : Tables {
 
   Ref operators() {
     std::vector<Ref> all;
-    for (const std::string_view op : method_.operators) {
+    for (const std::string_view op : method_->operators) {
       const Ref name = text(before(op, "."));
       all.push_back(table(name, text(after(op, "."))));
     }
@@ -181,9 +190,9 @@ class ProgramEncoder : Tables {
 
   Ref delegates() {
     std::vector<Ref> all;
-    for (const Delegate& delegate : method_.delegates) {
+    for (const Delegate& delegate : method_->delegates) {
       const Ref backend = text(delegate.backend);
-      const Ref place = table(kInSegment, static_cast<uint32_t>(data_.first_payload + all.size()));
+      const Ref place = table(kInSegment, static_cast<uint32_t>(next_payload_++));
       all.push_back(table(backend, place, no_items()));
     }
     return vector(all);
@@ -191,33 +200,39 @@ class ProgramEncoder : Tables {
 
   Ref plan() {
     std::vector<Ref> each_value;
-    for (size_t slot = 0; slot < method_.values.size(); ++slot) each_value.push_back(value(slot));
+    for (size_t slot = 0; slot < method_->values.size(); ++slot) each_value.push_back(value(slot));
     const Ref values = vector(each_value);
-    const Ref name = text("forward");
-    const size_t count = method_.inputs.size();
+    const Ref name = text(method_->name);
+    const size_t count = method_->inputs.size();
     const Ref arguments = text(fmt::format("T2#{}#0({},D0())", count, flat_tuple(count)));
-    const Ref nesting = table(arguments, text(flat_tuple(method_.outputs.size())));
-    const Ref inputs = vector(method_.inputs);
-    const Ref outputs = vector(method_.outputs);
+    const Ref nesting = table(arguments, text(flat_tuple(method_->outputs.size())));
+    const Ref inputs = vector(method_->inputs);
+    const Ref outputs = vector(method_->outputs);
     const Ref chains = vector(std::vector{chain(inputs, outputs)});
     const Ref all_operators = operators();
     const Ref all_delegates = delegates();
     // An empty arena would leave empty tensors with null pointers.
-    const auto arena = static_cast<int64_t>(std::max(memory_.arena_bytes, kTensorAlignment));
+    const auto arena = static_cast<int64_t>(std::max(memory_->arena_bytes, kTensorAlignment));
+    Ints arenas{0, arena};
+    if (!method_->shared_offsets.empty())
+      arenas.push_back(static_cast<int64_t>(bundle_.shared_state.value().bytes()));
     return table(name, nesting, values, inputs, outputs, chains, all_operators, all_delegates,
-                 vector(Ints{0, arena}));
+                 vector(arenas));
   }
 
-  const Method& method_;
-  const MemoryPlan& memory_;
+  const Bundle& bundle_;
   const DataLayout& data_;
+  size_t next_payload_;
+  /// The one that is being encoded.
+  const Method* method_ = nullptr;
+  const MemoryPlan* memory_ = nullptr;
   std::unordered_map<const Origin*, Ref> traces_;
 };
 
 }  // namespace
 
-std::string encode_program(const Method& method, const MemoryPlan& memory, const DataLayout& data) {
-  return ProgramEncoder(method, memory, data).run();
+std::string encode_program(const Bundle& bundle, const DataLayout& data) {
+  return ProgramEncoder(bundle, data).run();
 }
 
 std::string encode_named_data(const std::vector<NamedSegment>& named,

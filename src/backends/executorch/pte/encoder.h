@@ -3,9 +3,10 @@
 // The FlatBuffers at the start of a .pte and a .ptd file.
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "backends/executorch/pte/memory_plan.h"
+#include "backends/executorch/pte/bundle.h"
 
 namespace pt2c::pte {
 
@@ -22,12 +23,12 @@ struct NamedSegment {
   const TensorValue* tensor = nullptr;
 };
 
-/// Where a method's constants and initial state are.
+/// Where a bundle's constants and initial state are.
 struct DataLayout {
   /// For each constant: its index among `constant_offsets`, or 0 if it is not there.
   std::vector<uint32_t> constant_indices;
-  /// For each value: the key of its constant in the .ptd, or nothing.
-  std::vector<std::string> keys;
+  /// The key of each tensor whose constant is in the .ptd.
+  std::unordered_map<const TensorValue*, std::string> keys;
   /// Within their segments. The first of each is reserved.
   std::vector<uint64_t> constant_offsets{0};
   std::vector<uint64_t> state_offsets{0};
@@ -37,7 +38,7 @@ struct DataLayout {
   std::vector<NamedSegment> named;
 };
 
-std::string encode_program(const Method& method, const MemoryPlan& memory, const DataLayout& data);
+std::string encode_program(const Bundle& bundle, const DataLayout& data);
 std::string encode_named_data(const std::vector<NamedSegment>& named,
                               const std::vector<Segment>& segments);
 

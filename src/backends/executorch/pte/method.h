@@ -31,7 +31,7 @@ struct TensorValue {
   bool is_dynamic = false;
   /// None for a constant.
   BufferId buffer = {};
-  /// An index into the method's constants; or, with a buffer, into its initial state.
+  /// An index into the pool of constants; or, with a buffer, into that of initial state.
   std::optional<size_t> data = {};
 };
 
@@ -85,21 +85,30 @@ struct EncodedDelegate {
   std::vector<size_t> operands;
 };
 
-struct Method {
-  std::vector<Value> values;
-  Slots inputs;
-  Slots outputs;
-  std::vector<Instruction> instructions;
-  /// Such as `aten::add.out`.
-  std::vector<std::string_view> operators;
-  std::vector<Delegate> delegates;
+/// What the methods of one file have in common.
+struct Pools {
   ConstantPool constants;
-  std::vector<Constant> initial_state;
+  ConstantPool initial_state;
+};
 
-  std::vector<uint64_t> buffer_bytes;
+struct Method {
+  std::string name;
+  std::vector<Value> values = {};
+  Slots inputs = {};
+  Slots outputs = {};
+  std::vector<Instruction> instructions = {};
+  /// Such as `aten::add.out`.
+  std::vector<std::string_view> operators = {};
+  std::vector<Delegate> delegates = {};
+  /// The mutated buffers, by their names in the model.
+  std::vector<std::pair<std::string_view, Slot>> state = {};
+  /// By the index of a buffer: where it lies in the arena that all methods have in common.
+  std::map<uint32_t, uint64_t> shared_offsets = {};
+
+  std::vector<uint64_t> buffer_bytes = {};
   /// What holds a value before the first instruction, and what must after the last.
-  Buffers given;
-  Buffers kept;
+  Buffers given = {};
+  Buffers kept = {};
 };
 
 }  // namespace pt2c::pte

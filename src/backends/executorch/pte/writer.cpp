@@ -39,6 +39,7 @@ struct Segments {
   FilePlan data;
   std::vector<Segment> list;
   std::vector<NamedSegment> named;
+  std::set<std::string> keys;
   /// By the index of a constant of the method.
   std::unordered_map<size_t, size_t> of_constant;
 
@@ -82,19 +83,18 @@ FilePlan data_file(Segments segments) {
 }
 
 /// Places the constants that kernels read: in the first segment, or else in `external`.
-void place_tensors(const Method& method, Segments& own, Segments* external, DataLayout& layout) {
-  const std::vector<NamedConstant>& constants = method.constants.constants();
-  std::set<std::string> keys;
+void place_tensors(const Method& method, const ConstantPool& pool, Segments& own,
+                   Segments* external, DataLayout& layout) {
+  const std::vector<NamedConstant>& constants = pool.constants();
   layout.constant_indices.resize(constants.size());
   for (const Value& value : method.values) {
     const auto* tensor = std::get_if<TensorValue>(&value);
-    std::string& key = layout.keys.emplace_back();
     if (tensor == nullptr || tensor->buffer || !tensor->data) continue;
     const size_t index = *tensor->data;
     const Constant& constant = constants[index].constant;
     if (external != nullptr && constant.storage->is_from_archive()) {
-      key = external_key(*tensor, index, constants[index]);
-      if (keys.insert(key).second)
+      const std::string& key = layout.keys[tensor] = external_key(*tensor, index, constants[index]);
+      if (external->keys.insert(key).second)
         external->named.push_back({key, external->of(index, constant, 0), tensor});
     } else if (layout.constant_indices[index] == 0) {
       layout.constant_indices[index] = static_cast<uint32_t>(layout.constant_offsets.size());
@@ -105,12 +105,14 @@ void place_tensors(const Method& method, Segments& own, Segments* external, Data
 }
 
 /// A constant that a kernel reads too is not stored again: its segment lies within the first.
-void place_delegates(const Method& method, Segments& own, Segments* external, DataLayout& layout) {
+void place_delegates(const Bundle& bundle, Segments& own, Segments* external, DataLayout& layout) {
   layout.first_payload = own.list.size();
-  for (const Delegate& delegate : method.delegates)
-    own.add(kTensorAlignment, [&] { own.data.append(delegate.payload); });
-  for (const auto& [key, index] : method.constants.keys()) {
-    const Constant& constant = method.constants.constants()[index].constant;
+  for (const PlannedMethod& each : bundle.methods) {
+    for (const Delegate& delegate : each.method.delegates)
+      own.add(kTensorAlignment, [&] { own.data.append(delegate.payload); });
+  }
+  for (const auto& [key, index] : bundle.pools.constants.keys()) {
+    const Constant& constant = bundle.pools.constants.constants()[index].constant;
     const uint32_t shared = layout.constant_indices[index];
     if (shared != 0 && own.of_constant.try_emplace(index, own.list.size()).second)
       own.list.push_back({layout.constant_offsets[shared], constant.byte_size()});
@@ -120,23 +122,26 @@ void place_delegates(const Method& method, Segments& own, Segments* external, Da
 }
 
 /// Moves the archive's weights to `external`, if that is given.
-FilePlan program_file(const Assembled& assembled, Segments* external) {
-  const Method& method = assembled.method;
+FilePlan program_file(const Bundle& bundle, Segments* external) {
   DataLayout layout;
   Segments own;
-  own.add(1, [&] { place_tensors(method, own, external, layout); });
-  if (!method.initial_state.empty()) {
+  own.add(1, [&] {
+    for (const PlannedMethod& each : bundle.methods)
+      place_tensors(each.method, bundle.pools.constants, own, external, layout);
+  });
+  if (const std::vector<NamedConstant>& state = bundle.pools.initial_state.constants();
+      !state.empty()) {
     own.add(kSegmentAlignment, [&] {
       const uint64_t start = own.data.size();
-      for (const Constant& constant : method.initial_state)
-        layout.state_offsets.push_back(own.data.append(constant) - start);
+      for (const NamedConstant& each : state)
+        layout.state_offsets.push_back(own.data.append(each.constant) - start);
     });
   }
-  place_delegates(method, own, external, layout);
+  place_delegates(bundle, own, external, layout);
   layout.segments = std::move(own.list);
   layout.named = std::move(own.named);
 
-  const std::string flatbuffer = encode_program(method, assembled.memory, layout);
+  const std::string flatbuffer = encode_program(bundle, layout);
   const uint64_t size = flatbuffer.size() + kProgramHeaderBytes;
   const std::string header =
       "eh00" +
@@ -157,15 +162,15 @@ void write_both(const FilePlan& program, const std::string& path, const FilePlan
 
 std::string data_path(const std::string& path) { return path.substr(0, path.rfind('.')) + ".ptd"; }
 
-std::vector<WrittenFile> write_program(const Assembled& assembled, const std::string& path,
+std::vector<WrittenFile> write_program(const Bundle& bundle, const std::string& path,
                                        WeightStorage weights) {
   if (weights != WeightStorage::External) {
-    const FilePlan program = program_file(assembled, nullptr);
+    const FilePlan program = program_file(bundle, nullptr);
     program.write(path);
     return {{path, program.size()}};
   }
   Segments external;
-  const FilePlan program = program_file(assembled, &external);
+  const FilePlan program = program_file(bundle, &external);
   const FilePlan data = data_file(std::move(external));
   write_both(program, path, data);
   return {{path, program.size()}, {data_path(path), data.size()}};

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "backends/executorch/pte/assemble.h"
+#include "backends/executorch/pte/bundle.h"
+#include "pt2c/output.h"
 
 namespace pt2c::pte {
 
@@ -8,7 +9,7 @@ namespace pt2c::pte {
 std::string data_path(const std::string& path);
 
 /// Writes the .pte file, and with external weights its .ptd, streaming them from the archive.
-std::vector<WrittenFile> write_program(const Assembled& assembled, const std::string& path,
+std::vector<WrittenFile> write_program(const Bundle& bundle, const std::string& path,
                                        WeightStorage weights);
 
 }  // namespace pt2c::pte

@@ -33,7 +33,7 @@ Shape fragile_sizes(const Graph& subgraph) {
 }  // namespace
 
 Rewrite around_empty_calls(const Delegation& delegation, const Graph& canonical, bool checks) {
-  return [&, checks](const Node& node, const Args& args) -> std::optional<Tensors> {
+  const auto replace = [&, checks](const Node& node, const Args& args) -> std::optional<Tensors> {
     if (node.op->name != kDelegate) return std::nullopt;
     Types types;
     for (const ValueId result : node.results) types.push_back(canonical.type_of(result));
@@ -56,6 +56,7 @@ Rewrite around_empty_calls(const Delegation& delegation, const Graph& canonical,
     return branch(
         Tensor(least) > 0, [&] { return primitive_many(kDelegate, args, types); }, empty);
   };
+  return {.node = replace};
 }
 
 }  // namespace pt2c::xnnpack

@@ -169,9 +169,4 @@ const Constant& stored(Tensor x, std::string_view what) {
   return *known;
 }
 
-Tensor constant_like(Tensor model, const std::optional<Constant>& view) {
-  if (!view) refuse("its weight cannot be stored in XNNPACK's order");
-  return Builder::current().constant(*view, Builder::current().graph()[model.id()].name);
-}
-
 }  // namespace pt2c::xnnpack

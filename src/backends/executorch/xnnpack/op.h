@@ -5,6 +5,7 @@
 #include "ir/constant.h"
 #include "ops/fused.h"
 #include "ops/ops.h"
+#include "ops/quantized/grouped.h"
 #include "passes/target.h"
 #include "schema/operator.h"
 
@@ -12,14 +13,15 @@ namespace pt2c::xnnpack {
 
 /// How the integers of a value stand for reals. XNNPACK ties this to the value.
 struct Quantization {
-  enum class Kind : uint8_t { None, PerTensor, PerChannel, Dynamic };
+  enum class Kind : uint8_t { None, PerTensor, PerChannel, PerGroup, Dynamic };
 
   Kind kind = Kind::None;
   double scale = 1;
   int64_t zero = 0;
-  /// PerChannel: a float32 constant, and the axis along which it lies.
+  /// PerChannel: a float32 constant, and the axis along which it lies. PerGroup: a bfloat16 matrix,
+  /// for bytes that hold two 4-bit codes each.
   ValueId scales = {};
-  /// Dynamic: the number of last axes that share a scale.
+  /// Dynamic: the number of last axes that share a scale. PerGroup: the number of codes that do.
   int64_t axis = 0;
 
   /// Refuses a scale or a zero point that XNNPACK does not take.
@@ -83,6 +85,5 @@ Rule& add_float_rule(Rule& rule);
 bool can_reshape_to(const Shape& shape);
 /// The elements of a constant; refuses anything else, naming `what`.
 const Constant& stored(Tensor x, std::string_view what);
-Tensor constant_like(Tensor model, const std::optional<Constant>& view);
 
 }  // namespace pt2c::xnnpack

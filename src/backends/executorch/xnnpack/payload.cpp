@@ -28,9 +28,9 @@ constexpr std::string_view kNodeKinds =
 constexpr std::string_view kPackingKinds = "FullyConnected Conv2d DepthwiseConv2d ConvTranspose2d";
 
 // clang-format off
-enum class Datatype : int16_t { Float32 = 1, Float16, Int8, ChannelInt8 = 6, ChannelInt32, DynamicInt8 = 9 };
+enum class Datatype : int16_t { Float32 = 1, Float16, Int8, ChannelInt8 = 6, ChannelInt32, DynamicInt8 = 9, GroupInt4 };
 enum class ValueKind : uint8_t { Tensor = 1, QuantizedTensor };
-enum class QuantizationKind : uint8_t { PerChannel = 1, PerTensor, Dynamic };
+enum class QuantizationKind : uint8_t { PerChannel = 1, PerTensor, Dynamic, PerGroup };
 enum class GraphField : uint8_t { Version, Nodes, Values, Externals, Inputs, Outputs, Constants = 8 };
 // clang-format on
 
@@ -50,6 +50,7 @@ uint8_t number_of(std::string_view kind) {
 Datatype datatype_of(DType dtype, Kind kind) {
   if (kind == Kind::Dynamic) return Datatype::DynamicInt8;
   if (kind == Kind::PerTensor) return Datatype::Int8;
+  if (kind == Kind::PerGroup) return Datatype::GroupInt4;
   if (kind == Kind::PerChannel)
     return dtype == DType::Int8 ? Datatype::ChannelInt8 : Datatype::ChannelInt32;
   if (dtype != DType::Float32 && dtype != DType::Float16)
@@ -130,16 +131,25 @@ class PayloadEncoder : pte::Tables {
     return static_cast<uint32_t>(constants_.size() - 1);
   }
 
-  std::pair<QuantizationKind, Ref> parameters(const Quantization& codes) {
+  std::pair<QuantizationKind, Ref> parameters(const Quantization& codes, uint64_t use) {
     if (codes.kind == Kind::Dynamic)
       return {QuantizationKind::Dynamic, table(static_cast<int32_t>(codes.axis))};
     if (codes.kind == Kind::PerTensor) {
       return {QuantizationKind::PerTensor,
               table(static_cast<float>(codes.scale), static_cast<int32_t>(codes.zero))};
     }
+    const Constant& stored = *graph_.constant_of(codes.scales);
+    if (codes.kind == Kind::PerGroup || stored.storage->is_derived()) {
+      const uint32_t data = add_constant(stored, graph_[codes.scales].name, use);
+      const auto count = static_cast<uint32_t>(stored.numel());
+      const auto axis = static_cast<int32_t>(codes.axis);
+      const Ref none = vector(std::vector<float>());
+      if (codes.kind == Kind::PerChannel)
+        return {QuantizationKind::PerChannel, table(none, axis, data, count)};
+      return {QuantizationKind::PerGroup, table(none, int32_t{0}, axis, Ref(), data, count)};
+    }
     std::vector<float> scales;
-    for (const Element each : graph_.constant_of(codes.scales)->elements())
-      scales.push_back(static_cast<float>(each.real));
+    for (const Element each : stored.elements()) scales.push_back(static_cast<float>(each.real));
     return {QuantizationKind::PerChannel, table(vector(scales), static_cast<int32_t>(codes.axis))};
   }
 
@@ -154,13 +164,14 @@ class PayloadEncoder : pte::Tables {
     for (const Dim size : type.shape)
       sizes.push_back(static_cast<uint32_t>(size.static_value().value_or(0)));
     const Quantization codes = quantization(id);
+    if (codes.kind == Kind::PerGroup) sizes.back() *= 2;
     const Ref tensor = table(static_cast<int16_t>(datatype_of(type.dtype, codes.kind)),
                              static_cast<uint32_t>(sizes.size()), vector(sizes), data,
                              flags != 0 ? number : kNoId, flags, number);
     if (codes.kind == Kind::None) {
       values_.push_back(tagged(ValueKind::Tensor, tensor));
     } else {
-      const auto [kind, numbers] = parameters(codes);
+      const auto [kind, numbers] = parameters(codes, use);
       values_.push_back(
           tagged(ValueKind::QuantizedTensor, table(tensor, static_cast<uint8_t>(kind), numbers)));
     }

@@ -17,9 +17,11 @@ bool is_float_convolution(const Node* node) {
 
 bool has_idle_taps(const Graph& graph, const Node& node) {
   if (!is_float_convolution(&node)) return false;
-  const Arg weight = FusedCall::from(kFused, node.args).args[1];
+  const Args args = FusedCall::from(kFused, node.args).args;
+  const Arg& weight = args[1];
   const Shape& shape = graph.type_of((weight.value() ? weight : weight.items()[1]).value()).shape;
-  return shape[1].is(1) && !fills_depthwise_kernel((shape[2] * shape[3]).constant_term());
+  const bool is_depthwise = shape[1].is(1) && shape[0].is(args[8].dim()) && !args[6].boolean();
+  return is_depthwise && !fills_depthwise_kernel((shape[2] * shape[3]).constant_term());
 }
 
 /// Elsewhere, clamping the operand costs little beside the rest of the model.
@@ -84,7 +86,7 @@ Lowered check_for_stray_nan(const Program& program, const Target& canonical) {
   static const Fusions kSearches{add_nan_search_fusions};
   Target checking = canonical;
   checking.fusions = &kSearches;
-  return rewrite(program, checking, [&](const Node& node, const Args& args) {
+  const auto replace = [&](const Node& node, const Args& args) {
     const auto is_checked = [&](ValueId id) { return canonical.checks && is_last[id.index]; };
     const bool is_sigmoid = is_sigmoid_of_image(graph, node);
     if (!is_sigmoid && std::ranges::none_of(node.results, is_checked))
@@ -97,7 +99,8 @@ Lowered check_for_stray_nan(const Program& program, const Target& canonical) {
         check(!has_nan(results[i]), "what follows a convolution in XNNPACK has no NaN");
     }
     return std::optional(results);
-  });
+  };
+  return rewrite(program, checking, {.node = replace});
 }
 
 }  // namespace pt2c::xnnpack

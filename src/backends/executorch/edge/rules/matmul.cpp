@@ -50,8 +50,12 @@ Tensor multiply_matrices(Tensor a, Tensor b) {
   return reshape(y, shape);
 }
 
-/// Only on a matrix is the bias added by the vectorised kernel.
 MaybeTensor linear(Tensor x, Tensor weight, MaybeTensor bias) {
+  if (const MaybeTensor halves = stored_in_float16(weight); halves && weight.rank() == 2) {
+    const Tensor y = matmul(x, cast(transpose(*halves, 0, 1), x.dtype()));
+    return bias ? y + *bias : y;
+  }
+  // Only on a matrix is the bias added by the vectorised kernel.
   if (x.rank() < 3 || weight.rank() != 2 || !bias || bias->rank() != 1) return std::nullopt;
   return reshape(call("aten::linear", {as_matrix(x), weight, bias}),
                  resized(x, -1, weight.size(0)));

@@ -61,22 +61,29 @@ Tensor total(Tensor x, const Ints& axes, bool keep_axes) {
   return mean(x, axes, keep_axes) * fixed(reduced_count(x, axes), "the number of terms");
 }
 
-/// Each run of the axes from `first` on, with a mean of 0 and a variance of 1. One reshape serves
-/// both means.
-Tensor standardised(Tensor x, int64_t first, double eps) {
+/// Each run of the axes from `first` on, perhaps centred, over its root mean square. One reshape
+/// serves both means.
+Tensor standardised(Tensor x, int64_t first, double eps, bool centres = true) {
   const bool has_lanes = can_reshape_to(x.shape()) && can_reshape_to(as_lanes(x, first));
   const auto mean_of = [&](Tensor y) {
     return has_lanes ? mean_of_lanes(y) : mean(y, axis_range(first, x.rank()), true);
   };
-  const Tensor rows = has_lanes ? reshape(x, as_lanes(x, first)) : x;
-  const Tensor centred = rows - mean_of(rows);
-  const Tensor variance = mean_of(centred * centred);
-  // The node is wrong only at 0, and for a variance that has overflowed, where it gives NaN.
+  Tensor rows = has_lanes ? reshape(x, as_lanes(x, first)) : x;
+  if (centres) rows = rows - mean_of(rows);
+  const Tensor square = mean_of(rows * rows) + eps;
+  // The node is wrong only at 0, and at infinity, where a layer norm gives NaN anyway.
   const bool is_positive = eps > FLT_MIN && trust_in("ReciprocalSquareRoot") == Trust::Always;
-  const Tensor factor = is_positive
-                            ? Op("ReciprocalSquareRoot", {variance + eps}).shaped(variance.shape())
-                            : reciprocal(sqrt(variance + eps));
-  return reshape(centred * factor, x.shape());
+  const Tensor factor = is_positive && centres
+                            ? Op("ReciprocalSquareRoot", {square}).shaped(square.shape())
+                            : reciprocal(sqrt(square));
+  return reshape(rows * factor, x.shape());
+}
+
+Tensor rms_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight,
+                std::optional<double> eps) {
+  const Tensor y =
+      standardised(x, trailing_axes(x, normalized_shape)[0], rms_epsilon(x.dtype(), eps), false);
+  return weight ? y * *weight : y;
 }
 
 Tensor layer_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight, MaybeTensor bias,
@@ -132,6 +139,7 @@ void add_reduce_rules(RuleSet& rules) {
   add_float_rule(rules.add("aten::mean.dim", average));
   add_float_rule(rules.add("aten::sum.dim_IntList", total));
   add_float_rule(rules.add("aten::layer_norm", layer_norm));
+  add_float_rule(rules.add("aten::rms_norm", rms_norm));
   add_float_rule(rules.add("aten::group_norm", group_norm));
   add_float_rule(rules.add("aten::_softmax", softmax));
   add_float_rule(rules.add("aten::matmul", multiply_matrices));

@@ -94,6 +94,10 @@ void LayerOperands::read_weight(const Arg& operand, int64_t channel_axis, int64_
   const std::optional<StoredCodes> quantized = stored_codes(operand);
   weight_ = quantized ? quantized->codes : value_of(operand);
   require(weight().numel() > 0, "its weight is empty");
+  // The runtime widens float16 as it packs it.
+  if (const std::optional<Constant> narrow = weight().narrow_form();
+      narrow && narrow->dtype == DType::Float16)
+    weight_ = constant_like(weight_, narrow);
   if (!quantized) return;
   require(weight_.dtype() == DType::Int8, "its weight's codes are not int8");
   require(quantized->scales.size() == 1 || quantized->axis == channel_axis,

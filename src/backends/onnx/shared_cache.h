@@ -1,0 +1,14 @@
+#pragma once
+
+// A cache that callers may hand in as a longer buffer, which is then updated in place. That takes
+// an attention mask, whose length tells how much of the buffer is in use.
+
+#include "passes/middle_end.h"
+
+namespace pt2c::onnx {
+
+/// `canonical` lowered so, if it has such a mask and only GroupQueryAttention needs its cache.
+std::optional<Lowered> with_shared_cache(const Program& source, const Lowered& canonical,
+                                         Target target);
+
+}  // namespace pt2c::onnx

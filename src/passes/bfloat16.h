@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace pt2c {
+
+/// Has a graph whose layers have bfloat16 weights compute in float32, as a CPU does anyway, and so
+/// spares the rounding after each operator. Constants keep their bytes. The caller casts the inputs
+/// and the outputs. Other graphs stay as they are, as do those that ask for bfloat16's very bits.
+void widen_bfloat16(Graph& saved);
+
+}  // namespace pt2c

@@ -1,0 +1,54 @@
+// RMS norm, where a model spells out its formula.
+
+#include "passes/fusions/fusions.h"
+
+namespace pt2c {
+namespace {
+
+/// `mean` is the mean of the squares of `x` if `reduction` is along its rows and `count` is their
+/// length.
+void add_spellings(Fusions& fusions, const Pattern& x, const Pattern& reduction,
+                   const Pattern& mean, const std::optional<Pattern>& count) {
+  const Pattern eps = Pattern::constant();
+  const auto norm = [=](const Found& found) {
+    const Args& args = found.call(reduction).args;
+    const Tensor operand = found[x];
+    require(operand.dtype() == DType::Float32 && !is_constant(operand) && found[eps].rank() == 0 &&
+                args[1] == Arg(Ints{operand.rank() - 1}) && args[2].boolean(),
+            "it is no norm of float32 rows");
+    require(!count ||
+                (found[*count].rank() == 0 && operand.size(-1).is_static() &&
+                 is_exactly(found[*count], static_cast<double>(operand.size(-1).constant_term()))),
+            "it takes no mean");
+    return call("aten::rms_norm",
+                {operand, Shape{operand.size(-1)}, {}, fixed_value(found[eps], "`eps`")});
+  };
+  const Pattern root = Pattern::call("aten::sqrt", {mean + eps});
+  fusions.add(x * Pattern::call("aten::rsqrt", {mean + eps}), norm);
+  fusions.add(x * Pattern::call("aten::reciprocal", {root}), norm);
+  fusions.add(x / root, norm);
+}
+
+}  // namespace
+
+void add_rms_norm_fusions(Fusions& fusions) {
+  const Pattern x = Pattern::any();
+  const Pattern count = Pattern::constant();
+  for (const Pattern& square : {pow(x, 2), x * x}) {
+    const Pattern mean = Pattern::call("aten::mean.dim", {square});
+    const Pattern sum = Pattern::call("aten::sum.dim_IntList", {square});
+    add_spellings(fusions, x, mean, mean, std::nullopt);
+    add_spellings(fusions, x, sum, sum / count, count);
+  }
+
+  const Pattern gain = Pattern::any();
+  const Pattern norm = Pattern::call("aten::rms_norm");
+  fusions.add(norm * gain, [=](const Found& found) -> MaybeTensor {
+    Args args = found.call(norm).args;
+    if (!args[2].is_none() || Arg(found[gain].shape()) != args[1]) return std::nullopt;
+    args[2] = found[gain];
+    return call("aten::rms_norm", args);
+  });
+}
+
+}  // namespace pt2c

@@ -1,0 +1,221 @@
+#include "passes/quantize_weights.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "ir/fingerprint.h"
+#include "ops/core/check.h"
+#include "ops/ops.h"
+#include "ops/quantized/grouped.h"
+#include "passes/weight_uses.h"
+#include "pt2c/error.h"
+
+namespace pt2c {
+namespace {
+
+/// A pattern may name any run of the dotted parts of a path.
+bool names_part_of(const std::string& pattern, std::string_view path) {
+  return matches_wildcards("*." + pattern + ".*", fmt::format(".{}.", path));
+}
+
+/// An input that the norm before it makes large multiplies the error of its weights.
+std::vector<float> importance_by(const Constant* gain) {
+  if (gain == nullptr) return {};
+  const std::vector<Element> gains = gain->elements();
+  double mean = 0;
+  for (const Element each : gains)
+    mean += each.real * each.real / static_cast<double>(gains.size());
+  if (!std::isnormal(mean)) return {};
+  constexpr double kLeast = 0.01;
+  std::vector<float> importance;
+  importance.reserve(gains.size());
+  for (const Element each : gains)
+    importance.push_back(static_cast<float>(each.real * each.real / mean + kLeast));
+  return importance;
+}
+
+}  // namespace
+
+class WeightQuantizer::Walk {
+ public:
+  Walk(WeightQuantizer& self, const Program& program)
+      : self_(self), graph_(program.graph), may_be_nan_(graph_.value_count()) {
+    for (const ValueId input : graph_.main().inputs)
+      may_be_nan_[input.index] = is_floating(graph_.dtype_of(input));
+    for (const auto& [index, uses] : weight_uses(graph_)) plan(ValueId(index), uses);
+  }
+
+  std::optional<Tensors> replace(const Node& node, const Args& args) {
+    const auto planned = plans_.find(&node);
+    const bool may_round = self_.options_.type != WeightType::Float16;
+    if (may_round && node.op->name == kGroupedLinear && node.args[3] == Arg(0))
+      return layer(node, args, GroupedWeight::from(args[1]));
+    if (planned == plans_.end()) return pass_nan_on(node);
+
+    const Plan& plan = planned->second;
+    const size_t position = node.op->name == "aten::linear" ? 1 : 0;
+    const Tensor original = tensor_of(args[position]);
+    const Tensor codes = constant_like(original, plan.codes);
+    const Type& type = graph_.type_of(node.results[0]);
+    if (!plan.scales) {
+      pass_nan_on(node);
+      Args narrowed = args;
+      narrowed[position] = codes;
+      return primitive_many(node.op->name, narrowed, {type});
+    }
+    const GroupedWeight weight{codes,
+                               constant_like(original, plan.scales),
+                               {},
+                               plan.format.bits,
+                               plan.format.group,
+                               original.size(1).constant_term(),
+                               plan.is_tied};
+    if (position == 1) return layer(node, args, weight);
+    return Tensors{cast(grouped_rows(weight, tensor_of(args[2])), type.dtype)};
+  }
+
+  /// One check serves the sum of all that has the same shape.
+  void check_operands() {
+    for (const Tensor total : std::exchange(totals_, {}))
+      check(!has_nan(total), "the operands of quantised layers have no NaN");
+  }
+
+ private:
+  struct Plan {
+    Constant codes;
+    std::optional<Constant> scales = {};
+    GroupFormat format = {};
+    bool is_tied = false;
+  };
+
+  std::string name_of(ValueId weight, const WeightUses& uses) const {
+    const Origin* origin = uses.layers[0]->origin;
+    const std::string_view module = origin != nullptr ? origin->module_path() : "";
+    return std::string(module.empty() ? graph_[weight].name : module);
+  }
+
+  bool is_kept(ValueId weight, const WeightUses& uses) const {
+    bool is_named = false;
+    for (const std::string& pattern : self_.options_.keep) {
+      const auto is_in_module = [&](const Node* layer) {
+        return layer->origin != nullptr &&
+               names_part_of(pattern, std::string(layer->origin->module_path()) + ".weight");
+      };
+      if (!names_part_of(pattern, graph_[weight].name) &&
+          std::ranges::none_of(uses.layers, is_in_module))
+        continue;
+      self_.used_patterns_.insert(pattern);
+      is_named = true;
+    }
+    return is_named;
+  }
+
+  GroupFormat format_for(const Constant& weight, const WeightUses& uses) const {
+    const QuantizeOptions& options = self_.options_;
+    const bool needs_bytes = options.type == WeightType::Int8 || uses.gives_shared_values ||
+                             (uses.is_tied && options.ties_need_int8);
+    const bool is_by_row = needs_bytes && options.has_one_int8_scale_per_row;
+    return {
+        needs_bytes ? 8 : 4,
+        is_by_row ? static_cast<int64_t>(align_up(weight.sizes[1], kGroupLanes)) : options.group,
+        options.has_signed_scales};
+  }
+
+  void plan(ValueId id, const WeightUses& uses) {
+    if (is_kept(id, uses)) return;
+    const Constant& weight = *graph_.constant_of(id);
+    const std::pair key(name_of(id, uses), fingerprint(weight, 0));
+    const auto known = self_.records_.find(key);
+    Record record{
+        known != self_.records_.end() ? known->second.tally : std::make_shared<Tally>(key.first),
+        16, static_cast<uint64_t>(weight.numel()) * info(weight.stored_dtype()).bytes};
+    Plan plan;
+    if (self_.options_.type == WeightType::Float16) {
+      if (weight.dtype != DType::Float32) return;
+      const Constant halves = as_float16(weight, record.tally);
+      record.bytes_after = halves.byte_size();
+      plan.codes = halves.cast_to(DType::Float32);
+    } else {
+      const GroupFormat format = format_for(weight, uses);
+      const GroupedCodes made =
+          quantized_in_groups(weight, format, importance_by(uses.input_gain), record.tally);
+      record.bits = format.bits;
+      record.bytes_after = made.codes.byte_size() + made.scales.byte_size();
+      if (record.bytes_after >= record.bytes_before) return;
+      plan = {made.codes, made.scales, format, uses.is_tied};
+    }
+    self_.records_.insert_or_assign(key, record);
+    for (const Node* layer : uses.layers) plans_.emplace(layer, plan);
+  }
+
+  std::optional<Tensors> pass_nan_on(const Node& node) {
+    bool is_reached =
+        std::ranges::any_of(node.args, [](const Arg& arg) { return bool(arg.block()); });
+    for_each_value(node.args,
+                   [&](ValueId id) { is_reached = is_reached || may_be_nan_[id.index]; });
+    for (const ValueId result : node.results)
+      may_be_nan_[result.index] = is_reached && is_floating(graph_.dtype_of(result));
+    return std::nullopt;
+  }
+
+  /// The kernel's rounding makes a number of a NaN. Its operand is searched, not the inputs that
+  /// lead to it, which may be a whole cache.
+  Tensors layer(const Node& node, const Args& args, const GroupedWeight& weight) {
+    const Tensor x = tensor_of(args[0]);
+    const ValueId operand = node.args[0].value();
+    if (main_nodes_.empty()) {
+      for (const NodeId id : graph_.main().nodes) main_nodes_.insert(&graph_[id]);
+    }
+    if (!main_nodes_.contains(&node)) {
+      check(!has_nan(x), "the operand of a quantised layer has no NaN");
+    } else if (may_be_nan_[operand.index]) {
+      may_be_nan_[operand.index] = false;
+      const Tensor wide = cast(x, DType::Float32);
+      const auto alike = std::ranges::find(totals_, wide.type(), &Tensor::type);
+      alike != totals_.end() ? void(*alike = *alike + wide) : totals_.push_back(wide);
+    }
+    const MaybeTensor bias = args[2].is_none() ? MaybeTensor() : tensor_of(args[2]);
+    return {cast(grouped_linear(x, weight, bias, Rounding::Allowed), x.dtype())};
+  }
+
+  WeightQuantizer& self_;
+  const Graph& graph_;
+  std::unordered_map<const Node*, Plan> plans_;
+  std::set<const Node*> main_nodes_;
+  /// By the index of a value: whether a NaN of an input can get there unchecked.
+  std::vector<bool> may_be_nan_;
+  Tensors totals_;
+};
+
+Lowered WeightQuantizer::quantize(const Program& program, const Target& canonical) {
+  Walk walk(*this, program);
+  return rewrite(
+      program, canonical,
+      {.node = [&](const Node& node, const Args& args) { return walk.replace(node, args); },
+       .after = [&] { walk.check_operands(); }});
+}
+
+void WeightQuantizer::require_patterns_used() const {
+  for (const std::string& pattern : options_.keep) {
+    if (used_patterns_.contains(pattern)) continue;
+    throw Error(fmt::format("--keep {} names no linear layer and no embedding", printable(pattern)),
+                "give a part of a module's path, such as lm_head or 'layers.*.mlp'");
+  }
+}
+
+QuantizedWeights WeightQuantizer::report() const {
+  QuantizedWeights report;
+  for (const auto& [key, record] : records_) {
+    report.bytes_before += record.bytes_before;
+    report.bytes_after += record.bytes_after;
+    report.losses.push_back({key.first, record.bits, record.tally->relative_error()});
+  }
+  std::ranges::stable_sort(report.losses, std::greater(), &WeightLoss::error);
+  return report;
+}
+
+}  // namespace pt2c
