@@ -58,6 +58,8 @@ def check(
     group_size: int | None = None,
     keep: Sequence[str] = (),
     runtime: Runtime | None = None,
+    channels_last: Sequence[str] = (),
+    integer_io: bool = False,
     strict: bool = False,
     allow: Sequence[str] = (),
     deny: Sequence[str] = (),
@@ -87,6 +89,8 @@ def check(
             group_size=group_size,
             keep=keep,
             runtime=runtime,
+            channels_last=channels_last,
+            integer_io=integer_io,
             strict=strict,
             allow=allow,
             deny=deny,
@@ -118,6 +122,8 @@ def convert(
     group_size: int | None = None,
     keep: Sequence[str] = (),
     runtime: Runtime | None = None,
+    channels_last: Sequence[str] = (),
+    integer_io: bool = False,
     genai: bool = False,
     constants: Mapping[str, Constant] | None = None,
     deny: Sequence[str] = (),
@@ -126,7 +132,7 @@ def convert(
     program: str | None = None,
     progress: OnProgress | None = None,
 ) -> ConvertResult:
-    """Writes a model to a .onnx or a .pte file, or raises DoesNotFitError.
+    """Writes a model to a .onnx, a .pte or a .tflite file, or raises DoesNotFitError.
 
     Models by name become the methods of one file. Existing files change only if all goes well.
     An exception from `progress` cancels the call.
@@ -157,6 +163,8 @@ def convert(
             group_size=group_size,
             keep=keep,
             runtime=runtime,
+            channels_last=channels_last,
+            integer_io=integer_io,
             genai=genai,
             constants={name: _constant_text(value) for name, value in (constants or {}).items()},
             deny=deny,

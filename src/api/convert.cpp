@@ -54,6 +54,8 @@ Settings settings_of(const ConvertOptions& options) {
   if (options.runtime) settings.set(kRuntime, *options.runtime);
   if (options.genai) settings.set(kGenAi, true);
   if (!options.constants.empty()) settings.set(kConstants, options.constants);
+  if (!options.channels_last.empty()) settings.set(kChannelsLast, options.channels_last);
+  if (options.integer_io) settings.set(kIntegerIo, true);
   return settings;
 }
 

@@ -153,7 +153,7 @@ std::vector<Finding> holdback_findings(const std::vector<Holdback>& holdbacks, i
 std::vector<std::string> partition_targets() {
   std::vector<std::string> names;
   for (const Backend& each : all_backends()) {
-    if (each.delegate) names.emplace_back(each.delegate->name);
+    for (const DelegateBackend& delegate : each.delegates) names.emplace_back(delegate.name);
   }
   for (const npu::Npu& each : all_npus()) names.emplace_back(each.name);
   return names;
@@ -175,8 +175,9 @@ PartitionResult partition(const Model& model, const std::string& target,
                           const PartitionOptions& options) {
   const Program& program = model.program();
   for (const Backend& each : all_backends()) {
-    if (each.delegate && each.delegate->name == target)
-      return delegate_partition(program, *each.delegate, options);
+    for (const DelegateBackend& delegate : each.delegates) {
+      if (delegate.name == target) return delegate_partition(program, delegate, options);
+    }
   }
   const npu::Npu& npu = npu_named(target);
   PartitionResult result;

@@ -50,9 +50,9 @@ struct Compiled {
   std::function<MemoryChart()> memory = {};
 };
 
-/// A library that runs the parts of a back end's program that it has fast kernels for.
+/// A library or a processor that runs the parts of a back end's program that it has kernels for.
 struct DelegateBackend {
-  /// For `--target` and `--delegate`.
+  /// For `--target`, and for `--delegate` if the back end takes that.
   std::string_view name;
   const Target& (*target)();
   /// The nodes from `excluded` stay outside.
@@ -80,7 +80,7 @@ struct Backend {
   /// For `--runtime`. Empty if it has none.
   std::string_view runtime = {};
   const RuleSet& (*rules)();
-  std::optional<DelegateBackend> delegate = {};
+  std::vector<DelegateBackend> delegates = {};
 
   /// Throws an Error if a setting is out of range. Appends each rule that it tries to the attempts,
   /// if they are given.

@@ -4,12 +4,13 @@ namespace pt2c {
 
 // clang-format off
 namespace executorch { Backend backend(); }
+namespace litert { Backend backend(); }
 namespace onnx { Backend backend(); }
 namespace npu { Npu neutron(); }
 // clang-format on
 
 std::span<const Backend> all_backends() {
-  static const Backend kBackends[] = {onnx::backend(), executorch::backend()};
+  static const Backend kBackends[] = {onnx::backend(), executorch::backend(), litert::backend()};
   return kBackends;
 }
 

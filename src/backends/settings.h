@@ -37,6 +37,8 @@ inline constexpr Setting<std::vector<std::string>> kKernels{"--kernels"};
 inline constexpr Setting<std::string> kDelegateName{"--delegate"};
 inline constexpr Setting<bool> kGenAi{"--genai"};
 inline constexpr Setting<std::map<std::string, std::string>> kConstants{"--constant"};
+inline constexpr Setting<std::vector<std::string>> kChannelsLast{"--channels-last"};
+inline constexpr Setting<bool> kIntegerIo{"--integer-io"};
 
 /// Holds only what differs from the default.
 class Settings {

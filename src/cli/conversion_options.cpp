@@ -43,8 +43,8 @@ std::map<std::string, std::string> custom_ops(const Arguments& arguments) {
 
 std::vector<std::string> delegate_names() {
   std::vector<std::string> names;
-  for (const Backend& each : all_backends()) {
-    if (each.delegate) names.emplace_back(each.delegate->name);
+  for (const DelegateBackend& each : backend_taking(kDelegateName.option).delegates) {
+    names.emplace_back(each.name);
   }
   names.emplace_back("none");
   return names;
@@ -103,8 +103,10 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
           {"--genai", "",
            "For ONNX, use the names of ONNX Runtime GenAI, and write its genai_config.json"},
           {"--constant", "NAME=VALUE",
-           "Add a constant method to a .pte, or an entry such as eos_token_id for --genai",
+           "Add a constant method to a .pte or a .tflite, or an entry such as eos_token_id for --genai",
            Option::Use::Repeated},
+          {"--channels-last", "NAME", "For LiteRT, put the channels of this input or output last", Option::Use::Repeated},
+          {"--integer-io", "", "For LiteRT, take and give a quantised model's codes instead of floats"},
           {"--no-checks", "",
            "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one "
            "may give a wrong result"},
@@ -125,6 +127,8 @@ ConvertOptions conversion_options(const Arguments& arguments) {
   options.custom_ops = custom_ops(arguments);
   options.checks = !arguments.has("--no-checks");
   options.signed_weights = arguments.has("--signed-weights");
+  options.channels_last = arguments.all("--channels-last");
+  options.integer_io = arguments.has("--integer-io");
   options.narrow_float64 = arguments.has("--narrow-float64");
   options.levels = {codes_of(arguments, "--deny"), codes_of(arguments, "--warn"),
                     codes_of(arguments, "--ignore")};

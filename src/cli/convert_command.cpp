@@ -56,7 +56,7 @@ std::vector<NamedModel> open_methods(const Arguments& arguments, const Console& 
 
 std::vector<Option> with_several_models(std::vector<Option> options) {
   options[0].help =
-      "An archive from torch.export.save. For a .pte, several give a method each; NAME=PATH names "
+      "An archive from torch.export.save. For a .pte or a .tflite, several give a method each; NAME=PATH names "
       "it";
   options[0].use = Option::Use::OneOrMore;
   return options;
@@ -110,7 +110,7 @@ Exit run_convert(const Arguments& arguments, Console& console) {
 Command convert_command() {
   return {"convert", "Write a model as ONNX or as an ExecuTorch program",
           with_several_models(with_model_options(with_conversion_options(with_renaming_options({
-              {"-o,--output", "FILE", "OUT.onnx or OUT.pte", Option::Use::Required},
+              {"-o,--output", "FILE", "OUT.onnx, OUT.pte or OUT.tflite", Option::Use::Required},
               list_kernels_option(),
               {"--weights",
                "WHERE",

@@ -91,7 +91,7 @@ Command verify_command() {
   return {
       "verify", "Compare a converted model, in its runtime, with the original in PyTorch",
       with_model_options({
-          {"OUT", "FILE", "The .onnx or .pte file that was made from MODEL", Option::Use::Required},
+          {"OUT", "FILE", "The .onnx, .pte or .tflite file that was made from MODEL", Option::Use::Required},
           {"--inputs", "FILE",
            "In place of the archive's example inputs: an .npz file, or one from torch.save",
            Option::Use::Repeated},

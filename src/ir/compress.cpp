@@ -75,8 +75,12 @@ struct Grouping {
     size_t index = 0;
     for_each_row<float>(weight, first, count, importance.size(), [&](size_t, auto row) {
       for (size_t at = 0; at < row.size(); at += length) {
-        const float scale = best_scale(row.subspan(at, length), &importance[at], format);
+        float scale = best_scale(row.subspan(at, length), &importance[at], format);
         if (!std::isfinite(scale)) reject(*tally, "is not finite");
+        if (format.has_float16_scales) {
+          if (scale >= 0x1p16F) reject(*tally, "has scales that do not fit float16");
+          scale = std::max(scale, 0x1p-17F);
+        }
         visit(index++, row.subspan(at, length), scale);
       }
     });
@@ -103,7 +107,7 @@ GroupedCodes quantized_in_groups(const Constant& weight, const GroupFormat& form
   const int64_t group_bytes = format.group * format.bits / 8;
   importance.resize(static_cast<size_t>(groups * format.group), 1);
   const std::string recipe =
-      fmt::format("{} {} {} {:x}", format.bits, format.group, format.has_signed_scales,
+      fmt::format("{} {} {} {} {:x}", format.bits, format.group, format.has_signed_scales, format.has_float16_scales,
                   crc32_of(std::as_bytes(std::span(importance))));
   const auto grouping = std::make_shared<const Grouping>(
       Grouping{weight.cast_to(DType::Float32), format, std::move(importance), tally});
@@ -183,6 +187,17 @@ Constant packed_nibbles(const Constant& codes) {
   return derived_from(
       codes, DType::UInt8, {codes.sizes[0], static_cast<int64_t>(bytes)},
       {"nibbles", {}, static_cast<uint64_t>(codes.sizes[0]), bytes, rows_at_once(codes), produce});
+}
+
+Constant signed_nibbles(const Constant& packed) {
+  const auto bytes = static_cast<size_t>(packed.sizes[1]);
+  const auto produce = [=](uint64_t first, uint64_t count, Into into) {
+    for_each_row<std::byte>(packed, first, count, bytes, [&](size_t row, auto codes) {
+      for (size_t i = 0; i < bytes; ++i) into[row * bytes + i] = codes[i] ^ std::byte{0x88};
+    });
+  };
+  return derived_from(packed, DType::UInt8, packed.sizes,
+                      {"signed nibbles", {}, static_cast<uint64_t>(packed.sizes[0]), bytes, rows_at_once(packed), produce});
 }
 
 Constant transposed_nibbles(const Constant& packed) {

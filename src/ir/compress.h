@@ -42,6 +42,8 @@ Constant as_float16(const Constant& weight, const std::shared_ptr<Tally>& tally)
 
 /// int8 codes from -8 to 7, packed as `encode` does. An odd row is padded.
 Constant packed_nibbles(const Constant& codes);
+/// What `packed_nibbles` gives, as signed nibbles.
+Constant signed_nibbles(const Constant& packed);
 /// What `packed_nibbles` gives, as a flat run of signed nibbles in the order of the transpose.
 Constant transposed_nibbles(const Constant& packed);
 /// `packed_nibbles`, from the form in which PyTorch's kernel for the CPU has them: in blocks of

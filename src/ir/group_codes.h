@@ -19,6 +19,8 @@ struct GroupFormat {
   int64_t group = 32;
   /// A negative scale lets the extra negative code serve a group whose largest weight is positive.
   bool has_signed_scales = true;
+  /// Whether float16 must hold each scale too.
+  bool has_float16_scales = false;
 };
 
 /// The bfloat16 scale with the least squared error, where weight `i` counts `importance[i]` times.

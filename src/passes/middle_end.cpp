@@ -70,6 +70,24 @@ Finding written_plainly(const Lowered& failed) {
           {"with them, " + cause.message}};
 }
 
+Lowered replace_attention(const Program& program, const Target& canonical,
+                          MaybeTensor (*kernel)(const RuleArguments&)) {
+  Target decomposing = canonical;
+  decomposing.keeps_whole = [&](const Operator& op) {
+    return op.name != kAttention && canonical.keeps_whole(op);
+  };
+  const auto replace = [&](const Node& node, const Args& args) -> std::optional<Tensors> {
+    if (node.op->name != kAttention) return std::nullopt;
+    const MaybeTensor y = kernel(RuleArguments(*node.op, args));
+    return Tensors{y ? cast(*y, tensor_of(args[0]).dtype()) : call(kAttention, args)};
+  };
+  return rewrite(program, decomposing, {.node = replace});
+}
+
+Lowered spell_out_attention(const Program& program, const Target& canonical) {
+  return replace_attention(program, canonical, [](const RuleArguments&) { return MaybeTensor(); });
+}
+
 Lowered fuse_kernels(const Program& program, const Target& canonical) {
   Target fusing = canonical;
   fusing.fusions = &kernel_fusions();

@@ -32,6 +32,10 @@ Lowered finish(const Lowered& canonical, const Target& target, const Rewrite& re
 /// The warning for a model that converts in a single walk, but `failed` on this way.
 Finding written_plainly(const Lowered& failed);
 
+/// Replaces attention that was kept whole by what `kernel` gives, or else by its formula.
+Lowered replace_attention(const Program& program, const Target& canonical,
+                          MaybeTensor (*kernel)(const RuleArguments&));
+Lowered spell_out_attention(const Program& program, const Target& canonical);
 /// Gives convolutions, pools and resizing their images channels-last, and moves each transpose past
 /// the operators that take any layout.
 Lowered lay_out_channels_last(const Program& program, const Target& canonical);

@@ -122,7 +122,7 @@ class WeightQuantizer::Walk {
     return {
         needs_bytes ? 8 : 4,
         is_by_row ? static_cast<int64_t>(align_up(weight.sizes[1], kGroupLanes)) : options.group,
-        options.has_signed_scales};
+        options.has_signed_scales, options.has_float16_scales && !is_by_row};
   }
 
   void plan(ValueId id, const WeightUses& uses) {

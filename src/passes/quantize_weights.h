@@ -19,6 +19,7 @@ struct QuantizeOptions {
 
   // What the target's kernels ask for.
   bool has_signed_scales = true;
+  bool has_float16_scales = false;
   bool has_one_int8_scale_per_row = false;
   bool ties_need_int8 = false;
 };

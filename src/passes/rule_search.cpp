@@ -9,6 +9,7 @@
 #include "ops/core/promotion.h"
 #include "ops/registry.h"
 #include "passes/dispatcher.h"
+#include "passes/narrowing.h"
 #include "passes/promote_call.h"
 
 namespace pt2c {
@@ -76,6 +77,9 @@ class Dispatcher::Search {
   Refusal refusal() {
     if (refusals_.empty() && skipped_real_rule_) return {"complex tensors are not supported here"};
     if (refusals_.empty()) return {"there is no rule", kNoRule};
+    for (const auto& [kind, refusal] : refusals_) {
+      if (refusal.code == kNoFloat64) return refusal;
+    }
     Refusal last = refusals_.back().second;
     for (const auto& [kind, refusal] : refusals_) {
       if (refusal.code == kOpsetTooLow) last.code = kOpsetTooLow;

@@ -6,6 +6,8 @@ namespace pt2c {
 
 int target_opset() { return Dispatcher::current().target().opset; }
 
+bool narrows_inner_float64() { return Dispatcher::current().target().narrows_inner_float64; }
+
 const Operator& current_operator() { return *Dispatcher::current().current_call().op; }
 
 const Args& current_arguments() { return Dispatcher::current().current_call().args; }

@@ -36,6 +36,8 @@ struct Target {
   bool (*loses_nan)(const Node& node, ValueId operand) = nullptr;
   /// Whether float64 may be computed in float32 where there is no other way.
   bool narrows_float64 = false;
+  /// Whether that holds unasked, since only rules and Python floats have float64 in this model.
+  bool narrows_inner_float64 = false;
   /// Whether callers never see the buffers that the model mutates.
   bool hides_state = false;
   /// The weights that other methods of the output write to.
@@ -43,6 +45,7 @@ struct Target {
 };
 
 int target_opset();
+bool narrows_inner_float64();
 const Operator& current_operator();
 /// In the schema's order, after promotion.
 const Args& current_arguments();

@@ -51,6 +51,8 @@ CheckOptions check_options(const nb::kwargs& given) {
     options.kernels = option<Strings>(given, "kernels");
   options.custom_ops = option<Names>(given, "custom_ops");
   options.checks = option<bool>(given, "checks", true);
+  options.channels_last = option<std::vector<std::string>>(given, "channels_last");
+  options.integer_io = option<bool>(given, "integer_io");
   options.signed_weights = option<bool>(given, "signed_weights");
   options.narrow_float64 = option<bool>(given, "narrow_float64");
   options.delegate = option<std::optional<std::string>>(given, "delegate");

@@ -92,6 +92,8 @@ def run_difference(got: list[Array], run: Run, to: str) -> str | None:
         return first_difference(got, run)
     if to == "onnx":
         own, updates, state = got[:count], got[count:], run.final_buffers + run.final_inputs
+    elif to == "tflite":
+        own, updates, state = got[:count], got[count:], run.final_inputs
     else:
         own, updates, state = got[len(got) - count :], got[: len(got) - count], run.final_inputs
     return first_difference(own, run) or state_difference(updates, state, run.slack)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 PORTABLE = "portable.pte"
-TARGETS = ("onnx", "pte", PORTABLE)
+TARGETS = ("onnx", "pte", PORTABLE, "tflite")
 
 
 class Refused(Exception):

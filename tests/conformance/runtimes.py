@@ -92,14 +92,47 @@ def _load_pte(path: Path) -> Model:
     return run
 
 
+def litert_interpreter(path: Path, kernels: str = "AUTO") -> Any:
+    """`kernels` names an OpResolverType. The default one hands what it can to XNNPACK."""
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    resolver = OpResolverType[kernels]
+    return Interpreter(str(path), num_threads=1, experimental_op_resolver_type=resolver)
+
+
+def load_tflite(path: Path, kernels: str = "AUTO") -> Model:
+    model = litert_interpreter(path, kernels)
+    slots = [each["index"] for each in model.get_input_details()]
+
+    def run(inputs: list[Array]) -> list[Array]:
+        feed = dict(zip(slots, map(as_pairs, inputs), strict=False))
+        for slot, array in feed.items():
+            model.resize_tensor_input(slot, array.shape, strict=True)
+        model.allocate_tensors()
+        for slot, array in feed.items():
+            model.set_tensor(slot, array)
+        model.invoke()
+        # Python's `get_tensor` refuses an empty one.
+        return [
+            np.asarray(model.get_tensor(each["index"]))
+            if each["shape"].all()
+            else np.empty(each["shape"], each["dtype"])
+            for each in model.get_output_details()
+        ]
+
+    return run
+
+
 def load_model(path: Path) -> Model:
-    """Checks and loads a .onnx or a .pte file."""
+    """Checks and loads a .onnx, a .pte or a .tflite file."""
+    if path.suffix == ".tflite":
+        return load_tflite(path)
     return _load_pte(path) if path.suffix == ".pte" else _load_onnx(path)
 
 
 def run_model(path: Path, calls: list[list[Array]]) -> list[list[Array]]:
     """The outputs of each call, made from the model's saved state."""
-    if path.suffix == ".pte":  # A loaded program keeps its state from call to call.
+    if path.suffix != ".onnx":  # A loaded program keeps its state from call to call.
         return [load_model(path)(inputs) for inputs in calls]
     model = load_model(path)
     return [model(inputs) for inputs in calls]

@@ -50,7 +50,7 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
         (convert_with_peer if peer else convert_with_pt2c)(entry.archive, out, opset)
         results = run_model(out, [run.inputs for run in runs])
         expected = list(zip(runs, ("", "at the second size, "), strict=False))
-        if to == "pte" and runs[0].next_outputs:
+        if to != "onnx" and runs[0].next_outputs:
             model = load_model(out)
             results.append([model(runs[0].inputs) for _ in range(2)][-1])
             again = replace(

@@ -22,11 +22,12 @@ WAYS = {
     "onnxruntime": (".onnx", "--runtime", "onnxruntime"),
     "xnnpack": (".pte",),
     "portable": (".pte", "--delegate", "none"),
+    "litert": (".tflite",),
 }
 # Of the output's root mean square, for two layers and an embedding of normal weights.
 LOSSES = {"float16": (0, 1e-3), "int8": (1e-3, 0.03), "int4": (0.03, 0.2)}
 each_way = pytest.mark.parametrize("way", WAYS)
-each_format = pytest.mark.parametrize("to", ["onnx", "pte"])
+each_format = pytest.mark.parametrize("to", ["onnx", "pte", "tflite"])
 
 
 class Tied(nn.Module):
@@ -178,8 +179,17 @@ def test_a_weight_that_does_not_fit_is_named(to, kind, value):
     assert not list(Path().glob("model.*"))
 
 
-@each_way
-@pytest.mark.parametrize("scale", [0, 1e-20, 1e15])
+def test_a_scale_beyond_the_float16_of_litert_is_an_error():
+    model = nn.Linear(64, 32)
+    model.weight.data *= 1e15
+    done = run_pt2c("convert", save(model, (randn(64),)), "-o", "model.tflite", "--quantize", "int4")
+    assert (done.returncode, "do not fit float16" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("way", "scale"),
+    [(way, scale) for way in WAYS for scale in ((0, 1e-3, 1e5) if way == "litert" else (0, 1e-20, 1e15))],
+)
 def test_weights_of_any_magnitude(way, scale):
     model, x = nn.Linear(64, 32, bias=False), randn(3, 64)
     model.weight.data *= scale
@@ -193,7 +203,7 @@ def test_a_nan_does_not_become_a_number(way):
     x = randn(3, 64)
     out = converted(save(nn.Linear(64, 32), (x,)), way, "--quantize", "int4")
     x[1, 7] = torch.nan
-    with pytest.raises(Exception, match=r"NaN|execute"):
+    with pytest.raises(Exception, match=r"NaN|execute|GATHER_ND"):
         run(out, x.numpy())
 
 
@@ -222,7 +232,7 @@ def test_bfloat16_is_stored_as_it_is_and_computed_in_float32(to):
     out = assert_converts(lambda x: model(x).float(), ids(), to=to, slack=0.05)
     if to == "onnx":
         assert out.stat().st_size < 2.1 * sum(each.numel() for each in model.parameters())
-    else:
+    elif to == "pte":
         assert sum(each.count("FullyConnected") for each in payloads_of(out)) == 3
 
 

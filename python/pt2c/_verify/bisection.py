@@ -1,4 +1,4 @@
-"""Finds the first node whose result differs in a .pte.
+"""Finds the first node whose result differs in a .pte or a .tflite file.
 
 A delegate shows none of its inner values. So the program is cut short at one node after another,
 and each such prefix is converted and run.
@@ -24,6 +24,7 @@ from torch.export.graph_signature import (
 
 from pt2c._api import convert
 from pt2c._verify.comparing import compare
+from pt2c._verify.litert import LiteRt
 from pt2c._verify.original import Original, notes_on_randomness
 from pt2c._verify.runtimes import ExecuTorchRuntime
 from pt2c.errors import DoesNotFitError
@@ -61,7 +62,7 @@ def _mismatch_after(
     original: Original,
     inputs: list[Any],
     tolerance: float,
-    options: Mapping[str, Any],
+    runtime: ExecuTorchRuntime | LiteRt,
 ) -> Comparison | None:
     cut = _prefix(original.program, last)
     original.reset()
@@ -70,25 +71,26 @@ def _mismatch_after(
     names = [spec.arg.name for spec in cut.graph_signature.output_specs]
     original.reset()
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "prefix.pte")
-        convert(cut, path, **options)
-        got = ExecuTorchRuntime(path, cut).run(inputs)[-len(names) :]
+        path = Path(folder, "prefix").with_suffix(runtime.path.suffix)
+        convert(cut, path, **runtime.conversion_options())
+        got = type(runtime)(path, cut).run(inputs)
+        # Mutated inputs come last in LiteRT, and first in ExecuTorch.
+        got = got[: len(names)] if isinstance(runtime, LiteRt) else got[-len(names) :]
         comparisons = [compare(*each, tolerance) for each in zip(names, got, wanted, strict=True)]
     return next((each for each in reversed(comparisons) if each.mismatch), None)
 
 
 def divergence_by_bisection(
-    runtime: ExecuTorchRuntime, original: Original, inputs: list[Any], tolerance: float
+    runtime: ExecuTorchRuntime | LiteRt, original: Original, inputs: list[Any], tolerance: float
 ) -> tuple[str, Comparison, tuple[str, ...]] | None:
     """Gives the archive's name for the value, how it differs, and notes."""
     nodes = [node for node in original.program.graph.nodes if _is_comparable(node)]
-    options = runtime.conversion_options()
     found: dict[torch.fx.Node, Comparison] = {}
 
     def differs(node: torch.fx.Node) -> bool:
-        # A prefix may have an output that no .pte can, and then tells nothing.
+        # A prefix may have an output that the format cannot, and then tells nothing.
         with contextlib.suppress(DoesNotFitError):
-            if mismatch := _mismatch_after(node, original, inputs, tolerance, options):
+            if mismatch := _mismatch_after(node, original, inputs, tolerance, runtime):
                 found[node] = mismatch
         return node in found
 

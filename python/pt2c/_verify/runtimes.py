@@ -20,8 +20,8 @@ from pt2c.errors import Error
 Pair = tuple[str, Any, Any, float]
 """An output's name, its value in the runtime and in PyTorch, and its quantisation step."""
 
-_UPDATED = "_updated"
-_QUANTIZED = "pt2c.quantized"
+UPDATED = "_updated"
+QUANTIZED = "pt2c.quantized"
 
 
 class Mismatch(Exception):
@@ -76,7 +76,7 @@ class OnnxRuntime:
 
     def is_quantized(self) -> bool:
         """Whether `--quantize` changed its weights."""
-        return _QUANTIZED in self._session.get_modelmeta().custom_metadata_map
+        return QUANTIZED in self._session.get_modelmeta().custom_metadata_map
 
     def aliases(self) -> dict[str, str]:
         return {each.name: self._arguments[i].name for i, each in self._inputs.items()}
@@ -113,13 +113,13 @@ class OnnxRuntime:
         written = expected.state | {self._inputs[i].name: x for i, x in expected.inputs.items()}
         unwritten = {each.name: inputs[i] for i, each in self._inputs.items()}
         for name, value in got[len(own) :]:
-            target = name.removesuffix(_UPDATED)
+            target = name.removesuffix(UPDATED)
             want = written.pop(target, unwritten.get(target, original.weight(target)))
             if want is None:
                 raise Mismatch(f"it has an output {name}, which the original lacks")
             yield name, value, want, 0.0
         if written:
-            raise Mismatch(f"it has no output {next(iter(written))}{_UPDATED}")
+            raise Mismatch(f"it has no output {next(iter(written))}{UPDATED}")
 
 
 def _mentions(path: Path, name: bytes) -> bool:
@@ -144,7 +144,7 @@ class ExecuTorchRuntime:
             runtime.get().load_program, path, data_path=data if data.exists() else None
         )
         self._arguments = user_inputs(program)
-        self._path, self._method_name = path, method or "forward"
+        self.path, self._method_name = path, method or "forward"
         self._dynamic_axes = {
             (position, axis)
             for position, traced in enumerate(user_input_values(program))
@@ -160,7 +160,7 @@ class ExecuTorchRuntime:
             raise Error(f"ExecuTorch cannot load {path}: {first_line(error)}") from error
 
     def is_quantized(self) -> bool:
-        return _QUANTIZED in self._program.method_names
+        return QUANTIZED in self._program.method_names
 
     def aliases(self) -> dict[str, str]:
         return {}
@@ -176,7 +176,7 @@ class ExecuTorchRuntime:
         self._program = self._load()
         if self._method_name not in self._program.method_names:
             raise Error(
-                f"{self._path} has no method {self._method_name}",
+                f"{self.path} has no method {self._method_name}",
                 f"give one of these to --method: {', '.join(sorted(self._program.method_names))}",
             )
         self._method = self._program.load_method(self._method_name)
@@ -184,7 +184,7 @@ class ExecuTorchRuntime:
     def conversion_options(self) -> dict[str, Any]:
         """Those that the file shows."""
         return {
-            "delegate": "xnnpack" if _mentions(self._path, b"XnnpackBackend") else "none",
+            "delegate": "xnnpack" if _mentions(self.path, b"XnnpackBackend") else "none",
             "max_dims": {
                 f"{self._arguments[position].name}:{axis}": size
                 for position, axis, size, _ in self.size_limits()
@@ -202,7 +202,7 @@ class ExecuTorchRuntime:
 
     def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
         got = self.run(inputs)
-        names = [self._arguments[i].name + _UPDATED for i in expected.inputs] + self._output_names
+        names = [self._arguments[i].name + UPDATED for i in expected.inputs] + self._output_names
         wanted = [*expected.inputs.values(), *expected.outputs]
         steps = [0.0] * len(expected.inputs) + original.quantisation_steps()
         if len(got) != len(wanted):

@@ -81,7 +81,7 @@ std::vector<Finding> add_method(const NamedProgram& source, const Lowering& lowe
   Delegation delegation;
   const auto assemble = [&](Delegated lowered) {
     delegation = std::move(lowered.delegation);
-    const auto encode = [&](size_t index, pte::ConstantPool& pool) {
+    const auto encode = [&](size_t index, ConstantPool& pool) {
       return xnnpack::encode_payload(delegation.subgraphs[index].graph, pool);
     };
     return pte::assemble(source.name, lowered.lowered, listed, limits, encode, bundle);
@@ -173,7 +173,7 @@ Backend backend() {
           .options = {kMaxDims.option, kKernels.option, kDelegateName.option, kConstants.option},
           .runtime = kLlmRuntime,
           .rules = edge::builtin_rules,
-          .delegate = DelegateBackend{kXnnpack, xnnpack::target, lower_with_xnnpack},
+          .delegates = {{kXnnpack, xnnpack::target, lower_with_xnnpack}},
           .compile = compile_one,
           .compile_methods =
               [](std::span<const NamedProgram> methods, const Settings& settings) {

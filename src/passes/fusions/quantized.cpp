@@ -48,7 +48,7 @@ MaybeTensor on_codes(const Found& found, const Pattern& kernel) {
   if (fused.args.size() > 1) inline_source(kDequantize, fused.args[1]);
   fused.quantizer = Quantizer::from(found.root().args);
   found.blame(kernel);
-  return fused.emit(found.type());
+  return fused.emit({found.type().dtype, found[kernel].shape()});
 }
 
 /// An operator that only picks elements may as well pick codes, and be dequantised afterwards.
@@ -129,6 +129,11 @@ void add_quantized_fusions(Fusions& fusions) {
     return with_fewer_codes(found, quantizing, values, clamp);
   });
   const Pattern kernel = Pattern::call(kFusable);
+  const Pattern view = Pattern::call("aten::view", {kernel});
+  fusions.add(Pattern::call(kQuantize, {view}), [=](const Found& found) -> MaybeTensor {
+    const MaybeTensor codes = on_codes(found, kernel);
+    return codes ? MaybeTensor(reshape(*codes, found.type().shape)) : std::nullopt;
+  });
   fusions.add(Pattern::call(kQuantize, {kernel}),
               [=](const Found& found) { return on_codes(found, kernel); });
 }

@@ -59,20 +59,8 @@ MaybeTensor attention(const RuleArguments& args) {
 
 }  // namespace
 
-Pass attention_pass(bool may_use_kernel) {
-  return [=](const Program& program, const Target& canonical) {
-    Target decomposing = canonical;
-    decomposing.keeps_whole = [&](const Operator& op) {
-      return op.name != kAttention && canonical.keeps_whole(op);
-    };
-    const auto replace = [&](const Node& node, const Args& args) -> std::optional<Tensors> {
-      if (node.op->name != kAttention) return std::nullopt;
-      const MaybeTensor y =
-          may_use_kernel ? attention(RuleArguments(*node.op, args)) : std::nullopt;
-      return Tensors{y ? cast(*y, tensor_of(args[0]).dtype()) : call(kAttention, args)};
-    };
-    return rewrite(program, decomposing, {.node = replace});
-  };
+Lowered with_llm_attention(const Program& program, const Target& canonical) {
+  return replace_attention(program, canonical, attention);
 }
 
 }  // namespace pt2c::edge

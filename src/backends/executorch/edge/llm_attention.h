@@ -8,8 +8,7 @@ namespace pt2c::edge {
 /// bias it is causal, and the first query has the position `start`.
 inline constexpr std::string_view kLlmAttention = "pt2c::llm_attention";
 
-/// Decomposes each attention that was kept whole, unless it `may_use_kernel` of the library for
-/// language models, and that one takes it.
-Pass attention_pass(bool may_use_kernel);
+/// A pass that hands attention to that kernel where it fits, and spells out the rest.
+Lowered with_llm_attention(const Program& program, const Target& canonical);
 
 }  // namespace pt2c::edge

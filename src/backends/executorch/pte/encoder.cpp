@@ -6,7 +6,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "backends/executorch/pte/tables.h"
+#include "backends/flat_tables.h"
 #include "base/text.h"
 
 namespace pt2c::pte {

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "backends/executorch/pte/constant_pool.h"
+#include "backends/constant_pool.h"
 #include "base/ids.h"
 #include "diag/origin.h"
 #include "ir/constant.h"

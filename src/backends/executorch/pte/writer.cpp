@@ -6,7 +6,7 @@
 #include <set>
 
 #include "backends/executorch/pte/encoder.h"
-#include "backends/executorch/pte/tables.h"
+#include "backends/flat_tables.h"
 #include "base/checked.h"
 #include "base/file_pair.h"
 #include "ir/file_plan.h"

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "backends/executorch/pte/tables.h"
+#include "backends/flat_tables.h"
 #include "backends/executorch/xnnpack/op.h"
 #include "base/text.h"
 #include "ir/fingerprint.h"
@@ -13,7 +13,6 @@
 namespace pt2c::xnnpack {
 namespace {
 
-using pte::Ref;
 using Kind = Quantization::Kind;
 
 /// The members of the schema's union of nodes, in order.
@@ -58,9 +57,9 @@ Datatype datatype_of(DType dtype, Kind kind) {
   return dtype == DType::Float32 ? Datatype::Float32 : Datatype::Float16;
 }
 
-class PayloadEncoder : pte::Tables {
+class PayloadEncoder : Tables {
  public:
-  PayloadEncoder(const Graph& graph, pte::ConstantPool& pool)
+  PayloadEncoder(const Graph& graph, ConstantPool& pool)
       : graph_(graph), pool_(pool), ids_(graph.value_count(), kNoId) {
     constants_.push_back(table());
   }
@@ -200,7 +199,7 @@ class PayloadEncoder : pte::Tables {
     if (kind_of(node) == kDeclaration) return;
     const bool packs = is_one_of(kind_of(node), kPackingKinds);
     bool is_first_operand = true;
-    std::vector<pte::Field> fields;
+    std::vector<Field> fields;
     for (const Arg& field : node.args[0].items()) {
       if (field.value()) {
         const bool is_packed = packs && !std::exchange(is_first_operand, false);
@@ -236,7 +235,6 @@ class PayloadEncoder : pte::Tables {
     const Ref outputs = vector_of<uint32_t>(axis_range(input_count, externals));
     const Ref constants = vector(constants_);
     using enum GraphField;
-    using pte::At;
     return sparse_table(At{Version, version}, At{Nodes, nodes}, At{Values, values},
                         At{Externals, static_cast<uint32_t>(externals)}, At{Inputs, inputs},
                         At{Outputs, outputs}, At{Constants, constants});
@@ -245,15 +243,15 @@ class PayloadEncoder : pte::Tables {
   /// The constants are named data of the program, so the payload's own section for them is empty.
   static std::string with_header(const std::string& flatbuffer) {
     const auto size = static_cast<uint32_t>(flatbuffer.size());
-    std::string header = pte::little_endian(uint32_t{0}) + "XH00" +
-                         pte::little_endian(kHeaderBytes, kPaddedHeaderBytes, size,
+    std::string header = little_endian(uint32_t{0}) + "XH00" +
+                         little_endian(kHeaderBytes, kPaddedHeaderBytes, size,
                                             kPaddedHeaderBytes + size, uint64_t{0});
     header.resize(kPaddedHeaderBytes);
     return header + flatbuffer;
   }
 
   const Graph& graph_;
-  pte::ConstantPool& pool_;
+  ConstantPool& pool_;
   pte::EncodedDelegate payload_{{"XnnpackBackend", {}}, {}};
   /// By the index of a value of the graph.
   std::vector<uint32_t> ids_;
@@ -264,7 +262,7 @@ class PayloadEncoder : pte::Tables {
 
 }  // namespace
 
-pte::EncodedDelegate encode_payload(const Graph& subgraph, pte::ConstantPool& pool) {
+pte::EncodedDelegate encode_payload(const Graph& subgraph, ConstantPool& pool) {
   return PayloadEncoder(subgraph, pool).run();
 }
 

@@ -6,6 +6,6 @@
 namespace pt2c::xnnpack {
 
 /// What the runtime's delegate is given for a subgraph of XNNPACK's nodes.
-pte::EncodedDelegate encode_payload(const Graph& subgraph, pte::ConstantPool& pool);
+pte::EncodedDelegate encode_payload(const Graph& subgraph, ConstantPool& pool);
 
 }  // namespace pt2c::xnnpack

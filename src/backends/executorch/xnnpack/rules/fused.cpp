@@ -81,11 +81,6 @@ Op finishing(Op op, const FusedCall& call) {
                                       high < value_at(INT8_MAX) ? high : INFINITY);
 }
 
-void require_rescaling(double factor, double least, double most) {
-  constexpr double kMargin = 1.001;
-  require(factor > least * kMargin && factor * kMargin < most, "its scales are too far apart");
-}
-
 void add_fused_rules(RuleSet& rules) {
   for (const std::string_view op : {kFused, std::string_view("aten::linear")})
     rules.add(op, lower_fused).arity.reset();

@@ -3,6 +3,7 @@
 // The kernels for the calls of ops/fused.h. Where one refuses, the call is tried with less fused.
 
 #include "backends/executorch/xnnpack/op.h"
+#include "ops/quantized/stored_codes.h"
 
 namespace pt2c::xnnpack {
 
@@ -17,7 +18,5 @@ Tensor resize_nearest(const FusedCall& call);
 Tensor codes_of(const Arg& operand);
 /// `op` with the call's clamp and the quantisation of its result.
 Op finishing(Op op, const FusedCall& call);
-/// Refuses unless the factor that takes sums of codes to the result's codes lies in this range.
-void require_rescaling(double factor, double least, double most);
 
 }  // namespace pt2c::xnnpack

@@ -8,9 +8,10 @@
 #include <variant>
 #include <vector>
 
-namespace pt2c::pte {
+namespace pt2c {
 
 using Ref = flatbuffers::Offset<void>;
+/// A null Ref is left out. An integer serves a narrower field too, whose bytes are its first.
 using Field = std::variant<uint32_t, float, Ref>;
 
 template <typename Index, typename T>
@@ -67,6 +68,10 @@ class Tables {
     return builder_.CreateSharedString(text.data(), text.size()).Union();
   }
 
+  size_t size() const { return builder_.GetSize(); }
+  /// Whether a field is written even if it is 0, as one must be whose default is another number.
+  void write_zeros(bool all) { builder_.ForceDefaults(all); }
+
   std::string finish(Ref root, const char* identifier) {
     builder_.Finish(root, identifier);
     return {reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()};
@@ -97,4 +102,4 @@ std::string little_endian(T... numbers) {
   return bytes;
 }
 
-}  // namespace pt2c::pte
+}  // namespace pt2c

@@ -6,7 +6,7 @@
 
 #include "ir/constant.h"
 
-namespace pt2c::pte {
+namespace pt2c {
 
 struct NamedConstant {
   /// Empty for one that lowering made up.
@@ -41,4 +41,4 @@ class ConstantPool {
   std::map<std::pair<size_t, uint64_t>, size_t> key_of_use_;
 };
 
-}  // namespace pt2c::pte
+}  // namespace pt2c

@@ -1,4 +1,4 @@
-#include "backends/executorch/pte/constant_pool.h"
+#include "backends/constant_pool.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ir/fingerprint.h"
 
-namespace pt2c::pte {
+namespace pt2c {
 namespace {
 
 /// The bytes of a computed constant, if they lie in memory as they will be written.
@@ -56,4 +56,4 @@ std::string ConstantPool::key_for(const Constant& constant, std::string_view nam
   return keys_[known->second].text;
 }
 
-}  // namespace pt2c::pte
+}  // namespace pt2c

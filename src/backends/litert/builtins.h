@@ -1,0 +1,37 @@
+#pragma once
+
+// LiteRT's builtin operators, as its schema numbers them and as its kernels take them.
+
+#include <string_view>
+
+#include "base/dtype.h"
+
+namespace pt2c::litert {
+
+struct Builtin {
+  std::string_view name;
+  int code = 0;
+  /// The table of its options, by its place in the schema's union. 0 if it needs none.
+  int options = 0;
+  /// What its kernel takes as plain numbers.
+  DTypeSet dtypes;
+  /// The first versions with these operands.
+  struct {
+    int int8 = 1;
+    int int16 = 1;
+    int int64 = 1;
+    int bools = 1;
+    int any = 1;
+  } since = {};
+
+  int version_for(DType dtype) const;
+};
+
+/// Throws std::logic_error if there is none.
+const Builtin& builtin_named(std::string_view name);
+
+/// The schema's TensorType; empty where it has none.
+std::optional<int> tensor_type(DType dtype);
+inline constexpr int kInt4Type = 17;
+
+}  // namespace pt2c::litert
