@@ -15,7 +15,7 @@ import torchvision  # noqa: F401  Lets archives with its operators load.
 
 
 def seconds_to_convert(archive: str, out: str) -> float | None:
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     try:
         program = torch.export.load(archive)
         module = program.module(check_guards=False)
@@ -24,7 +24,7 @@ def seconds_to_convert(archive: str, out: str) -> float | None:
     except Exception as error:
         print(f"{archive}: {error}", file=sys.stderr)
         return None
-    return time.perf_counter() - start
+    return min(time.perf_counter() - start, time.process_time() - used)
 
 
 if __name__ == "__main__":

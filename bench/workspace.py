@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -51,8 +52,8 @@ class Workspace:
         record = self.upstream / f"{out.name}.json"
         if not record.exists():
             record.write_text(json.dumps(self._time_peer(entry, out)))
-        time = json.loads(record.read_text())
-        return None if time is None else Converted(out, time)
+        taken = json.loads(record.read_text())
+        return None if taken is None else Converted(out, taken)
 
     def _time_peer(self, entry: Entry, out: Path) -> float | None:
         if out.suffix not in self._warm:
@@ -60,8 +61,10 @@ class Workspace:
             convert_with_peer(warm_up.archive, self.scratch / f"warm-up{out.suffix}")
             self._warm.add(out.suffix)
         entry.archive.read_bytes()  # Every tool finds the archive in the page cache.
+        used = time.process_time()
         try:
-            return seconds(convert_with_peer, entry.archive, out)
+            # A busy machine must not count against the peer.
+            return min(seconds(convert_with_peer, entry.archive, out), time.process_time() - used)
         except Refused:
             return None
 

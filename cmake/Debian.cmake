@@ -12,7 +12,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME pt2c)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
-  "pt2c lists what stands between a .pt2 archive and its target, and writes ONNX\nor an ExecuTorch program. It needs neither Python nor libtorch.")
+  "pt2c lists what stands between a .pt2 archive and its target, and writes it\nfor ONNX, ExecuTorch or LiteRT. It needs neither Python nor libtorch.")
 
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libpt2c-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)

@@ -1,4 +1,4 @@
-"""Checks exported PyTorch models, and converts them to ONNX or ExecuTorch.
+"""Checks exported PyTorch models, and converts them to ONNX, ExecuTorch or LiteRT.
 
 Importing this package imports neither torch nor NumPy.
 """

@@ -108,7 +108,7 @@ Exit run_convert(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command convert_command() {
-  return {"convert", "Write a model as ONNX or as an ExecuTorch program",
+  return {"convert", "Write a model for ONNX, ExecuTorch or LiteRT",
           with_several_models(with_model_options(with_conversion_options(with_renaming_options({
               {"-o,--output", "FILE", "OUT.onnx, OUT.pte or OUT.tflite", Option::Use::Required},
               list_kernels_option(),

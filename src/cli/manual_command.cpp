@@ -59,7 +59,7 @@ Exit run_manual(const Arguments& /*arguments*/, Console& console) {
               << join(commands, ".br\n", synopsis) << ".SH DESCRIPTION\n"
               << line(
                      "pt2c reads the archives that torch.export.save writes. It lists what stands "
-                     "between a model and a target, and writes ONNX or an ExecuTorch program. "
+                     "between a model and a target, and writes it for ONNX, ExecuTorch or LiteRT. "
                      "Where it cannot be right, it refuses and says why.")
               << prose_and_commands(kProgramExamples) << ".SH OPTIONS\n"
               << definitions(program_option_rows()) << ".SH COMMANDS\n"

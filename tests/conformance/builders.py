@@ -17,11 +17,12 @@ class Tensors(nn.Module):
 
     def forward(self, *args: torch.Tensor) -> tuple[torch.Tensor, ...]:
         out = self.model(**dict(zip(self.names, args, strict=True)))
-        return tuple(v for v in out.values() if isinstance(v, torch.Tensor))
+        tensors = tuple(v for v in out.values() if isinstance(v, torch.Tensor))
+        return tensors or tuple(out.feature_maps)
 
 
 @torch.no_grad()
-def _as_if_trained(subject: Subject) -> Subject:
+def as_if_trained(subject: Subject) -> Subject:
     """Fresh biases, norm scales and statistics are all 0 or 1, which hides folding errors."""
     model = subject.module.eval()
     for p in model.parameters():
@@ -32,16 +33,17 @@ def _as_if_trained(subject: Subject) -> Subject:
         for m in norms:
             m.train()
             m.momentum = 1.0
-        model(*(torch.randn(8, *a.shape[1:]) if a.is_floating_point() else a for a in subject.args))
+        is_alone = len(subject.args) == 1 and subject.args[0].is_floating_point()
+        model(*([torch.randn(8, *subject.args[0].shape[1:])] if is_alone else subject.args))
     model.eval()
     return subject
 
 
 def image_model(model: nn.Module, size: int, dynamic: bool = False) -> Subject:
     if not dynamic:
-        return _as_if_trained(Subject(model, (torch.randn(1, 3, size, size),)))
+        return as_if_trained(Subject(model, (torch.randn(1, 3, size, size),)))
     args, other = (torch.randn(2, 3, size, size),), (torch.randn(3, 3, size, size),)
-    return _as_if_trained(Subject(model, args, ({0: Dim("batch", max=8)},), other))
+    return as_if_trained(Subject(model, args, ({0: Dim("batch", max=8)},), other))
 
 
 def torchvision_model(name: str, size: int = 224, dynamic: bool = False, **kw: Any) -> Subject:
@@ -64,7 +66,7 @@ def hf_model(
     cfg = transformers.AutoConfig.for_model(kind, **config)
     cfg.use_cache = False
     model = getattr(transformers, auto).from_config(cfg)
-    return _as_if_trained(Subject(Tensors(model, tuple(inputs)), tuple(inputs.values())))
+    return as_if_trained(Subject(Tensors(model, tuple(inputs)), tuple(inputs.values())))
 
 
 def tokens(batch: int, length: int) -> dict[str, torch.Tensor]:

@@ -35,13 +35,16 @@ def test_whole_models(name):
     if name in ("keyword_spotter", "autoencoder", "resnet18", "mobilenet_v2"):
         assert builtins_in(compiled_by_vela(out, "ethos-u55")) == {"CUSTOM": 1}
     (x,) = models.build(name)[1][0]
-    expected = torch.export.load(archive).module()(x)
+    module = torch.export.load(archive).module()
+    expected = module(x)
+    # A code that rounds the other way grows from layer to layer, in PyTorch too.
+    nudged = module(x + 0.03 * (torch.rand_like(x) < 0.01)) - expected
     out = convert(archive, Path("model.tflite"))
     for runtime, call in RUNTIMES.items():
         if runtime != "micro" or name in ("keyword_spotter", "autoencoder", "activity_recogniser"):
-            # A code that rounds the other way grows from layer to layer.
             error = torch.as_tensor(call(out, [x.numpy()])[0]) - expected
-            assert error.norm() < 0.2 * expected.norm(), runtime
+            allowed = 0.05 * expected.norm() + (runtime != "default") * 1.5 * nudged.norm()
+            assert error.norm() < allowed, runtime
 
 
 def convolution(stride, size=9, **options):

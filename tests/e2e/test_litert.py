@@ -211,3 +211,8 @@ def test_verify_tells_one_model_from_another():
     assert pt2c.verify(archive, convert(archive, Path("model.tflite")))
     convert(save(lambda x: (x.sin() * 3).cos(), (randn(8),)), Path("other.tflite"))
     assert not pt2c.verify(archive, "other.tflite")
+
+
+def test_verify_reads_an_empty_output():
+    archive = save(lambda x: (x[x > 9], x + 1), (randn(8),))
+    assert pt2c.verify(archive, convert(archive, Path("model.tflite")))

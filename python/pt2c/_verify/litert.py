@@ -3,8 +3,9 @@
 import mmap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch.export import ExportedProgram
 
@@ -16,8 +17,16 @@ from pt2c._verify.text import first_line
 from pt2c.errors import Error
 
 
-def _read_tables(path: Path) -> tuple[dict[str, str], dict[str, tuple[list[str], list[str]]]]:
-    """The metadata, and each signature's inputs and outputs in order: the runtime sorts them."""
+class _Signature(NamedTuple):
+    """Its names are in order, where the runtime sorts them."""
+
+    inputs: list[str]
+    outputs: list[str]
+    subgraph: int
+
+
+def _read_tables(path: Path) -> tuple[dict[str, str], dict[str, _Signature]]:
+    """The metadata, and the signatures."""
     from ai_edge_litert.schema_py_generated import Model
 
     def names(item: Any, count: int) -> list[str]:
@@ -31,9 +40,10 @@ def _read_tables(path: Path) -> tuple[dict[str, str], dict[str, tuple[list[str],
             if each.Name().startswith(b"pt2c.")
         }
         return metadata, {
-            each.SignatureKey().decode(): (
+            each.SignatureKey().decode(): _Signature(
                 names(each.Inputs, each.InputsLength()),
                 names(each.Outputs, each.OutputsLength()),
+                each.SubgraphIndex(),
             )
             for each in map(model.SignatureDefs, range(model.SignatureDefsLength()))
         }
@@ -55,7 +65,7 @@ class LiteRt:
                 f"{path} has no signature {self._method}",
                 f"give one of these to --method: {', '.join(sorted(signatures))}",
             )
-        self._taken, self._given = signatures[self._method]
+        self._taken, self._given, self._subgraph = signatures[self._method]
         self._arguments = user_inputs(program)
         self._positions = [i for i, each in enumerate(self._arguments) if not is_frozen(each)]
         self._inputs = dict(zip(self._positions, self._taken, strict=False))
@@ -78,8 +88,8 @@ class LiteRt:
     def reset(self) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        model = Interpreter(str(self.path), num_threads=torch.get_num_threads())
-        self._runner = model.get_signature_runner(self._method)
+        self._model = Interpreter(str(self.path), num_threads=torch.get_num_threads())
+        self._runner = self._model.get_signature_runner(self._method)
 
     def conversion_options(self) -> dict[str, Any]:
         return {}
@@ -93,11 +103,21 @@ class LiteRt:
             tensor = ((tensor / scale).round() + zero).clamp(limits.min, limits.max).to(dtype)
         return (tensor.movedim(1, -1) if name in self._channels_last else tensor).contiguous().numpy()
 
+    def _output(self, name: str) -> torch.Tensor:
+        details = self._runner.get_output_details()[name]
+        if not details["shape"].all():
+            return torch.as_tensor(np.empty(details["shape"], details["dtype"]))
+        return torch.as_tensor(self._model.get_tensor(details["index"], self._subgraph))
+
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:
         if len(self._taken) != len(self._positions):
             raise Mismatch(f"it takes {len(self._taken)} inputs, and the original {len(self._positions)}")
-        arrays = self._runner(**{name: self._as_taken(name, inputs[i]) for i, name in self._inputs.items()})
-        values = {name: torch.as_tensor(arrays[name]) for name in self._given}
+        try:
+            self._runner(**{name: self._as_taken(name, inputs[i]) for i, name in self._inputs.items()})
+        except ValueError as error:
+            if "Invalid tensor size" not in str(error):  # Said of an empty output, after the call.
+                raise
+        values = {name: self._output(name) for name in self._given}
         return [x.movedim(-1, 1) if name in self._channels_last else x for name, x in values.items()]
 
     def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:

@@ -22,6 +22,14 @@ int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   return elements(image) / std::max<int64_t>(last_size(image), 1) * elements(builtin.inputs()[1].value());
 }
 
+/// A dequantize that moved behind a view has that view's origin, and is no part of it.
+bool was_put_off(const Graph& graph, const Node& node) {
+  const BuiltinNode builtin(node);
+  if (builtin.name() != "DEQUANTIZE") return false;
+  const Node* source = graph.producer_of(builtin.inputs()[0].value());
+  return source != nullptr && source->origin == node.origin;
+}
+
 /// Gives each partition a graph that has only its inputs and outputs.
 std::vector<Subgraph> boundaries(const Graph& graph, const Assignment& assignment, size_t count) {
   std::vector<Subgraph> parts;
@@ -61,6 +69,7 @@ Delegated place(const Program& source, const Settings& given, const Origins& exc
                           excluded.contains(node.origin) ? "it is excluded" : broken_constraint(graph, node, kNpu),
                           multiply_accumulates(graph, node)});
     is_accepted.push_back(placements.back().reason.empty());
+    if (was_put_off(graph, node)) placements.back().reason.clear();
   }
   Assignment assignment = merge(dependencies_in(graph, Graph::kMain), is_accepted);
   result.delegation.subgraphs = boundaries(graph, assignment, renumber(assignment));
