@@ -31,7 +31,9 @@ def save_decoder(archive: Path, context: int) -> None:
     model = eager()
     model.forward = partial(model.forward, logits_to_keep=1)
     cache = {"batch_size": 1, "max_cache_len": context}
-    model.generation_config.update(use_cache=True, cache_implementation="static", cache_config=cache)
+    model.generation_config.update(
+        use_cache=True, cache_implementation="static", cache_config=cache
+    )
     length = torch.export.Dim("length", max=context - 1)
     program = TorchExportableModuleForDecoderOnlyLM(model, 1, context).export(
         input_ids=torch.tensor([[1, 2, 3]]),

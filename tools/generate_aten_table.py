@@ -17,6 +17,7 @@ PROVIDERS = (
     "executorch.extension.llm.custom_ops.custom_ops",
     "torchao.quantization",
     "torch.onnx.ops",
+    "transformers.integrations.moe",
 )
 NAMESPACES = {
     "aten",
@@ -34,12 +35,14 @@ OPERATORS = {
     "torchao::choose_qparams_affine",
     "torchao::dequantize_affine",
     "torchao::quantize_affine",
+    "transformers::grouped_mm_fallback",
 }
 TAGS = {
     "core",
     "inplace_view",
     "maybe_aliasing_or_mutating",
     "nondeterministic_seeded",
+    "pointwise",
     "view_copy",
 }
 # TorchScript's builtins share the aten namespace, and take types that no exported graph holds.

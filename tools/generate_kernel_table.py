@@ -121,6 +121,7 @@ SAMPLES: dict[str, Callable[[Data], tuple[Any, ...]]] = {
     "topk": lambda x: (x(2, 5), 3),
     "upsample_bilinear2d.vec": lambda x: (x(1, 2, 3, 4), [5, 7], False, None),
     "upsample_nearest2d.vec": lambda x: (x(1, 2, 3, 4), [5, 7], None),
+    "view_as_real_copy": lambda x: (torch.view_as_complex(x(3, 2)),),
     "view_copy": lambda x: (x(2, 3), [6]),
     "where.self": lambda x: (INDEX > 0, x(2, 3), x(2, 3)),
     "dim_order_ops::_clone_dim_order": lambda x: (x(3), {"dim_order": [0]}),

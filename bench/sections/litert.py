@@ -18,7 +18,9 @@ PEER = ("litert-torch==0.10.0", "torch==2.14.1", "torchvision==0.29.2")
 
 def _convert_with_peer(workspace: Workspace) -> None:
     """It needs an older PyTorch, and so an environment of its own."""
-    outputs = {entry.archive: workspace.upstream / f"{entry.name}.tflite" for entry in workspace.models}
+    outputs = {
+        entry.archive: workspace.upstream / f"{entry.name}.tflite" for entry in workspace.models
+    }
     missing = [pair for pair in outputs.items() if not Path(f"{pair[1]}.json").exists()]
     if not missing:
         return

@@ -49,8 +49,9 @@ struct ConvertOptions {
   /// For ONNX: names a decoder's inputs and outputs as ONNX Runtime GenAI does, and writes a
   /// genai_config.json beside it.
   bool genai = false;
-  /// What a runner reads: methods of a .pte or a .tflite, or entries of `model` in genai_config.json. A value is
-  /// a number, `true`, `false`, integers with commas between, or else a string.
+  /// What a runner reads: methods of a .pte or a .tflite, or entries of `model` in
+  /// genai_config.json. A value is a number, `true`, `false`, integers with commas between, or else
+  /// a string.
   std::map<std::string, std::string> constants = {};
   /// For LiteRT: the inputs and outputs whose second axis, the channels, comes last.
   std::vector<std::string> channels_last = {};

@@ -60,8 +60,8 @@ CheckTarget converted_target(const Backend& backend) {
 }
 
 CheckTarget delegate_target(const DelegateBackend& delegate) {
-  return {delegate.name, fmt::format("convertible, with {} for what it takes", delegate.target().title),
-          true,
+  return {delegate.name,
+          fmt::format("convertible, with {} for what it takes", delegate.target().title), true,
           [&delegate](const Program& program, const CheckOptions& options,
                       std::vector<Attempt>* attempts) {
             return delegate_findings(program, delegate, settings_of(options), attempts);
@@ -93,7 +93,8 @@ std::vector<CheckTarget> list_targets() {
   };
   for (const Backend& each : all_backends()) targets.push_back(converted_target(each));
   for (const Backend& each : all_backends()) {
-    for (const DelegateBackend& delegate : each.delegates) targets.push_back(delegate_target(delegate));
+    for (const DelegateBackend& delegate : each.delegates)
+      targets.push_back(delegate_target(delegate));
   }
   for (const npu::Npu& each : all_npus()) targets.push_back(npu_target(each));
   return targets;

@@ -103,10 +103,13 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
           {"--genai", "",
            "For ONNX, use the names of ONNX Runtime GenAI, and write its genai_config.json"},
           {"--constant", "NAME=VALUE",
-           "Add a constant method to a .pte or a .tflite, or an entry such as eos_token_id for --genai",
+           "Add a constant method to a .pte or a .tflite, or an entry such as eos_token_id for "
+           "--genai",
            Option::Use::Repeated},
-          {"--channels-last", "NAME", "For LiteRT, put the channels of this input or output last", Option::Use::Repeated},
-          {"--integer-io", "", "For LiteRT, take and give a quantised model's codes instead of floats"},
+          {"--channels-last", "NAME", "For LiteRT, put the channels of this input or output last",
+           Option::Use::Repeated},
+          {"--integer-io", "",
+           "For LiteRT, take and give a quantised model's codes instead of floats"},
           {"--no-checks", "",
            "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one "
            "may give a wrong result"},

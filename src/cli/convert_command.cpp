@@ -56,7 +56,8 @@ std::vector<NamedModel> open_methods(const Arguments& arguments, const Console& 
 
 std::vector<Option> with_several_models(std::vector<Option> options) {
   options[0].help =
-      "An archive from torch.export.save. For a .pte or a .tflite, several give a method each; NAME=PATH names "
+      "An archive from torch.export.save. For a .pte or a .tflite, several give a method each; "
+      "NAME=PATH names "
       "it";
   options[0].use = Option::Use::OneOrMore;
   return options;

@@ -40,6 +40,8 @@ class Builder {
   virtual Tensors call(const Operator& op, Args args) = 0;
   virtual Tensors primitive(const Operator& op, Args args, Types results) = 0;
   virtual const Args* made_by(std::string_view op, Tensor x) const = 0;
+  /// Whether a kernel that gets no elements costs the target less than a branch around it.
+  virtual bool skips_empty_calls() const { return false; }
 
   Graph& graph() const { return graph_; }
   Context& context() const { return graph_.context(); }

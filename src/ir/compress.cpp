@@ -107,8 +107,8 @@ GroupedCodes quantized_in_groups(const Constant& weight, const GroupFormat& form
   const int64_t group_bytes = format.group * format.bits / 8;
   importance.resize(static_cast<size_t>(groups * format.group), 1);
   const std::string recipe =
-      fmt::format("{} {} {} {} {:x}", format.bits, format.group, format.has_signed_scales, format.has_float16_scales,
-                  crc32_of(std::as_bytes(std::span(importance))));
+      fmt::format("{} {} {} {} {:x}", format.bits, format.group, format.has_signed_scales,
+                  format.has_float16_scales, crc32_of(std::as_bytes(std::span(importance))));
   const auto grouping = std::make_shared<const Grouping>(
       Grouping{weight.cast_to(DType::Float32), format, std::move(importance), tally});
 
@@ -197,7 +197,12 @@ Constant signed_nibbles(const Constant& packed) {
     });
   };
   return derived_from(packed, DType::UInt8, packed.sizes,
-                      {"signed nibbles", {}, static_cast<uint64_t>(packed.sizes[0]), bytes, rows_at_once(packed), produce});
+                      {"signed nibbles",
+                       {},
+                       static_cast<uint64_t>(packed.sizes[0]),
+                       bytes,
+                       rows_at_once(packed),
+                       produce});
 }
 
 Constant transposed_nibbles(const Constant& packed) {

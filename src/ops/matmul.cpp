@@ -83,30 +83,6 @@ Tensor multi_dot(Tensors factors) {
   return factors[0];
 }
 
-/// A product for each group. `ends` cuts into groups whichever axis stands in for a missing batch.
-Tensor grouped_mm(Tensor a, Tensor b, MaybeTensor ends) {
-  if (!ends) return matmul(a, b);
-  require(a.rank() == 2 || b.rank() == 2, "offsets need a factor that is a single matrix");
-  if (a.rank() == 3)
-    return transpose(grouped_mm(transpose(b, 0, 1), transpose(a, 1, 2), ends), 0, 1);
-  Tensors products;
-  Dim start = 0;
-  constexpr int64_t kMostGroups = 1 << 14;
-  const int64_t groups = fixed(ends->size(0), "the number of groups");
-  require(groups <= kMostGroups, "there are too many groups to unroll");
-  for (const int64_t group : axis_range(0, groups)) {
-    const Dim end = to_size(select(*ends, 0, group));
-    products.push_back(
-        b.rank() == 3 ? matmul(narrow(a, 0, start, end - start), select(b, 0, group))
-                      : matmul(narrow(a, 1, start, end - start), narrow(b, 0, start, end - start)));
-    start = end;
-  }
-  if (b.rank() == 2) return stack(products, 0);
-  // PyTorch leaves the rows after the last group uninitialised.
-  products.push_back(full({a.size(0) - start, b.size(2)}, 0, a.dtype()));
-  return cat(products, 0);
-}
-
 }  // namespace
 
 void add_matmul_rules(RuleSet& rules) {
@@ -138,7 +114,6 @@ void add_matmul_rules(RuleSet& rules) {
     rules.add(op, cross).also_complex();
   for (const std::string_view op : {"aten::linalg_multi_dot", "aten::chain_matmul"})
     rules.add(op, multi_dot).also_complex();
-  rules.add("aten::_grouped_mm", grouped_mm);
 }
 
 }  // namespace pt2c

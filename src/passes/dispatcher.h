@@ -43,6 +43,7 @@ class Dispatcher final : public Builder {
   Tensors call(const Operator& op, Args args) override;
   Tensors primitive(const Operator& op, Args args, Types results) override;
   const Args* made_by(std::string_view op, Tensor x) const override;
+  bool skips_empty_calls() const override { return target_.skips_empty_calls; }
 
   /// Says that `x` has `type`, and refuses if it cannot have. Only a value from `first_new` on is
   /// retyped, because what `type` says of its sizes may hold in this scope alone.

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "ops/core/promotion.h"
-#include "passes/bfloat16.h"
 #include "passes/idle_assertions.h"
 #include "passes/inline_regions.h"
 #include "passes/input_checks.h"
@@ -13,6 +12,7 @@
 #include "passes/node_lowering.h"
 #include "passes/shared_state.h"
 #include "passes/sweep.h"
+#include "passes/widening.h"
 
 namespace pt2c {
 namespace {
@@ -28,18 +28,35 @@ struct Prepared {
   std::vector<bool> is_state;
 };
 
-Prepared prepare(const Program& source, const std::set<std::string_view>& shared_state) {
+/// For `dim=-1`, export records the operand's shape once more after that of `unique_consecutive`.
+void mend_recorded_shapes(Graph& saved) {
+  saved.for_each_node([&](const Node& node) {
+    if (node.op->name != "aten::unique_consecutive" || node.arg("dim") != Arg(-1)) return;
+    if (node.results.empty() || !node.results[0] || !node.args[0].value()) return;
+    Type type = saved.type_of(node.results[0]);
+    type.shape.resize(
+        std::min(type.shape.size(), saved.type_of(node.args[0].value()).shape.size()));
+    saved[node.results[0]].type = saved.context().intern(type);
+    saved[node.results[0]].layout = nullptr;
+    if (node.results.size() == 3 && node.results[2] && !type.shape.empty())
+      saved[node.results[2]].type = saved.context().intern({DType::Int64, {type.shape.back()}});
+  });
+}
+
+Prepared prepare(const Program& source, const Target& target) {
   Prepared prepared{source.graph, {}};
   inline_regions(prepared.graph);
   drop_idle_assertions(prepared.graph);
+  mend_recorded_shapes(prepared.graph);
   widen_bfloat16(prepared.graph);
+  if (!target.has_float8) widen_float8(prepared.graph);
   prepared.is_state = written_values(prepared.graph);
   for (const Output& output : source.outputs) {
     if (output.updates)
       prepared.is_state[source.inputs[*output.updates].value.value().index] = true;
   }
   for (const Input& input : source.inputs) {
-    if (input.is_weight() && shared_state.contains(input.name))
+    if (input.is_weight() && target.shared_state.contains(input.name))
       prepared.is_state[input.value.value().index] = true;
   }
   return prepared;
@@ -50,7 +67,7 @@ class Legaliser {
   Legaliser(const Program& source, const Target& target, std::vector<Attempt>* attempts,
             const Override& override, Lowered& result)
       : source_(source),
-        prepared_(prepare(source, target.shared_state)),
+        prepared_(prepare(source, target)),
         result_(result),
         dispatcher_(result.program.graph, target, attempts),
         nodes_(prepared_.graph, dispatcher_, override),

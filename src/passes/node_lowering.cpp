@@ -146,6 +146,7 @@ Tensors NodeLowering::lower_block(BlockId id, const Args& inputs) {
 void NodeLowering::lower_node(const Node& node) {
   dispatcher_.begin_step(node.origin);
   if (define_without_computing(node)) return;
+  if (vmap_.concerns(node)) return lower_batched(node);
   const std::optional<Mutation> mutation = mutation_of(node, source_);
   const ValueId first_new(dispatcher_.graph().value_count());
   Args args;
@@ -165,6 +166,33 @@ void NodeLowering::lower_node(const Node& node) {
   }
   dispatcher_.describe_step(nullptr);
   link_aliases(node);
+}
+
+/// The recorded types are those of one sample, so the results are not held to them.
+void NodeLowering::lower_batched(const Node& node) {
+  Args args;
+  try {
+    args = environment_.translate(node.args).items();
+    require(!mutation_of(node, source_), "it writes in place under vmap");
+    const Tensors results = vmap_.lower(node, args, source_, [&](const Args& own) {
+      return node.op->domain() == "higher_order" ? compute(node, *node.op, own)
+                                                 : compute_by_rules(node, *node.op, own);
+    });
+    for (size_t i = 0; i < node.results.size(); ++i) {
+      if (!node.results[i]) continue;
+      require(i < results.size() && results[i].id(), "its rule gives too few results");
+      environment_.define(node.results[i], results[i]);
+      count_uses(node.results[i], results[i]);
+      if (node.op->is_builtin() || aliasing_of(node, source_) != Aliasing::None)
+        for_each_value(node.args, [&](ValueId operand) {
+          environment_.link_unproved(node.results[i], operand);
+        });
+    }
+  } catch (const Refusal& refusal) {
+    refuse_node(node, refusal, args);
+  } catch (const SizeError& error) {
+    refuse_node(node, {error.what()}, args);
+  }
 }
 
 /// An int whose recorded expression can be computed needs no node: its users compute that.

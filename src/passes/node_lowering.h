@@ -4,6 +4,7 @@
 #include "passes/dispatcher.h"
 #include "passes/environment.h"
 #include "passes/override.h"
+#include "passes/vmap.h"
 
 namespace pt2c {
 
@@ -24,6 +25,7 @@ class NodeLowering {
 
  private:
   void lower_node(const Node& node);
+  void lower_batched(const Node& node);
   bool define_without_computing(const Node& node);
   Tensors compute(const Node& node, const Operator& op, Args args);
   Tensors compute_by_rules(const Node& node, const Operator& op, Args args);
@@ -43,6 +45,7 @@ class NodeLowering {
   Dispatcher& dispatcher_;
   Override override_;
   Environment environment_;
+  Vmap vmap_;
   /// Both are found when first needed.
   std::vector<uint32_t> uses_;
   std::vector<uint32_t> reads_;

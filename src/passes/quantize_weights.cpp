@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "ir/fingerprint.h"
 #include "ops/core/check.h"
+#include "ops/nn/experts.h"
 #include "ops/ops.h"
 #include "ops/quantized/grouped.h"
 #include "passes/weight_uses.h"
@@ -50,6 +51,7 @@ class WeightQuantizer::Walk {
   }
 
   std::optional<Tensors> replace(const Node& node, const Args& args) {
+    if (node.op->name == kSplitRows) split_operands_.emplace(&node, tensor_of(args[0]));
     const auto planned = plans_.find(&node);
     const bool may_round = self_.options_.type != WeightType::Float16;
     if (may_round && node.op->name == kGroupedLinear && node.args[3] == Arg(0))
@@ -166,7 +168,10 @@ class WeightQuantizer::Walk {
   /// lead to it, which may be a whole cache.
   Tensors layer(const Node& node, const Args& args, const GroupedWeight& weight) {
     const Tensor x = tensor_of(args[0]);
-    const ValueId operand = node.args[0].value();
+    const Node* maker = graph_.producer_of(node.args[0].value());
+    // One search serves the rows of all experts.
+    const bool is_part = maker != nullptr && maker->op->name == kSplitRows;
+    const ValueId operand = (is_part ? *maker : node).args[0].value();
     if (main_nodes_.empty()) {
       for (const NodeId id : graph_.main().nodes) main_nodes_.insert(&graph_[id]);
     }
@@ -174,7 +179,7 @@ class WeightQuantizer::Walk {
       check(!has_nan(x), "the operand of a quantised layer has no NaN");
     } else if (may_be_nan_[operand.index]) {
       may_be_nan_[operand.index] = false;
-      const Tensor wide = cast(x, DType::Float32);
+      const Tensor wide = cast(is_part ? split_operands_.at(maker) : x, DType::Float32);
       const auto alike = std::ranges::find(totals_, wide.type(), &Tensor::type);
       alike != totals_.end() ? void(*alike = *alike + wide) : totals_.push_back(wide);
     }
@@ -186,6 +191,7 @@ class WeightQuantizer::Walk {
   const Graph& graph_;
   std::unordered_map<const Node*, Plan> plans_;
   std::set<const Node*> main_nodes_;
+  std::unordered_map<const Node*, Tensor> split_operands_;
   /// By the index of a value: whether a NaN of an input can get there unchecked.
   std::vector<bool> may_be_nan_;
   Tensors totals_;

@@ -38,6 +38,9 @@ struct Target {
   bool narrows_float64 = false;
   /// Whether that holds unasked, since only rules and Python floats have float64 in this model.
   bool narrows_inner_float64 = false;
+  bool has_float8 = false;
+  /// See `Builder::skips_empty_calls`.
+  bool skips_empty_calls = false;
   /// Whether callers never see the buffers that the model mutates.
   bool hides_state = false;
   /// The weights that other methods of the output write to.

@@ -114,8 +114,9 @@ ValueId GraphImporter::define(std::string_view name, const Type& unrecorded) {
   if (recorded.value) report(kRedefinedValue, fmt::format("`{}` is defined twice", name));
   if (recorded.type == nullptr)
     report(kMissingType, fmt::format("`{}` has no recorded type", name));
-  if (!recorded.is_strided)
-    report(kUnsupportedValue, "sparse and other non-strided tensors are not supported");
+  if (!recorded.is_strided &&
+      !is_one_of(reading_, "aten::sparse_coo_tensor.indices_size aten::coalesce"))
+    report(kUnsupportedValue, "a sparse tensor is supported only as sparse_coo_tensor builds it");
   recorded.value = graph().add_value(recorded.type != nullptr ? *recorded.type : unrecorded,
                                      context().keep(name));
   graph()[recorded.value].layout = recorded.layout;
@@ -124,6 +125,14 @@ ValueId GraphImporter::define(std::string_view name, const Type& unrecorded) {
 
 ValueId GraphImporter::use(std::string_view name, const Type& unrecorded) {
   const Recorded& recorded = values_[name];
+  if (!recorded.is_strided) {
+    constexpr std::string_view kReaders =
+        "aten::_sparse_mm aten::mm aten::matmul aten::coalesce aten::to_dense aten::sym_size.int";
+    if (!is_one_of(reading_, kReaders) || operands_read_ > 0)
+      report(kUnsupportedValue, "a sparse matrix may only multiply a dense one, or be made dense");
+    has_sparse_operand_ = true;
+  }
+  ++operands_read_;
   if (recorded.value) return recorded.value;
   report(kUndefinedValue, fmt::format("`{}` is used before it is defined", name));
   return graph().add_value(recorded.type != nullptr ? *recorded.type : unrecorded,
@@ -227,6 +236,9 @@ void GraphImporter::node(const Json& json) {
              context().intern(metadata.string_or_empty("stack_trace")),
              context().intern(metadata.string_or_empty("nn_module_stack"))});
   const size_t earlier_defects = program_.defects.size();
+  reading_ = read.op->name;
+  operands_read_ = 0;
+  has_sparse_operand_ = false;
   json["inputs"].for_each([&](const Json& input) {
     read.names.push_back(context().intern(input["name"].string()));
     read.args.push_back(argument(input["arg"], false));
@@ -238,6 +250,10 @@ void GraphImporter::node(const Json& json) {
   });
   // An argument that could not be read would only be reported again.
   if (program_.defects.size() == earlier_defects) bind_to_schema(read, program_);
+  // A dense product would multiply the absent elements too, which matters beside an infinity.
+  if (has_sparse_operand_ && is_one_of(reading_, "aten::mm aten::matmul"))
+    read.op = &context().operator_named("aten::_sparse_mm");
+  reading_ = {};
   note_overload(*read.op, target);
   graph().add_node(block_, std::move(read));
 }

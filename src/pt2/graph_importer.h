@@ -62,6 +62,10 @@ class GraphImporter {
   BlockId block_;
   size_t depth_;
   const Origin* origin_ = nullptr;
+  /// Of the node that is being read, to keep sparse tensors from other operators.
+  std::string_view reading_;
+  size_t operands_read_ = 0;
+  bool has_sparse_operand_ = false;
   NameMap<std::string_view, Recorded> values_;
 };
 

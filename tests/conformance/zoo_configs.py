@@ -18,7 +18,7 @@ _LIMITS = {
         num_self_attends_per_block""",
     4: """num_attention_heads num_heads n_head n_heads encoder_attention_heads num_experts
         decoder_attention_heads num_local_experts n_routed_experts moe_num_experts index_n_heads
-        linear_num_key_heads linear_num_value_heads linear_num_heads""",
+        linear_num_key_heads linear_num_value_heads linear_num_heads mm_tokens_per_image""",
     8: """qk_rope_head_dim qk_nope_head_dim rotary_dim state_size mamba_d_state ssm_state_size
         chunk_size mamba_chunk_size sliding_window index_topk mamba_n_heads mamba_num_heads""",
     16: """head_dim d_head d_kv kv_channels v_head_dim qk_head_dim kv_lora_rank q_lora_rank
@@ -26,7 +26,8 @@ _LIMITS = {
         index_head_dim global_head_dim hidden_size_per_layer_input num_queries num_latents""",
     64: """hidden_size d_model n_embd dim emb_dim embed_dim embedding_size embedding_dim lru_width
         word_embed_proj_dim attention_hidden_size projection_dim pooler_hidden_size d_latents
-        cross_attention_hidden_size entity_emb_size output_hidden_size""",
+        cross_attention_hidden_size entity_emb_size output_hidden_size
+        encoder_hidden_size projection_size""",
     128: """intermediate_size ffn_dim d_ff dff d_inner n_inner hidden_dim ffn_hidden_size
         encoder_ffn_dim decoder_ffn_dim moe_intermediate_size shared_expert_intermediate_size
         shared_intermediate_size expert_ffn_hidden_size intermediate_size_mlp mamba_d_ssm
@@ -38,7 +39,6 @@ _LIMITS = {
 _LIMIT = {name: size for size, names in _LIMITS.items() for name in names.split()}
 
 _EXPERTS = {"num_experts_per_tok": 2}
-_SPARSE_INDEX = {"index_n_heads": 4, "index_kv_heads": 1, "index_head_dim": 16, "index_topk": 8}
 _WINDOWS = {"embed_dim": 24, "depths": [2, 2], "num_heads": [2, 4], "image_size": 56}
 _BERT = {"model_type": "bert"}
 
@@ -48,14 +48,16 @@ _GIVEN: dict[str, dict[str, Any]] = {
     "dots1": _EXPERTS | {"n_routed_experts": 4, "n_shared_experts": 1},
     "donut-swin": _WINDOWS,
     "efficientnet": {"width_coefficient": 0.25, "depth_coefficient": 0.25, "image_size": 64},
-    "encoder-decoder": {"encoder": _BERT, "decoder": _BERT | {"is_decoder": True, "add_cross_attention": True}},
+    "encoder-decoder": {
+        "encoder": _BERT,
+        "decoder": _BERT | {"is_decoder": True, "add_cross_attention": True},
+    },
     "esm": {"vocab_size": VOCABULARY, "pad_token_id": 1, "mask_token_id": 2},
     "funnel": {"architectures": ["FunnelModel"], "block_sizes": [1, 1]},
     "gemma3n_text": {"num_kv_shared_layers": 0},
     "layoutlmv3": {"coordinate_size": 8, "shape_size": 16},
     "lfm2_moe": {"num_hidden_layers": 2, "layer_types": ["conv", "full_attention"]},
     "nemotron": {"num_key_value_heads": 2},
-    "qwen4_exp_text": _SPARSE_INDEX,
     "reformer": {"is_decoder": True, "axial_pos_embds": False},
     "swin": _WINDOWS,
     "swin2sr": _WINDOWS | {"num_heads": [2, 2], "image_size": 16},
@@ -65,18 +67,20 @@ _GIVEN: dict[str, dict[str, Any]] = {
 }
 # And set after shrinking.
 _SET: dict[str, dict[str, Any]] = {
-    "dbrx": {"attn_config.rope_theta": 1e4, "attn_config.clip_qkv": 8.0, "ffn_config.hidden_size": 64},
+    "bailing_hybrid": {"num_experts": 16},
+    "dbrx": {
+        "attn_config.rope_theta": 1e4,
+        "attn_config.clip_qkv": 8.0,
+        "ffn_config.hidden_size": 64,
+    },
     "efficientnet": {"hidden_dim": 320},
-    "esmc": {"vocab_size": VOCABULARY},
     "falcon_h1": {"mamba_d_head": 16},
-    "gemma3n": {"text_config.num_kv_shared_layers": 0},
-    "imagegpt": {"vocab_size": VOCABULARY},
     "lilt": {"hidden_size": 96},
     "mamba2": {"num_heads": 8},
     "mistral4": {"head_dim": 16},
-    "qwen4_exp": {f"text_config.{name}": size for name, size in _SPARSE_INDEX.items()},
-    "zamba": {"tie_word_embeddings": False},
-    "zamba2": {"mamba_headdim": 16},
+    "moonshine": {"encoder_num_key_value_heads": 4, "decoder_num_key_value_heads": 4},
+    "zamba": {"tie_word_embeddings": False, "attention_hidden_size": 128, "attention_head_dim": 32},
+    "zamba2": {"mamba_headdim": 16, "attention_hidden_size": 128, "attention_head_dim": 32},
 }
 
 
@@ -111,10 +115,12 @@ def _shrink(config: Any) -> None:
 
 
 def small_config(kind: str) -> Any:
-    given = {name: dict(v) if isinstance(v, dict) else v for name, v in _GIVEN.get(kind, {}).items()}
+    given = {
+        name: dict(v) if isinstance(v, dict) else v for name, v in _GIVEN.get(kind, {}).items()
+    }
     config = transformers.AutoConfig.for_model(kind, **given)
     _shrink(config)
     for path, value in _SET.get(kind, {}).items():
         *owners, name = path.split(".")
         setattr(reduce(getattr, owners, config), name, value)
-    return config.decoder if kind.startswith("musicgen") else config
+    return config

@@ -7,14 +7,16 @@ import torch
 from builders import tokens
 
 Inputs = dict[str, torch.Tensor]
+_TAKING_SEVERAL_IMAGES = ("idefics", "idefics2", "idefics3", "smolvlm")
 _VIDEOS = ("timesformer", "videomae", "vivit", "videoprism_vision_model")
 
 
 def _pixels(config: Any) -> torch.Tensor:
-    config = getattr(config, "vision_config", None) or config
+    is_listed = config.model_type in _TAKING_SEVERAL_IMAGES
+    config = getattr(config, "vision_config", None) or getattr(config, "encoder", config)
     size = getattr(config, "image_size", None) or 128
     sizes = (size, size) if isinstance(size, int) else size
-    frames = [config.num_frames] if config.model_type in _VIDEOS else []
+    frames = [config.num_frames] if config.model_type in _VIDEOS else [1] * is_listed
     return torch.randn(1, *frames, getattr(config, "num_channels", 3), *sizes)
 
 
@@ -34,7 +36,11 @@ def _sound(config: Any) -> torch.Tensor:
 
 def _with_image_tokens(model: Any, pixels: torch.Tensor) -> Inputs:
     """A prompt with as many placeholders as the image has features."""
-    features = model.get_image_features(pixel_values=pixels).pooler_output
+    features = (
+        (model if hasattr(model, "get_image_features") else model.model)
+        .get_image_features(pixel_values=pixels)
+        .pooler_output
+    )
     count = sum(each.numel() for each in features) // model.config.get_text_config().hidden_size
     words = torch.randint(5, 900, (1, 5))
     ids = torch.cat([words, torch.full((1, count), model.config.image_token_id), words], 1)
@@ -52,9 +58,13 @@ def inputs_for(model: Any, sees: bool) -> Inputs:
         inputs = {main: (_features if main == "input_features" else _sound)(config)}
     else:
         inputs = tokens(1 if sees else 2, 16)
-        inputs = {main: inputs.pop("input_ids"), **inputs}
+        vocabulary = getattr(config, "vocab_size", None) or 900
+        inputs = {main: inputs.pop("input_ids") % vocabulary, **inputs}
     if sees:
-        inputs = {"input_ids": torch.randint(5, 900, (1, 16)), "pixel_values": _pixels(config)} | inputs
+        inputs = {
+            "input_ids": torch.randint(5, 900, (1, 16)),
+            "pixel_values": _pixels(config),
+        } | inputs
     if config.is_encoder_decoder:
         inputs["decoder_input_ids"] = torch.randint(5, 900, (len(inputs[main]), 7))
     accepted = inspect.signature(model.forward).parameters

@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -21,7 +20,9 @@ def operators_in(path):
     graph, codes = model.subgraphs[0], model.operatorCodes
     return [
         (
-            _NAMES[max(codes[op.opcodeIndex].builtinCode, codes[op.opcodeIndex].deprecatedBuiltinCode)],
+            _NAMES[
+                max(codes[op.opcodeIndex].builtinCode, codes[op.opcodeIndex].deprecatedBuiltinCode)
+            ],
             codes[op.opcodeIndex].version,
             graph.tensors[op.outputs[0]].name.decode() if len(op.outputs) else "",
         )
@@ -73,7 +74,9 @@ class Layer(nn.Module):
         self.bias = nn.Buffer(torch.randn(shape[axis]))
 
     def forward(self, x):
-        weight = qd.dequantize_per_channel(self.codes, self.scales, None, self.axis, -127, 127, torch.int8)
+        weight = qd.dequantize_per_channel(
+            self.codes, self.scales, None, self.axis, -127, 127, torch.int8
+        )
         return self.function(x, weight, self.bias, **self.options)
 
 

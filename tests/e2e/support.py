@@ -2,7 +2,7 @@
 
     assert_converts(lambda x: x.roll(2, 0), torch.randn(5, 3))
     assert_converts(torch.flatten, torch.randn(5, 3), dynamic=True, other_args=(torch.randn(4, 6),))
-    assert_refused(torch.special.zeta, x, q, mentions="aten::special_zeta")
+    assert_refused(torch.linalg.eigvals, x, mentions="aten::linalg_eigvals")
 
 A model is a function or a module. Its arguments are tensors: bind anything else with a lambda.
 """

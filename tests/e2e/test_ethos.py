@@ -20,8 +20,14 @@ def nodes_on_cpu(archive, npu):
     """By Vela's output, and by pt2c. Conversions from and to floats do not count."""
     out = convert(archive, Path("model.tflite"), "--no-checks")
     nodes = {node.name: node for node in pt2c.partition(archive, npu).nodes if not node.is_qdq}
-    left = {name.rpartition(".")[0] for builtin, _, name in operators_in(compiled_by_vela(out, npu)) if builtin != "CUSTOM"}
-    predicted = {name for name, node in nodes.items() if node.reason not in ("", "it needs no kernel")}
+    left = {
+        name.rpartition(".")[0]
+        for builtin, _, name in operators_in(compiled_by_vela(out, npu))
+        if builtin != "CUSTOM"
+    }
+    predicted = {
+        name for name, node in nodes.items() if node.reason not in ("", "it needs no kernel")
+    }
     return left & nodes.keys(), predicted
 
 
@@ -48,7 +54,12 @@ def test_whole_models(name):
 
 
 def convolution(stride, size=9, **options):
-    return Layer(F.conv2d, 4, 4 // options.get("groups", 1), 3, 3, stride=stride, **options), (1, 4, size, size)
+    return Layer(F.conv2d, 4, 4 // options.get("groups", 1), 3, 3, stride=stride, **options), (
+        1,
+        4,
+        size,
+        size,
+    )
 
 
 def dense(inputs):
@@ -79,17 +90,41 @@ SIDES = {
     "transposed_stride": (lambda: transposed(2), lambda: transposed(3)),
     "uneven_stride": (lambda: transposed(1), lambda: transposed((2, 1))),
     "padded_window": (lambda: padded_average(7), lambda: padded_average(9)),
-    "pool_stride": (lambda: (nn.MaxPool2d(3, 3, 1), (1, 2, 10, 10)), lambda: (nn.MaxPool2d(3, 4, 1), (1, 2, 9, 9))),
-    "window_height": (lambda: (nn.MaxPool2d((256, 1), 1), (1, 2, 300, 2)), lambda: (nn.MaxPool2d((257, 1), 1), (1, 2, 300, 2))),
+    "pool_stride": (
+        lambda: (nn.MaxPool2d(3, 3, 1), (1, 2, 10, 10)),
+        lambda: (nn.MaxPool2d(3, 4, 1), (1, 2, 9, 9)),
+    ),
+    "window_height": (
+        lambda: (nn.MaxPool2d((256, 1), 1), (1, 2, 300, 2)),
+        lambda: (nn.MaxPool2d((257, 1), 1), (1, 2, 300, 2)),
+    ),
     "nearest_factor": (lambda: resizing(8), lambda: resizing(16)),
     "uneven_factors": (lambda: resizing(2), lambda: resizing((2, 4))),
     "bilinear_factor": (lambda: resizing(2, "bilinear"), lambda: resizing(4, "bilinear")),
-    "batch_of_mean": (lambda: (nn.AdaptiveAvgPool2d(1), (1, 2, 4, 1)), lambda: (nn.AdaptiveAvgPool2d(1), (2, 2, 4, 1))),
-    "axis_of_mean": (lambda: (lambda x: x.mean(1), (1, 4096, 2)), lambda: (lambda x: x.mean(1), (1, 4097, 2))),
-    "mean_of_channels": (lambda: (lambda x: x.mean(3), (1, 1, 3, 4)), lambda: (lambda x: x.mean(3), (1, 2, 3, 4))),
-    "rows_of_softmax": (lambda: (nn.Softmax(-1), (1, 256, 256, 2)), lambda: (nn.Softmax(-1), (1, 256, 257, 2))),
-    "step_of_slice": (lambda: (lambda x: x[:, ::2], (1, 4, 4, 4)), lambda: (lambda x: x[..., ::2], (1, 4, 4, 4))),
-    "long_transpose": (lambda: (lambda x: x.transpose(1, 2), (1, 65536, 2)), lambda: (lambda x: x.transpose(1, 2), (1, 65537, 2))),
+    "batch_of_mean": (
+        lambda: (nn.AdaptiveAvgPool2d(1), (1, 2, 4, 1)),
+        lambda: (nn.AdaptiveAvgPool2d(1), (2, 2, 4, 1)),
+    ),
+    "axis_of_mean": (
+        lambda: (lambda x: x.mean(1), (1, 4096, 2)),
+        lambda: (lambda x: x.mean(1), (1, 4097, 2)),
+    ),
+    "mean_of_channels": (
+        lambda: (lambda x: x.mean(3), (1, 1, 3, 4)),
+        lambda: (lambda x: x.mean(3), (1, 2, 3, 4)),
+    ),
+    "rows_of_softmax": (
+        lambda: (nn.Softmax(-1), (1, 256, 256, 2)),
+        lambda: (nn.Softmax(-1), (1, 256, 257, 2)),
+    ),
+    "step_of_slice": (
+        lambda: (lambda x: x[:, ::2], (1, 4, 4, 4)),
+        lambda: (lambda x: x[..., ::2], (1, 4, 4, 4)),
+    ),
+    "long_transpose": (
+        lambda: (lambda x: x.transpose(1, 2), (1, 65536, 2)),
+        lambda: (lambda x: x.transpose(1, 2), (1, 65537, 2)),
+    ),
     "floats": (lambda: (torch.tanh, (1, 8)), lambda: (torch.sin, (1, 8))),
 }
 

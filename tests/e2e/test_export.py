@@ -110,13 +110,13 @@ def test_only_operators_without_a_rule_are_decomposed():
 
 
 def test_an_operator_that_nothing_decomposes_is_reported_as_the_user_wrote_it():
-    class Zeta(nn.Module):
+    class Spectrum(nn.Module):
         def forward(self, x):
-            return torch.special.zeta(x, x)
+            return torch.linalg.eigvals(x)
 
     with pytest.raises(pt2c.DoesNotFitError) as caught:
-        pt2c.export(Zeta(), (randn(2),), "out.onnx")
-    assert [each.op for each in caught.value.diagnostics] == ["aten::special_zeta"]
+        pt2c.export(Spectrum(), (randn(2, 2),), "out.onnx")
+    assert [each.op for each in caught.value.diagnostics] == ["aten::linalg_eig"]
     assert not list(Path().iterdir())
 
 

@@ -48,7 +48,9 @@ def test_signatures_share_their_weights_and_their_state():
     assert out.stat().st_size < 1.1 * convert(up, Path("one.tflite")).stat().st_size
     model = litert_interpreter(out)
     feed = {"second": np.ones(3, np.float32), "first": np.zeros((2, 3), np.float32)}
-    totals = [model.get_signature_runner(name)(**feed)["add"][0, 0] for name in ("up", "up", "down")]
+    totals = [
+        model.get_signature_runner(name)(**feed)["add"][0, 0] for name in ("up", "up", "down")
+    ]
     assert totals == [2, 3, -7]
     assert model.get_signature_runner("ends")()["value"].tolist() == [2, 7]
 
@@ -66,7 +68,10 @@ def test_control_flow(dynamic):
 
 
 def test_a_failed_check_is_named_by_its_tensor():
-    out = convert(save(lambda x: x.sum(0), (randn(4, 3),), [{0: torch.export.Dim("n", max=8)}]), Path("model.tflite"))
+    out = convert(
+        save(lambda x: x.sum(0), (randn(4, 3),), [{0: torch.export.Dim("n", max=8)}]),
+        Path("model.tflite"),
+    )
     with pytest.raises(Exception, match=r"Node number \d+ \(GATHER_ND\)") as failure:
         run(out, np.zeros((20, 3), np.float32))
     number = int(str(failure.value).split("Node number ")[1].split()[0])
@@ -84,7 +89,11 @@ def test_a_resnet_has_one_transpose_and_none_if_its_input_is_channels_last():
 
 
 def test_channels_last_at_both_ends_of_a_dynamic_model():
-    archive = save(nn.Sequential(nn.Conv2d(3, 4, 3, padding=1), nn.Upsample(scale_factor=2)), (randn(2, 3, 5, 6),), True)
+    archive = save(
+        nn.Sequential(nn.Conv2d(3, 4, 3, padding=1), nn.Upsample(scale_factor=2)),
+        (randn(2, 3, 5, 6),),
+        True,
+    )
     names = [each.name for each in (*pt2c.inspect(archive).inputs, *pt2c.inspect(archive).outputs)]
     pt2c.convert(archive, "model.tflite", channels_last=names)
     assert builtins_in(Path("model.tflite"))["TRANSPOSE"] == 0
@@ -103,7 +112,9 @@ def test_channels_last_at_both_ends_of_a_dynamic_model():
     ],
 )
 def test_options_that_do_not_fit(flags, code, cause):
-    done = run_pt2c("convert", save(torch.relu, (randn(1, 2, 3),)), "-o", "model.tflite", *flags.split())
+    done = run_pt2c(
+        "convert", save(torch.relu, (randn(1, 2, 3),)), "-o", "model.tflite", *flags.split()
+    )
     assert (done.returncode, cause in done.stderr) == (code, True), done.stderr
     assert not Path("model.tflite").exists()
 
@@ -133,7 +144,13 @@ IMAGE_OPERATORS = {
 def test_image_operators(name):
     model = nn.Sequential(nn.Conv2d(3, 4, 1), IMAGE_OPERATORS[name](), nn.Hardtanh(-0.5, 2))
     converts(model, randn(2, 3, 8, 9))
-    converts(model, randn(2, 3, 8, 9), dynamic=[(0, 2, 3)], other_args=(randn(1, 3, 11, 6),), flags=["--no-checks"])
+    converts(
+        model,
+        randn(2, 3, 8, 9),
+        dynamic=[(0, 2, 3)],
+        other_args=(randn(1, 3, 11, 6),),
+        flags=["--no-checks"],
+    )
 
 
 LOSING_NAN = {
@@ -187,7 +204,9 @@ def test_an_index_does_not_reach_into_another_row(function):
         run(out, x.numpy(), np.array([[0, 1, 3]]))
 
 
-@pytest.mark.parametrize("name", ["erfc", "erfcx", "erfinv", "ndtri", "log_ndtr", "gammaln", "digamma"])
+@pytest.mark.parametrize(
+    "name", ["erfc", "erfcx", "erfinv", "ndtri", "log_ndtr", "gammaln", "digamma"]
+)
 def test_a_formula_for_float64_holds_in_float32(name):
     function, magnitudes = getattr(torch.special, name), torch.rand(200)
     calls = [((magnitudes * 0.9 + 0.1) * scale,) for scale in (1e-3, 1, 10, 80, -1, -8, -60)]

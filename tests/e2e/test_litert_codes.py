@@ -24,25 +24,39 @@ def case(builtin, make, shapes=(IMAGE,), wide=False, **result):
 
 
 CASES = {
-    "convolution": case("CONV_2D", lambda: Layer(F.conv2d, 6, 4, 3, 3, stride=2, padding=1), wide=True),
-    "rectified": case("CONV_2D", lambda: nn.Sequential(Layer(F.conv2d, 6, 4, 1, 1), nn.ReLU6()), wide=True),
-    "clamped": case("CONV_2D", lambda: nn.Sequential(Layer(F.conv2d, 6, 4, 1, 1), nn.Hardtanh(-0.3, 0.5))),
+    "convolution": case(
+        "CONV_2D", lambda: Layer(F.conv2d, 6, 4, 3, 3, stride=2, padding=1), wide=True
+    ),
+    "rectified": case(
+        "CONV_2D", lambda: nn.Sequential(Layer(F.conv2d, 6, 4, 1, 1), nn.ReLU6()), wide=True
+    ),
+    "clamped": case(
+        "CONV_2D", lambda: nn.Sequential(Layer(F.conv2d, 6, 4, 1, 1), nn.Hardtanh(-0.3, 0.5))
+    ),
     "sequence": case("CONV_2D", lambda: Layer(F.conv1d, 6, 4, 3), [(1, 4, 9)]),
-    "depthwise": case("DEPTHWISE_CONV_2D", lambda: Layer(F.conv2d, 8, 1, 3, 3, groups=4, padding=1), wide=True),
-    "transposed": case("TRANSPOSE_CONV", lambda: Layer(F.conv_transpose2d, 4, 6, 3, 3, axis=1, stride=2, padding=1)),
+    "depthwise": case(
+        "DEPTHWISE_CONV_2D", lambda: Layer(F.conv2d, 8, 1, 3, 3, groups=4, padding=1), wide=True
+    ),
+    "transposed": case(
+        "TRANSPOSE_CONV", lambda: Layer(F.conv_transpose2d, 4, 6, 3, 3, axis=1, stride=2, padding=1)
+    ),
     "linear": case("FULLY_CONNECTED", lambda: Layer(F.linear, 5, 6), wide=True),
     "product": case("BATCH_MATMUL", lambda: torch.matmul, [(2, 3, 4), (2, 4, 5)]),
     "add": case("ADD", lambda: torch.add, [IMAGE, IMAGE], wide=True),
     "sub": case("SUB", lambda: torch.sub, [IMAGE, (6,)], wide=True),
     "mul": case("MUL", lambda: torch.mul, [IMAGE, IMAGE], wide=True),
-    "cat": case("CONCATENATION", lambda: lambda a, b: torch.cat([a, b], 1), [IMAGE, IMAGE], wide=True),
+    "cat": case(
+        "CONCATENATION", lambda: lambda a, b: torch.cat([a, b], 1), [IMAGE, IMAGE], wide=True
+    ),
     "pad": case("PADV2", lambda: nn.ConstantPad2d(1, 0.7)),
     "max_pool": case("MAX_POOL_2D", lambda: nn.MaxPool2d(3, 2, 1), wide=True),
     "average": case("AVERAGE_POOL_2D", lambda: nn.AvgPool2d(2), step=0.05, zero=3),
     "finer_average": case("DEPTHWISE_CONV_2D", lambda: nn.AvgPool2d(3, 1, 1), step=0.01),
     "mean": case("MEAN", lambda: nn.AdaptiveAvgPool2d(1), step=0.004),
     "nearest": case("RESIZE_NEAREST_NEIGHBOR", lambda: nn.Upsample(scale_factor=2)),
-    "bilinear": case("RESIZE_BILINEAR", lambda: nn.Upsample(scale_factor=2, mode="bilinear"), step=0.05, zero=3),
+    "bilinear": case(
+        "RESIZE_BILINEAR", lambda: nn.Upsample(scale_factor=2, mode="bilinear"), step=0.05, zero=3
+    ),
     "relu": case("MAXIMUM", nn.ReLU),
     "leaky_relu": case("LEAKY_RELU", lambda: nn.LeakyReLU(0.2)),
     "hardswish": case("HARD_SWISH", nn.Hardswish),
@@ -57,7 +71,8 @@ CASES = {
 
 @pytest.mark.parametrize(
     ("name", "dtype"),
-    [(name, torch.int8) for name in CASES] + [(name, torch.int16) for name, each in CASES.items() if each[3]],
+    [(name, torch.int8) for name in CASES]
+    + [(name, torch.int16) for name, each in CASES.items() if each[3]],
     ids=str,
 )
 def test_an_operator_is_within_one_step(name, dtype):
@@ -67,7 +82,10 @@ def test_an_operator_is_within_one_step(name, dtype):
     assert builtin in builtins_in(out)
     assert "DEQUANTIZE" not in builtins_in(out)
     limits = torch.iinfo(dtype)
-    codes = [((x / step).round() + zero).clamp(limits.min, limits.max).to(dtype).numpy() for x, (step, zero) in zip(args, model.given, strict=False)]
+    codes = [
+        ((x / step).round() + zero).clamp(limits.min, limits.max).to(dtype).numpy()
+        for x, (step, zero) in zip(args, model.given, strict=False)
+    ]
     expected = (model(*args) / model.step).round().numpy() + model.zero
     for runtime in RUNTIMES:
         (got,) = _runtime.call(run_in, runtime, out.absolute(), codes)
@@ -84,7 +102,10 @@ def test_integer_io_tells_its_quantisation():
     model = litert_interpreter(Path("model.tflite"))
     (taken,), (given,) = model.get_input_details(), model.get_output_details()
     assert taken["shape"].tolist() == [1, 8, 6, 4]
-    assert (taken["quantization"], given["quantization"]) == (pytest.approx((0.05, 3)), pytest.approx((0.04, -9)))
+    assert (taken["quantization"], given["quantization"]) == (
+        pytest.approx((0.05, 3)),
+        pytest.approx((0.04, -9)),
+    )
     assert pt2c.verify(archive, "model.tflite")
 
 

@@ -14,7 +14,7 @@ from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.extension.flat_tensor.serialize.serialize import FlatTensorSerializer
 from executorch.runtime import Runtime
 from runtimes import load_executorch_kernels
-from support import assert_computes, assert_refused, convert, run_pt2c, save
+from support import assert_computes, assert_converts, assert_refused, convert, run_pt2c, save
 from torch import nn, randn, tensor
 from torch._higher_order_ops.map import map as map_rows
 from torch._higher_order_ops.scan import scan
@@ -265,8 +265,9 @@ def test_inspect_prints_the_edge_graph():
     assert "dim_order_ops::_to_dim_order_copy" in graph
 
 
-def test_a_complex_input_is_refused():
-    assert_refused(torch.abs, randn(3, dtype=torch.complex64), to="pte", mentions="view_as_real")
+def test_a_complex_input():
+    z, other = randn(3, 2, dtype=torch.complex64), randn(5, 2, dtype=torch.complex64)
+    assert_converts(lambda z: (z * z, z.abs()), z, dynamic=[(0,)], other_args=(other,), to="pte")
 
 
 def test_faults_of_the_kernels_do_not_show():

@@ -24,7 +24,7 @@ import pt2c
 
 @pytest.fixture
 def unconvertible():
-    return save(torch.special.zeta, (randn(2), randn(2)))
+    return save(torch.linalg.eigvals, (randn(2, 2),))
 
 
 def test_importing_needs_neither_torch_nor_numpy_and_leaves_signals_alone():
@@ -76,9 +76,9 @@ def test_check_returns_what_convert_raises(unconvertible):
     result = pt2c.check(unconvertible, "onnx")
     assert not result
     assert [(each.op, each.kind) for each in result.unsupported] == [
-        ("aten::special_zeta", "no_rule")
+        ("aten::linalg_eigvals", "no_rule")
     ]
-    assert pt2c.check(unconvertible, "onnx", custom_ops={"aten::special_zeta": "my::Zeta"})
+    assert pt2c.check(unconvertible, "onnx", custom_ops={"aten::linalg_eigvals": "my::Spectrum"})
     with pytest.raises(pt2c.DoesNotFitError, match=r"error\[E0301\]") as caught:
         pt2c.convert(unconvertible, "out.onnx")
     assert pickle.loads(pickle.dumps(caught.value)).diagnostics == result.diagnostics

@@ -182,13 +182,19 @@ def test_a_weight_that_does_not_fit_is_named(to, kind, value):
 def test_a_scale_beyond_the_float16_of_litert_is_an_error():
     model = nn.Linear(64, 32)
     model.weight.data *= 1e15
-    done = run_pt2c("convert", save(model, (randn(64),)), "-o", "model.tflite", "--quantize", "int4")
+    done = run_pt2c(
+        "convert", save(model, (randn(64),)), "-o", "model.tflite", "--quantize", "int4"
+    )
     assert (done.returncode, "do not fit float16" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
     ("way", "scale"),
-    [(way, scale) for way in WAYS for scale in ((0, 1e-3, 1e5) if way == "litert" else (0, 1e-20, 1e15))],
+    [
+        (way, scale)
+        for way in WAYS
+        for scale in ((0, 1e-3, 1e5) if way == "litert" else (0, 1e-20, 1e15))
+    ],
 )
 def test_weights_of_any_magnitude(way, scale):
     model, x = nn.Linear(64, 32, bias=False), randn(3, 64)

@@ -137,8 +137,24 @@ def test_degenerate_matrices() -> None:
     assert_converts(model, torch.stack([ones * 0, ones, -torch.eye(3), torch.eye(3)]))
 
 
-def test_singular_vectors_are_refused() -> None:
-    assert_refused(lambda a: torch.linalg.svd(a).U, torch.randn(3, 3), mentions="linalg_svd")
+@pytest.mark.parametrize("to", ["onnx", "pte"])
+@pytest.mark.parametrize("shape", [(2, 4, 4), (5, 3), (3, 5)])
+def test_singular_vectors_and_eigenvectors(to, shape) -> None:
+    def free_of_signs(a):
+        u, s, vh = torch.linalg.svd(a, full_matrices=False)
+        full_u, _, full_vh = torch.linalg.svd(a * (torch.arange(a.shape[-1]) > 0))  # Of lower rank.
+        values, vectors = torch.linalg.eigh(a.mT @ a + torch.eye(a.shape[-1]).cumsum(0), "U")
+        rebuilt = u * s[..., None, :] @ vh, vectors * values[..., None, :] @ vectors.mT
+        return (
+            *rebuilt,
+            u @ vh,
+            u.abs(),
+            torch.svd(a).V.abs(),
+            full_u @ full_u.mT,
+            full_vh @ full_vh.mT,
+        )
+
+    assert_converts(free_of_signs, torch.randn(shape), to=to)
 
 
 def test_half_precision_matrix_exp_is_refused() -> None:

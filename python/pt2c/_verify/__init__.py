@@ -15,14 +15,19 @@ from pt2c._source import Source, StrPath
 from pt2c.errors import Error
 from pt2c.results import Trial, VerifyResult
 
-_NEEDED = {".onnx": ("torch", "numpy", "onnx", "onnxruntime"), ".pte": ("torch", "executorch"), ".tflite": ("torch", "numpy", "ai_edge_litert")}
+_NEEDED = {
+    ".onnx": ("torch", "numpy", "onnx", "onnxruntime"),
+    ".pte": ("torch", "executorch"),
+    ".tflite": ("torch", "numpy", "ai_edge_litert"),
+}
 
 
 def require_extra(output: StrPath) -> None:
     needed = _NEEDED.get(Path(output).suffix)
     if needed is None:
         raise Error(
-            f"cannot tell which format {os.fspath(output)} has", "give a .onnx, a .pte or a .tflite file"
+            f"cannot tell which format {os.fspath(output)} has",
+            "give a .onnx, a .pte or a .tflite file",
         )
     if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
         raise Error(

@@ -9,7 +9,6 @@ import contextlib
 import copy
 import operator
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 

@@ -101,7 +101,9 @@ class LiteRt:
             dtype = getattr(torch, details["dtype"].__name__)
             limits = torch.iinfo(dtype)
             tensor = ((tensor / scale).round() + zero).clamp(limits.min, limits.max).to(dtype)
-        return (tensor.movedim(1, -1) if name in self._channels_last else tensor).contiguous().numpy()
+        return (
+            (tensor.movedim(1, -1) if name in self._channels_last else tensor).contiguous().numpy()
+        )
 
     def _output(self, name: str) -> torch.Tensor:
         details = self._runner.get_output_details()[name]
@@ -111,14 +113,20 @@ class LiteRt:
 
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:
         if len(self._taken) != len(self._positions):
-            raise Mismatch(f"it takes {len(self._taken)} inputs, and the original {len(self._positions)}")
+            raise Mismatch(
+                f"it takes {len(self._taken)} inputs, and the original {len(self._positions)}"
+            )
         try:
-            self._runner(**{name: self._as_taken(name, inputs[i]) for i, name in self._inputs.items()})
+            self._runner(
+                **{name: self._as_taken(name, inputs[i]) for i, name in self._inputs.items()}
+            )
         except ValueError as error:
             if "Invalid tensor size" not in str(error):  # Said of an empty output, after the call.
                 raise
         values = {name: self._output(name) for name in self._given}
-        return [x.movedim(-1, 1) if name in self._channels_last else x for name, x in values.items()]
+        return [
+            x.movedim(-1, 1) if name in self._channels_last else x for name, x in values.items()
+        ]
 
     def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
         got = dict(zip(self._given, self.run(inputs), strict=True))

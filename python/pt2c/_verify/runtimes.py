@@ -129,6 +129,10 @@ def _mentions(path: Path, name: bytes) -> bool:
         return data.find(name) >= 0
 
 
+def _as_complex_if(original: Any, pairs: torch.Tensor) -> torch.Tensor:
+    return torch.view_as_complex(pairs) if torch.as_tensor(original).is_complex() else pairs
+
+
 class ExecuTorchRuntime:
     keeps_state = True
 
@@ -195,7 +199,7 @@ class ExecuTorchRuntime:
     def run(self, inputs: list[Any]) -> list[Any]:
         # The runtime keeps pointers into these until its outputs have been copied.
         self._given = [
-            value if is_frozen(each) else as_converted(value)
+            value if is_frozen(each) else _as_complex_if(value, as_converted(value))
             for each, value in zip(self._arguments, inputs, strict=True)
         ]
         return list(self._method.execute(self._given))

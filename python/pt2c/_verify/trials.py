@@ -11,9 +11,9 @@ from pt2c._source import Source, opened
 from pt2c._verify.bisection import divergence_by_bisection
 from pt2c._verify.comparing import compare, measure_loss
 from pt2c._verify.inputs import flatten_given
+from pt2c._verify.litert import LiteRt
 from pt2c._verify.loading import load_program
 from pt2c._verify.original import Original
-from pt2c._verify.litert import LiteRt
 from pt2c._verify.runtimes import ExecuTorchRuntime, Mismatch, OnnxRuntime
 from pt2c._verify.sizes import Ranges
 from pt2c._verify.text import first_line
@@ -49,7 +49,9 @@ class Verifier:
         self._runtime = (
             OnnxRuntime(output, self._original.program)
             if output.suffix == ".onnx"
-            else (ExecuTorchRuntime if output.suffix == ".pte" else LiteRt)(output, self._original.program, method)
+            else (ExecuTorchRuntime if output.suffix == ".pte" else LiteRt)(
+                output, self._original.program, method
+            )
         )
         self._measures_loss = tolerance is None and self._runtime.is_quantized()
         self._tolerance = self._original.tolerance() if tolerance is None else tolerance

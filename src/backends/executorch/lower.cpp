@@ -64,7 +64,8 @@ Delegated Lowering::through_middle_end(const Program& source, const Origins& exc
   MiddleEnd plan{&canonical_fusions(), delegates_ ? &xnnpack::target() : nullptr,
                  quantizer_ || has_llm_kernels_};
   if (quantizer_) plan.passes.emplace_back(std::bind_front(&WeightQuantizer::quantize, quantizer_));
-  if (plan.keeps_attention) plan.passes.emplace_back(has_llm_kernels_ ? edge::with_llm_attention : spell_out_attention);
+  if (plan.keeps_attention)
+    plan.passes.emplace_back(has_llm_kernels_ ? edge::with_llm_attention : spell_out_attention);
   if (delegates_)
     plan.passes.insert(plan.passes.end(),
                        {lay_out_channels_last, fuse_kernels, xnnpack::check_for_stray_nan});

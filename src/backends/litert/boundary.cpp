@@ -30,7 +30,8 @@ bool move_channels(Program& program, std::string_view name) {
     return arg.value() ? std::ssize(graph.type_of(arg.value()).shape) : 0;
   };
   const auto channels_last = [&](const Arg& arg) {
-    return graph.add_value(permuted(graph.type_of(arg.value()), to_channels_last(rank_of(arg))), name);
+    return graph.add_value(permuted(graph.type_of(arg.value()), to_channels_last(rank_of(arg))),
+                           name);
   };
   for (Input& input : program.inputs) {
     if (input.name != name || input.initial || rank_of(input.value) < 3) continue;
@@ -54,11 +55,13 @@ bool move_channels(Program& program, std::string_view name) {
 }
 
 Finding stays_float(std::string_view name) {
-  return {kNoRuleFits,
-          fmt::format("--integer-io cannot make codes of {}, since the model computes with it in floats", name),
-          nullptr,
-          {},
-          "quantise the operators beside it, to int8 or symmetric int16"};
+  return {
+      kNoRuleFits,
+      fmt::format(
+          "--integer-io cannot make codes of {}, since the model computes with it in floats", name),
+      nullptr,
+      {},
+      "quantise the operators beside it, to int8 or symmetric int16"};
 }
 
 }  // namespace
@@ -70,9 +73,11 @@ Pass with_channels_last(std::vector<std::string> names) {
     for (const std::string& name : names) {
       if (move_channels(program, name)) continue;
       const auto name_of = [](const auto& each) { return each.name; };
-      throw Error(fmt::format("--channels-last {} names no input or output with three axes or more", printable(name)),
-                  fmt::format("the model takes {} and gives {}", join(program.inputs, ", ", name_of),
-                              join(program.outputs, ", ", name_of)));
+      throw Error(
+          fmt::format("--channels-last {} names no input or output with three axes or more",
+                      printable(name)),
+          fmt::format("the model takes {} and gives {}", join(program.inputs, ", ", name_of),
+                      join(program.outputs, ", ", name_of)));
     }
     return rewrite(program, canonical);
   };
@@ -82,7 +87,9 @@ std::vector<Finding> use_integer_io(Program& lowered) {
   Graph& graph = lowered.graph;
   Block& main = graph.main();
   std::vector<Finding> findings;
-  const auto is_float = [&](const Arg& arg) { return arg.value() && is_floating(graph.dtype_of(arg.value())); };
+  const auto is_float = [&](const Arg& arg) {
+    return arg.value() && is_floating(graph.dtype_of(arg.value()));
+  };
   for (size_t i = 0; i < main.outputs.size(); ++i) {
     const std::optional<size_t> updates = lowered.outputs[i].updates;
     if (!is_float(main.outputs[i]) || (updates && lowered.inputs[*updates].initial)) continue;
@@ -101,7 +108,8 @@ std::vector<Finding> use_integer_io(Program& lowered) {
     if (builtin.name() != "QUANTIZE" || !is_float(builtin.inputs()[0])) return false;
     const Arg given = builtin.inputs()[0];
     const auto input = std::ranges::find(lowered.inputs, given, &Input::value);
-    if (input == lowered.inputs.end() || input->initial || uses[given.value().index] > 1) return false;
+    if (input == lowered.inputs.end() || input->initial || uses[given.value().index] > 1)
+      return false;
     // The node stays the producer, and so tells the input's quantisation.
     std::ranges::replace(main.inputs, given.value(), node.results[0]);
     input->value = node.results[0];

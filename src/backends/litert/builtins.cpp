@@ -125,8 +125,9 @@ const Builtin& builtin_named(std::string_view name) {
 
 std::optional<int> tensor_type(DType dtype) {
   constexpr std::pair<DType, int> kTypes[] = {
-      {Float32, 0}, {Float16, 1},  {Int32, 2},   {UInt8, 3},   {Int64, 4},   {Bool, 6},     {Int16, 7},
-      {Int8, 9},    {Float64, 10}, {UInt64, 12}, {UInt32, 15}, {UInt16, 16}, {BFloat16, 18}};
+      {Float32, 0}, {Float16, 1}, {Int32, 2},    {UInt8, 3},    {Int64, 4},
+      {Bool, 6},    {Int16, 7},   {Int8, 9},     {Float64, 10}, {UInt64, 12},
+      {UInt32, 15}, {UInt16, 16}, {BFloat16, 18}};
   const auto* found = std::ranges::find(kTypes, dtype, &std::pair<DType, int>::first);
   return found != std::end(kTypes) ? std::optional(found->second) : std::nullopt;
 }

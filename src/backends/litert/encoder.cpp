@@ -24,7 +24,8 @@ class SubgraphTables {
   explicit SubgraphTables(ModelTables& model) : model_(model) {}
 
   /// A dynamic size is -1 in the signature, and as small as it may be in the shape.
-  int32_t add_tensor(const Shape& shape, int type, std::string_view name, uint32_t buffer = 0, Ref quantization = {}) {
+  int32_t add_tensor(const Shape& shape, int type, std::string_view name, uint32_t buffer = 0,
+                     Ref quantization = {}) {
     Indices sizes;
     Indices signature;
     for (const Dim size : shape) {
@@ -35,14 +36,17 @@ class SubgraphTables {
     }
     const Ref stated = model_.vector(sizes);
     const Ref open = signature == sizes ? Ref() : model_.vector(signature);
-    const Ref text = model_.text(name.empty() ? fmt::format("t{}", tensors_.size()) : std::string(name));
+    const Ref text =
+        model_.text(name.empty() ? fmt::format("t{}", tensors_.size()) : std::string(name));
     constexpr bool kHasRank = true;
-    tensors_.push_back(model_.table(stated, static_cast<int8_t>(type), buffer, text, quantization, Ref(), Ref(), open, kHasRank));
+    tensors_.push_back(model_.table(stated, static_cast<int8_t>(type), buffer, text, quantization,
+                                    Ref(), Ref(), open, kHasRank));
     return static_cast<int32_t>(tensors_.size() - 1);
   }
 
   int32_t add_constant(const Constant& constant, std::string_view name) {
-    return add_tensor(to_shape(constant.sizes), tensor_type(constant.dtype).value(), name, model_.buffer_for(constant));
+    return add_tensor(to_shape(constant.sizes), tensor_type(constant.dtype).value(), name,
+                      model_.buffer_for(constant));
   }
 
   void add_operator(std::string_view builtin, const Indices& inputs, const Indices& outputs,
@@ -61,7 +65,8 @@ class SubgraphTables {
     return handle;
   }
 
-  void finish(uint32_t index, const Indices& inputs, const Indices& outputs, std::string_view name) {
+  void finish(uint32_t index, const Indices& inputs, const Indices& outputs,
+              std::string_view name) {
     const Ref tensors = model_.vector(tensors_);
     const Ref taken = model_.vector(inputs);
     const Ref given = model_.vector(outputs);
@@ -103,7 +108,8 @@ Values captured_by(const Graph& graph, std::span<const Arg> blocks) {
   std::set<uint32_t> known;
   Values captured;
   const auto use = [&](ValueId id) {
-    if (stored_constant(graph, id) == nullptr && known.insert(id.index).second) captured.push_back(id);
+    if (stored_constant(graph, id) == nullptr && known.insert(id.index).second)
+      captured.push_back(id);
   };
   const auto walk = [&](const auto& self, const Block& block) -> void {
     for (const ValueId input : block.inputs) known.insert(input.index);
@@ -144,13 +150,15 @@ class BlockEncoder : public SubgraphTables {
     Type type = graph_.type_of(id);
     if (quantization.block != 0) type.shape[1] = type.shape[1] * 2;
     const Ref table = quantization ? quantization_table(quantization) : Ref();
-    return add_tensor(type.shape, quantization.block != 0 ? kInt4Type : tensor_type(type.dtype).value(),
-                      is_variable ? "" : name_of(id), stored != nullptr ? model().buffer_for(*stored) : 0, table);
+    return add_tensor(
+        type.shape, quantization.block != 0 ? kInt4Type : tensor_type(type.dtype).value(),
+        is_variable ? "" : name_of(id), stored != nullptr ? model().buffer_for(*stored) : 0, table);
   }
 
   /// What a runtime or a compiler says of a result then leads back to the archive's node.
   std::string name_of(ValueId id) const {
-    if (const auto given = names_.find(id.index); given != names_.end()) return std::string(given->second);
+    if (const auto given = names_.find(id.index); given != names_.end())
+      return std::string(given->second);
     const Node* node = graph_.producer_of(id);
     if (node == nullptr || node->origin == nullptr || BuiltinNode(*node).name() == "GATHER_ND")
       return std::string(graph_[id].name);
@@ -171,7 +179,8 @@ class BlockEncoder : public SubgraphTables {
     }
     const Ref factors = model().vector(scales);
     const Ref zeros = model().vector(std::vector(scales.size(), quantization.zero));
-    return model().table(Ref(), Ref(), factors, zeros, Ref(), Ref(), static_cast<int32_t>(quantization.axis));
+    return model().table(Ref(), Ref(), factors, zeros, Ref(), Ref(),
+                         static_cast<int32_t>(quantization.axis));
   }
 
   Indices tensors(const Args& values) {
@@ -185,7 +194,8 @@ class BlockEncoder : public SubgraphTables {
     const BuiltinNode builtin(node);
     if (builtin.name() == kDeclaration) return;
     Indices inputs = tensors(builtin.inputs());
-    if (builtin.name() == kSplice) return splice(graph_[builtin.blocks()[0].block()], inputs, node.results);
+    if (builtin.name() == kSplice)
+      return splice(graph_[builtin.blocks()[0].block()], inputs, node.results);
     Indices outputs = tensors(node.results);
     Args options = builtin.options();
     const Values captured = captured_by(graph_, builtin.blocks());
@@ -196,7 +206,8 @@ class BlockEncoder : public SubgraphTables {
     }
     for (const Arg& block : builtin.blocks()) {
       const bool hands_on = is_loop && !options.empty();
-      options.emplace_back(int64_t{BlockEncoder(model(), graph_).as_subgraph(graph_[block.block()], captured, hands_on)});
+      options.emplace_back(int64_t{
+          BlockEncoder(model(), graph_).as_subgraph(graph_[block.block()], captured, hands_on)});
     }
     add_operator(builtin.name(), inputs, outputs, options, builtin.version());
   }
@@ -219,7 +230,8 @@ class BlockEncoder : public SubgraphTables {
     Indices outputs;
     for (const Arg& output : block.outputs) {
       outputs.push_back(tensor_like(output.value(), true));
-      add_operator("CAST", {tensor(output.value())}, {outputs.back()}, {}, graph_.dtype_of(output.value()) == DType::Int8 ? 3 : 1);
+      add_operator("CAST", {tensor(output.value())}, {outputs.back()}, {},
+                   graph_.dtype_of(output.value()) == DType::Int8 ? 3 : 1);
     }
     if (hands_on) outputs.insert(outputs.end(), borrowed.begin(), borrowed.end());
     finish(index, inputs, outputs, fmt::format("block{}", index));
@@ -252,7 +264,9 @@ struct Ports {
 uint32_t ModelTables::code_for(std::string_view builtin, int version) {
   const Builtin& row = builtin_named(builtin);
   const auto [known, is_new] = code_indices_.try_emplace({row.name, version}, codes.size());
-  if (is_new) codes.push_back(table(static_cast<int8_t>(std::min(row.code, INT8_MAX)), Ref(), version, row.code));
+  if (is_new)
+    codes.push_back(
+        table(static_cast<int8_t>(std::min(row.code, INT8_MAX)), Ref(), version, row.code));
   return known->second;
 }
 
@@ -261,7 +275,8 @@ uint32_t ModelTables::add_subgraph() {
   return static_cast<uint32_t>(subgraphs.size() - 1);
 }
 
-Ref encode_method(ModelTables& model, const Program& program, std::string_view name, uint32_t index) {
+Ref encode_method(ModelTables& model, const Program& program, std::string_view name,
+                  uint32_t index) {
   const Block& main = program.graph.main();
   BlockEncoder encoder(model, program.graph);
   Ports inputs;
@@ -279,12 +294,16 @@ Ref encode_method(ModelTables& model, const Program& program, std::string_view n
     if (!model.initializer) model.initializer = model.add_subgraph();
     if (handles.empty()) encoder.add_operator("CALL_ONCE", {}, {}, {int64_t{*model.initializer}});
     const Constant& saved = model.variables.try_emplace(input.name, *input.initial).first->second;
-    if (model.buffer_for(saved) != model.buffer_for(*input.initial) || saved.sizes != input.initial->sizes)
-      throw Error(fmt::format("the methods would share the buffer {}, but it is saved differently in {}", input.name, name));
+    if (model.buffer_for(saved) != model.buffer_for(*input.initial) ||
+        saved.sizes != input.initial->sizes)
+      throw Error(
+          fmt::format("the methods would share the buffer {}, but it is saved differently in {}",
+                      input.name, name));
     handles[i] = encoder.add_variable(input.name);
     encoder.add_operator("READ_VARIABLE", {handles[i]}, {tensor});
   }
-  for (size_t i = 0; i < main.outputs.size(); ++i) encoder.call(main.outputs[i].value(), program.outputs[i].name);
+  for (size_t i = 0; i < main.outputs.size(); ++i)
+    encoder.call(main.outputs[i].value(), program.outputs[i].name);
   encoder.add_nodes(main);
   for (size_t i = 0; i < main.outputs.size(); ++i) {
     if (!main.outputs[i].value()) continue;

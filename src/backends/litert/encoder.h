@@ -13,7 +13,9 @@ namespace pt2c::litert {
 class ModelTables : public Tables {
  public:
   /// The index of its buffer.
-  uint32_t buffer_for(const Constant& constant) { return static_cast<uint32_t>(pool.add(constant, {}) + 1); }
+  uint32_t buffer_for(const Constant& constant) {
+    return static_cast<uint32_t>(pool.add(constant, {}) + 1);
+  }
   uint32_t code_for(std::string_view builtin, int version);
   /// The index of a subgraph that is still to be filled in.
   uint32_t add_subgraph();
@@ -31,7 +33,8 @@ class ModelTables : public Tables {
 };
 
 /// Fills in the subgraph at `index`, and returns its signature.
-Ref encode_method(ModelTables& model, const Program& program, std::string_view name, uint32_t index);
+Ref encode_method(ModelTables& model, const Program& program, std::string_view name,
+                  uint32_t index);
 /// Fills in the initializer, if any method has called for one.
 void encode_initializer(ModelTables& model);
 

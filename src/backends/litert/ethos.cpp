@@ -11,15 +11,21 @@ namespace {
 
 int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   const BuiltinNode builtin(node);
-  const auto elements = [&](ValueId id) { return largest_bytes({DType::Int8, graph.type_of(id).shape}); };
-  const bool is_layer = is_one_of(builtin.name(), "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV");
+  const auto elements = [&](ValueId id) {
+    return largest_bytes({DType::Int8, graph.type_of(id).shape});
+  };
+  const bool is_layer =
+      is_one_of(builtin.name(), "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV");
   if (!is_layer && builtin.name() != "BATCH_MATMUL") return 0;
   const ValueId result = node.results[0];
-  const auto last_size = [&](ValueId id) { return largest_bytes({DType::Int8, {graph.type_of(id).shape.back()}}); };
+  const auto last_size = [&](ValueId id) {
+    return largest_bytes({DType::Int8, {graph.type_of(id).shape.back()}});
+  };
   if (!is_layer) return elements(result) * last_size(builtin.inputs()[0].value());
   // Each position meets every weight once.
   const ValueId image = builtin.name() == "TRANSPOSE_CONV" ? builtin.inputs()[2].value() : result;
-  return elements(image) / std::max<int64_t>(last_size(image), 1) * elements(builtin.inputs()[1].value());
+  return elements(image) / std::max<int64_t>(last_size(image), 1) *
+         elements(builtin.inputs()[1].value());
 }
 
 /// A dequantize that moved behind a view has that view's origin, and is no part of it.
@@ -42,7 +48,8 @@ std::vector<Subgraph> boundaries(const Graph& graph, const Assignment& assignmen
     if (user != kOnCpu && crossed.insert({id.index, user}).second)
       parts[user].graph.main().inputs.push_back(parts[user].graph.add_value(graph.type_of(id)));
     if (maker != kOnCpu && crossed.insert({id.index, maker}).second)
-      parts[maker].graph.main().outputs.emplace_back(parts[maker].graph.add_value(graph.type_of(id)));
+      parts[maker].graph.main().outputs.emplace_back(
+          parts[maker].graph.add_value(graph.type_of(id)));
   };
   for (size_t i = 0; i < assignment.size(); ++i) {
     const Node& node = graph[graph.main().nodes[i]];
@@ -54,20 +61,25 @@ std::vector<Subgraph> boundaries(const Graph& graph, const Assignment& assignmen
 }
 
 template <Ethos kNpu>
-Delegated place(const Program& source, const Settings& given, const Origins& excluded, std::vector<Attempt>* attempts) {
+Delegated place(const Program& source, const Settings& given, const Origins& excluded,
+                std::vector<Attempt>* attempts) {
   Settings settings = given;
   settings.set(kNoChecks, true);
   Delegated result{Lowering(settings).lower(source, attempts)};
   if (has_errors(result.lowered.findings)) return result;
   Graph& graph = result.lowered.program.graph;
-  std::erase_if(graph.main().nodes, [&](NodeId id) { return BuiltinNode(graph[id]).name() == kDeclaration; });
+  std::erase_if(graph.main().nodes,
+                [&](NodeId id) { return BuiltinNode(graph[id]).name() == kDeclaration; });
   std::vector<Placement>& placements = result.delegation.placements;
   std::vector<bool> is_accepted;
   for (const NodeId id : graph.main().nodes) {
     const Node& node = graph[id];
-    placements.push_back({node.origin, node.op->name, {},
-                          excluded.contains(node.origin) ? "it is excluded" : broken_constraint(graph, node, kNpu),
-                          multiply_accumulates(graph, node)});
+    placements.push_back(
+        {node.origin,
+         node.op->name,
+         {},
+         excluded.contains(node.origin) ? "it is excluded" : broken_constraint(graph, node, kNpu),
+         multiply_accumulates(graph, node)});
     is_accepted.push_back(placements.back().reason.empty());
     if (was_put_off(graph, node)) placements.back().reason.clear();
   }

@@ -14,8 +14,10 @@ namespace {
 
 constexpr std::string_view kOnBoth =
     "ABS ADD ARG_MAX AVERAGE_POOL_2D BATCH_MATMUL CONCATENATION CONV_2D DEPTHWISE_CONV_2D ELU EXP "
-    "FULLY_CONNECTED GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM MUL NEG "
-    "PAD PADV2 PRELU QUANTIZE REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_N1_TO_1 RESHAPE RESIZE_BILINEAR "
+    "FULLY_CONNECTED GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM MUL "
+    "NEG "
+    "PAD PADV2 PRELU QUANTIZE REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_N1_TO_1 RESHAPE "
+    "RESIZE_BILINEAR "
     "RESIZE_NEAREST_NEIGHBOR RSQRT SOFTMAX STRIDED_SLICE SUB SUM TANH TRANSPOSE TRANSPOSE_CONV";
 constexpr std::string_view kOnlyOnU85 =
     "CAST DIV EQUAL GATHER LESS LESS_EQUAL LOGICAL_AND LOGICAL_NOT LOGICAL_OR NOT_EQUAL REDUCE_ANY "
@@ -35,7 +37,8 @@ class Judge {
     const bool is_special = is_one_of(name, kOnlyOnU85);
     require(is_one_of(name, kOnBoth) || (is_u85_ && is_special), "Vela has no {} for it", name);
     if (!reason_.empty()) return reason_;
-    for (const ValueId id : {input(), result_}) tensor(id, !is_special && !is_one_of(name, kNeedingNoScales));
+    for (const ValueId id : {input(), result_})
+      tensor(id, !is_special && !is_one_of(name, kNeedingNoScales));
     if (!reason_.empty()) return reason_;
     if (is_one_of(name, "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV")) weights();
     if (name == "CONV_2D") convolution();
@@ -47,7 +50,8 @@ class Judge {
     if (name == "SOFTMAX") softmax();
     if (name == "STRIDED_SLICE") slice();
     if (name == "TRANSPOSE") transpose();
-    if (name == "GATHER") require(option(0) == 0, "it picks along axis {}, not the first", option(0));
+    if (name == "GATHER")
+      require(option(0) == 0, "it picks along axis {}, not the first", option(0));
     return reason_;
   }
 
@@ -81,10 +85,14 @@ class Judge {
 
   void tensor(ValueId id, bool needs_scales) {
     const Type& type = graph_.type_of(id);
-    require(!is_floating(type.dtype), "it {} {}, not codes", id == result_ ? "gives" : "takes", to_string(type.dtype));
-    require(static_sizes(type.shape).has_value(), "its shape, {}, is dynamic", to_string(type.shape));
-    require(!needs_scales || quantization_of(graph_, id), "its {} is not quantised", to_string(type.dtype));
-    require(type.dtype != DType::Int64 || is_u85_ || node_.name() == "ARG_MAX", "it has int64 elements");
+    require(!is_floating(type.dtype), "it {} {}, not codes", id == result_ ? "gives" : "takes",
+            to_string(type.dtype));
+    require(static_sizes(type.shape).has_value(), "its shape, {}, is dynamic",
+            to_string(type.shape));
+    require(!needs_scales || quantization_of(graph_, id), "its {} is not quantised",
+            to_string(type.dtype));
+    require(type.dtype != DType::Int64 || is_u85_ || node_.name() == "ARG_MAX",
+            "it has int64 elements");
   }
 
   void weights() {
@@ -98,7 +106,8 @@ class Judge {
     const int64_t run = node_.name() == "DEPTHWISE_CONV_2D" ? 1 : stored->numel() / channels;
     int64_t at = 0;
     stored->stream([&](Bytes chunk) {
-      for (const std::byte code : chunk) sums[at++ / run % channels] += std::abs(static_cast<int8_t>(code));
+      for (const std::byte code : chunk)
+        sums[at++ / run % channels] += std::abs(static_cast<int8_t>(code));
     });
     require_at_most("sum of a channel's absolute weights", std::ranges::max(sums), most);
   }
@@ -119,14 +128,16 @@ class Judge {
     const Ints in = image(input());
     const Ints kernel = sizes(operand(1));
     const auto [across, down] = std::pair(option(1), option(2));
-    const bool is_along_one_axis = (down == 1 && in[1] * kernel[1] == 1) || (across == 1 && in[2] * kernel[2] == 1);
+    const bool is_along_one_axis =
+        (down == 1 && in[1] * kernel[1] == 1) || (across == 1 && in[2] * kernel[2] == 1);
     require(is_u85_ || (stride() <= 2 && (across == down || is_along_one_axis)),
             "its stride, {} by {}, is neither 1 nor 2 along both axes", down, across);
   }
 
   void pool() {
     const auto [width, height] = std::pair(option(3), option(4));
-    require(is_u85_ || stride() <= 3 || option(0) != kSame, "its stride, {}, is above 3, and it is padded", stride());
+    require(is_u85_ || stride() <= 3 || option(0) != kSame,
+            "its stride, {}, is above 3, and it is padded", stride());
     if (node_.name() == "AVERAGE_POOL_2D" && option(0) == kSame)
       require_at_most("padded window", std::max(width, height), 8);
     require_at_most("window's height", height, 256);
@@ -141,12 +152,16 @@ class Judge {
     const int64_t corner = is_bilinear ? option(2) : 0;
     const auto factor = [&](size_t axis) {
       const int64_t from = in[axis] - corner;
-      return from == 0 ? out[axis] : (out[axis] - corner) % from == 0 ? (out[axis] - corner) / from : 0;
+      return from == 0                          ? out[axis]
+             : (out[axis] - corner) % from == 0 ? (out[axis] - corner) / from
+                                                : 0;
     };
     const int64_t most = is_u85_ ? 1024 << corner : is_bilinear && corner == 0 ? 2 : 8;
     for (const int64_t each : {factor(1), factor(2)})
-      require(std::has_single_bit(static_cast<uint64_t>(each)) && each <= most, "its factor is no power of 2 up to {}", most);
-    require(is_u85_ || factor(1) == factor(2) || out[1] == 1 || out[2] == 1, "its factors, {} and {}, differ", factor(1), factor(2));
+      require(std::has_single_bit(static_cast<uint64_t>(each)) && each <= most,
+              "its factor is no power of 2 up to {}", most);
+    require(is_u85_ || factor(1) == factor(2) || out[1] == 1 || out[2] == 1,
+            "its factors, {} and {}, differ", factor(1), factor(2));
   }
 
   void mean() {
@@ -160,7 +175,8 @@ class Judge {
               "it reduces the channels, and no axis of its image is 1");
       count *= in[axis];
     }
-    require_at_most("number of terms", count, graph_.dtype_of(input()) == DType::Int8 ? 1 << 24 : 1 << 16);
+    require_at_most("number of terms", count,
+                    graph_.dtype_of(input()) == DType::Int8 ? 1 << 24 : 1 << 16);
   }
 
   void softmax() {
@@ -173,7 +189,8 @@ class Judge {
     const Ints steps = parameter(3);
     for (int64_t axis = 0; axis < std::ssize(steps); ++axis) {
       const int64_t from_end = std::ssize(steps) - axis;
-      require(steps[axis] == 1 || from_end == 2 || from_end == 3, "it has a step along the batch or the channels");
+      require(steps[axis] == 1 || from_end == 2 || from_end == 3,
+              "it has a step along the batch or the channels");
     }
   }
 

@@ -26,7 +26,8 @@ bool has_float64_tensor(const Program& source) {
   const Graph& graph = source.graph;
   bool is_found = false;
   const auto look_at = [&](ValueId id) {
-    is_found = is_found || (id && real_dtype(graph.dtype_of(id)) == DType::Float64 && !graph.is_number(id));
+    is_found = is_found ||
+               (id && real_dtype(graph.dtype_of(id)) == DType::Float64 && !graph.is_number(id));
   };
   graph.for_each_node([&](const Node& node) {
     if (is_one_of(node.op->domain(), "quantized_decomposed torchao")) return;
@@ -40,7 +41,8 @@ void check_dtypes(Lowered& lowered) {
   const Graph& graph = lowered.program.graph;
   const auto check = [&](ValueId id) {
     if (tensor_type(graph.dtype_of(id)) || has_errors(lowered.findings)) return;
-    lowered.findings.push_back({kNoRuleFits, "LiteRT has no dtype " + to_string(graph.dtype_of(id))});
+    lowered.findings.push_back(
+        {kNoRuleFits, "LiteRT has no dtype " + to_string(graph.dtype_of(id))});
   };
   std::ranges::for_each(graph.main().inputs, check);
   for_each_value(graph.main().outputs, check);
@@ -76,7 +78,8 @@ Lowered Lowering::lower(const Program& source, std::vector<Attempt>* attempts) c
     plan.keeps_attention = true;
     plan.passes = {std::bind_front(&WeightQuantizer::quantize, quantizer_), spell_out_attention};
   }
-  if (settings_.has(kChannelsLast.option)) plan.passes.push_back(with_channels_last(settings_[kChannelsLast]));
+  if (settings_.has(kChannelsLast.option))
+    plan.passes.push_back(with_channels_last(settings_[kChannelsLast]));
   plan.passes.insert(plan.passes.end(), {lay_out_channels_last, fuse_kernels});
   Target last = target;
   last.loses_nan = nullptr;
@@ -92,7 +95,8 @@ Lowered Lowering::lower(const Program& source, std::vector<Attempt>* attempts) c
   }
   remove_checks(lowered.program.graph);
   check_dtypes(lowered);
-  if (settings_[kIntegerIo]) std::ranges::move(use_integer_io(lowered.program), std::back_inserter(lowered.findings));
+  if (settings_[kIntegerIo])
+    std::ranges::move(use_integer_io(lowered.program), std::back_inserter(lowered.findings));
   return lowered;
 }
 

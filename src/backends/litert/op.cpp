@@ -152,8 +152,7 @@ Quantization quantization_of(Tensor x) { return quantization_of(graph(), x.id())
 
 Tensor as_quantized(Tensor codes, const Quantization& quantization) {
   if (quantization_of(codes) == quantization) return codes;
-  Op copy = is_constant(codes) ? Op(kDeclaration, {codes})
-                               : reshaping(codes, codes.shape());
+  Op copy = is_constant(codes) ? Op(kDeclaration, {codes}) : reshaping(codes, codes.shape());
   return copy.quantized(quantization, codes.dtype()).outputs({codes.type()})[0];
 }
 
@@ -174,7 +173,8 @@ bool follows_layer(Tensor x) {
 }
 
 Tensor kept_narrow(Tensor x) {
-  const std::optional<Constant> narrow = is_constant(x) ? constant_of(x).narrow_form() : std::nullopt;
+  const std::optional<Constant> narrow =
+      is_constant(x) ? constant_of(x).narrow_form() : std::nullopt;
   if (!narrow || narrow->dtype != DType::Float16) return x;
   return Op("DEQUANTIZE", {constant_like(x, narrow)}).since(3).yielding(x.dtype()).like(x);
 }

@@ -20,14 +20,18 @@ constexpr uint64_t kLengthBytes = sizeof(flatbuffers::uoffset_t);
 /// More than the tables of a buffer and its padding take.
 constexpr uint64_t kBufferOverhead = 64;
 
-flatbuffers::voffset_t field(flatbuffers::voffset_t index) { return flatbuffers::FieldIndexToOffset(index); }
+flatbuffers::voffset_t field(flatbuffers::voffset_t index) {
+  return flatbuffers::FieldIndexToOffset(index);
+}
 
 class Buffers {
  public:
-  explicit Buffers(ModelTables& model) : constants_(model.pool.constants()), order_(constants_.size()) {
+  explicit Buffers(ModelTables& model)
+      : constants_(model.pool.constants()), order_(constants_.size()) {
     // Readers that infer shapes want the small ones inside.
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::stable_sort(order_, {}, [&](size_t i) { return constants_[i].constant.byte_size(); });
+    std::ranges::stable_sort(order_, {},
+                             [&](size_t i) { return constants_[i].constant.byte_size(); });
     std::vector<Ref> tables(constants_.size() + 1);
     tables[0] = model.table();
     const Ref placeholder = model.no_items();
@@ -35,7 +39,8 @@ class Buffers {
     for (const size_t i : order_) {
       const uint64_t bytes = constants_[i].constant.byte_size();
       end += bytes;
-      tables[i + 1] = end < INT32_MAX ? model.table(placeholder) : model.table(Ref(), uint64_t{1}, bytes);
+      tables[i + 1] =
+          end < INT32_MAX ? model.table(placeholder) : model.table(Ref(), uint64_t{1}, bytes);
     }
     vector = model.vector(tables);
   }
@@ -45,18 +50,21 @@ class Buffers {
     constexpr flatbuffers::voffset_t kBuffersField = 4;
     using Table = flatbuffers::Table;
     tables.resize(align_up(tables.size(), kAlignment));
-    auto* buffers = flatbuffers::GetMutableRoot<Table>(tables.data())
-                        ->GetPointer<flatbuffers::Vector<flatbuffers::Offset<Table>>*>(field(kBuffersField));
+    auto* buffers =
+        flatbuffers::GetMutableRoot<Table>(tables.data())
+            ->GetPointer<flatbuffers::Vector<flatbuffers::Offset<Table>>*>(field(kBuffersField));
     FilePlan data;
     for (const size_t i : order_) {
       const Constant& constant = constants_[i].constant;
-      data.append(std::string(align_up(data.size() + kLengthBytes, kAlignment) - data.size() - kLengthBytes, '\0'));
+      data.append(std::string(
+          align_up(data.size() + kLengthBytes, kAlignment) - data.size() - kLengthBytes, '\0'));
       data.append(little_endian(static_cast<flatbuffers::uoffset_t>(constant.byte_size())));
       const uint64_t offset = tables.size() + data.append(constant);
       Table* buffer = buffers->GetMutableObject(static_cast<flatbuffers::uoffset_t>(i + 1));
       if (uint8_t* reference = buffer->GetAddressOf(field(0))) {
         const auto from = static_cast<uint64_t>(reinterpret_cast<char*>(reference) - tables.data());
-        flatbuffers::WriteScalar(reference, static_cast<flatbuffers::uoffset_t>(offset - kLengthBytes - from));
+        flatbuffers::WriteScalar(reference,
+                                 static_cast<flatbuffers::uoffset_t>(offset - kLengthBytes - from));
       } else {
         buffer->SetField(field(1), offset);
       }
@@ -78,17 +86,20 @@ class Buffers {
 
 }  // namespace
 
-std::vector<WrittenFile> write_model(std::span<const NamedProgram> methods, const std::string& path) {
+std::vector<WrittenFile> write_model(std::span<const NamedProgram> methods,
+                                     const std::string& path) {
   ModelTables model;
   model.subgraphs.resize(methods.size());
   std::vector<Ref> signatures;
   for (const auto& [name, program] : methods)
-    signatures.push_back(encode_method(model, *program, name, static_cast<uint32_t>(signatures.size())));
+    signatures.push_back(
+        encode_method(model, *program, name, static_cast<uint32_t>(signatures.size())));
   encode_initializer(model);
   std::vector<Ref> entries;
   for (const auto& [key, value] : methods[0].program->metadata) {
     const Ref name = model.text(key);
-    entries.push_back(model.table(name, model.buffer_for(Constant::from_bytes(DType::UInt8, {std::ssize(value)}, value))));
+    entries.push_back(model.table(
+        name, model.buffer_for(Constant::from_bytes(DType::UInt8, {std::ssize(value)}, value))));
   }
   const Ref codes = model.vector(model.codes);
   const Ref subgraphs = model.vector(model.subgraphs);
@@ -96,7 +107,8 @@ std::vector<WrittenFile> write_model(std::span<const NamedProgram> methods, cons
   const Ref metadata = model.vector(entries);
   const Ref definitions = model.vector(signatures);
   const Buffers buffers(model);
-  const Ref root = model.table(kSchemaVersion, codes, subgraphs, description, buffers.vector, Ref(), metadata, definitions);
+  const Ref root = model.table(kSchemaVersion, codes, subgraphs, description, buffers.vector, Ref(),
+                               metadata, definitions);
   const FilePlan file = buffers.behind(model.finish(root, "TFL3"));
   file.write(path);
   return {{path, file.size()}};

@@ -95,6 +95,8 @@ LoweredModel lower_at(const Program& source, const Settings& settings, int opset
       settings);
   target.fusions = &weight_fusions();
   target.loses_nan = loses_nan;
+  target.has_float8 = true;
+  target.skips_empty_calls = true;
   if (settings.has(kRuntime.option))
     target.rules.insert(target.rules.begin(), &own_product_rules());
   if (attempts != nullptr) attempts->clear();

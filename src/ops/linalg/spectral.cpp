@@ -1,8 +1,9 @@
 // Functions of singular values and eigenvalues, by one-sided Jacobi rotations in float64. The
-// vectors themselves are withheld: their signs would not be those that LAPACK picks.
+// signs of the vectors are open, and need not be those that LAPACK picks.
 
 #include <limits>
 
+#include "ir/builder.h"
 #include "ops/core/control.h"
 #include "ops/linalg/matrix.h"
 #include "ops/ops.h"
@@ -89,9 +90,38 @@ Svd decompose_symmetric(Tensor lower) {
   return {shifted.v, shifted.values - shift, shifted.v};
 }
 
-Tensor eigvalsh(Tensor a, std::string_view triangle) {
+/// The values in ascending order, and the vectors.
+Tensors eigh(Tensor a, std::string_view triangle) {
   const Svd parts = decompose_symmetric(triangle == "U" || triangle == "u" ? transposed(a) : a);
-  return cast(call("aten::flip", {squeeze(parts.values, -2), Ints{-1}}), a.dtype());
+  const auto ascending = [&](Tensor x) {
+    return cast(call("aten::flip", {x, Ints{-1}}), a.dtype());
+  };
+  return {ascending(squeeze(parts.values, -2)), ascending(parts.v)};
+}
+
+/// Singular vectors, with unit vectors for the values that are 0, and to a square if `is_full`.
+Tensor basis(Tensor vectors, bool is_full = false) {
+  const Tensors qr =
+      call_many("aten::linalg_qr",
+                {vectors, Builder::current().context().intern(is_full ? "complete" : "reduced")});
+  // QR changes the other vectors only in sign.
+  const Tensor lengths = call("aten::constant_pad_nd",
+                              {diagonal_of(qr[1]), Shape{0, qr[0].size(-1) - vectors.size(-1)}, 1});
+  return where(unsqueeze(lengths, -2) < 0, -qr[0], qr[0]);
+}
+
+/// `u`, the values and `v`.
+Tensors svd(Tensor a, bool is_full) {
+  const Svd parts = decompose(a);
+  return {cast(basis(parts.u, is_full), a.dtype()), cast(squeeze(parts.values, -2), a.dtype()),
+          cast(basis(parts.v, is_full), a.dtype())};
+}
+
+Tensors linalg_svd(Tensor a, bool is_full, bool with_vectors) {
+  const Tensors parts = svd(a, is_full);
+  const Tensor nothing = full({0}, 0, a.dtype());
+  return {with_vectors ? parts[0] : nothing, parts[1],
+          with_vectors ? transposed(parts[2]) : nothing};
 }
 
 /// `left diag(values) right^T`.
@@ -106,10 +136,7 @@ Tensor symmetric_root(Tensor a) {
 
 Tensors polar(Tensor a) {
   const Svd parts = decompose(a);
-  // QR gives unit vectors for the values that are 0, and changes no others but in sign.
-  const Tensors qr = call_many("aten::linalg_qr", {parts.u});
-  const Tensor signs = where(unsqueeze(diagonal_of(qr[1]), -2) < 0, -1, 1);
-  return {compose(qr[0], signs, parts.v, a.dtype()),
+  return {cast(matmul(basis(parts.u), transposed(parts.v)), a.dtype()),
           compose(parts.v, parts.values, parts.v, a.dtype())};
 }
 
@@ -146,17 +173,20 @@ Tensor linalg::singular_values(Tensor a) {
 
 void add_spectral_rules(RuleSet& rules) {
   rules.add("aten::linalg_svdvals", singular_values);
-  rules.add("aten::linalg_eigvalsh", eigvalsh);
-  for (const std::string_view op : {"aten::linalg_svd", "aten::_linalg_svd", "aten::svd"}) {
-    rules.add(op, [](Tensor a, const Arg&, const Arg&) {
-      return Tensors{Tensor(), singular_values(a), Tensor()};
-    });
-  }
-  for (const std::string_view op : {"aten::linalg_eigh", "aten::_linalg_eigh"}) {
-    rules.add(op, [](Tensor a, std::string_view triangle, const Arg& /*with_vectors*/) {
-      return Tensors{eigvalsh(a, triangle), Tensor()};
-    });
-  }
+  rules.add("aten::linalg_eigvalsh",
+            [](Tensor a, std::string_view triangle) { return eigh(a, triangle)[0]; });
+  rules.add("aten::linalg_eigh", eigh);
+  rules.add("aten::_linalg_eigh", [](Tensor a, std::string_view triangle, bool with_vectors) {
+    const Tensors parts = eigh(a, triangle);
+    return Tensors{parts[0], with_vectors ? parts[1] : full({0}, 0, a.dtype())};
+  });
+  rules.add("aten::_linalg_svd", linalg_svd);
+  rules.add("aten::linalg_svd",
+            [](Tensor a, bool is_full) { return linalg_svd(a, is_full, true); });
+  rules.add("aten::svd", [](Tensor a, bool is_reduced, bool with_vectors) {
+    const Tensors parts = svd(a, !is_reduced || !with_vectors);
+    return with_vectors ? parts : Tensors{full_like(parts[0], 0), parts[1], full_like(parts[2], 0)};
+  });
   rules.add("aten::linalg_matrix_sqrth", symmetric_root);
   rules.add("aten::linalg_polar", polar);
   for (const std::string_view op :

@@ -1,15 +1,19 @@
 // The logarithm of the gamma function, and its derivatives. Each steps up to where Stirling's
 // series holds, and reflects negative arguments.
 
+#include <array>
+
 #include "ops/special/numerics.h"
 
 namespace pt2c {
 namespace {
 
+constexpr std::array kBernoulliNumbers{1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
+                                       5.0 / 66, -691.0 / 2730, 7.0 / 6};
+
 /// The sum of `weight(n) * B(n) / x ** (n - 2)` for n = 2, 4, ..., with Bernoulli numbers B.
 Tensor bernoulli_series(Tensor x, const std::function<double(double)>& weight) {
-  std::vector<double> coefficients{1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
-                                   5.0 / 66, -691.0 / 2730, 7.0 / 6};
+  std::vector<double> coefficients(kBernoulliNumbers.begin(), kBernoulliNumbers.end());
   double order = 0;
   for (double& coefficient : coefficients) coefficient *= weight(order += 2);
   return polynomial(reciprocal(x * x), coefficients);
@@ -60,6 +64,38 @@ Tensor hurwitz_zeta(int64_t power, Tensor x) {
          pow(z, 1 - s) * (1 / (s - 1) + (0.5 + series / z) / z);
 }
 
+/// The same for powers that vary, each with a series of its own.
+Tensor varying_zeta(Tensor power, Tensor x) {
+  constexpr int kSteps = 12;
+  const Tensor z = x + kSteps;
+  Tensor series = 1 / (power - 1) + 0.5 / z;
+  Tensor factor = power / (z * z * 2);
+  double order = 2;
+  for (const double number : kBernoulliNumbers) {
+    series = series + factor * number;
+    factor =
+        factor * (power + (order - 1)) * (power + order) / (z * z * ((order + 1) * (order + 2)));
+    order += 2;
+  }
+  const Tensor first = pow(z, 1 - power);
+  const Tensor steps = pow(unsqueeze(x, -1) + cast(iota(kSteps), x.dtype()), unsqueeze(-power, -1));
+  return sum(steps, {-1}) + where(first == 0, 0, first * series);
+}
+
+Tensor zeta(Tensor given_power, Tensor given) {
+  const DType dtype = promoted_type({given_power, given}, Promote::IntToFloat);
+  const Tensor power = cast(cast(given_power, dtype), DType::Float64);
+  const Tensor x = cast(cast(given, dtype), DType::Float64);
+  const auto sum_from = [&](Tensor start) { return varying_zeta(power, start); };
+  // Below zero, a power must be whole, and the terms split into those of either sign.
+  const Tensor sign =
+      where(floor(power) == power, 1 - cast(fmod(power, 2), DType::Float64) * 2, NAN);
+  const Tensor negative_terms = (sum_from(ceil(x) - x) - sum_from(1 - x)) * sign;
+  const Tensor total = sum_from(where(x < 0, x - floor(x), x)) + where(x < 0, negative_terms, 0);
+  const Tensor regular = where(is_pole(x), INFINITY, where(isinf(x) | isinf(power), NAN, total));
+  return cast(where(power == 1, INFINITY, where(power < 1, NAN, regular)), dtype);
+}
+
 /// PyTorch rounds the angle to the dtype, which leaves large finite values at the poles.
 Tensor trigamma(Tensor x) {
   const Tensor wide = cast(x, DType::Float64);
@@ -107,6 +143,9 @@ void add_special_gamma_rules(RuleSet& rules) {
   add_in_float64(rules, "aten::lgamma", lgamma);
   add_in_float64(rules, "aten::digamma", digamma);
   rules.add("aten::polygamma", polygamma);
+  for (const std::string_view op :
+       {"aten::special_zeta", "aten::special_zeta.self_scalar", "aten::special_zeta.other_scalar"})
+    rules.add(op, zeta);
   rules.add("aten::mvlgamma", mvlgamma, Promote::OpMath);
 }
 

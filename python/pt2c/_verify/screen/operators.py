@@ -11,6 +11,8 @@ from pt2c._verify.screen.texts import refuse
 _FUNCTIONS = re.compile(
     r"_operator\.(getitem|add|sub|mul|truediv|floordiv|mod|pow|neg|pos|abs|[lr]shift"
     r"|eq|ne|[lg][te]|and_|or_|xor|not_)|math\.[a-z]\w*|torch\._?sym_[a-z0-9]+"
+    r"|torch\._functorch\.predispatch\.(_(add|remove)_batch_dim|_vmap_(in|de)crement_nesting"
+    r"|lazy_load_decompositions)"
     r"|torch\.ops\.higher_order\.(associative_scan|auto_functionalized(_v2)?|cond|map_impl|out_dtype"
     r"|scan|while_loop|with_effects|wrap_with_autocast|wrap_with_set_grad_enabled)"
 )

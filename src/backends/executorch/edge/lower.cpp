@@ -18,17 +18,27 @@
 namespace pt2c::edge {
 namespace {
 
-void check_boundary(const Program& source, Lowered& lowered) {
+/// The driver takes a complex input as pairs. The runtime has complex tensors, if next to no
+/// kernels.
+void take_complex_inputs(const Program& source, Program& lowered) {
+  Graph& graph = lowered.graph;
+  const Operator* split = &graph.context().operator_named("aten::view_as_real_copy");
+  auto own = lowered.inputs.begin();
   for (const Input& input : source.inputs) {
+    if (input.is_weight()) continue;
+    Arg& taken = (own++)->value;
     const ValueId id = input.value.value();
-    if (input.is_weight() || !id || !is_complex(source.graph.dtype_of(id))) continue;
-    lowered.findings.push_back(
-        {kNoRuleFits,
-         fmt::format("the input {} is complex, and a .pte file has no such dtype", input.name),
-         nullptr,
-         {},
-         "pass torch.view_as_real of it, and call torch.view_as_complex in the model"});
+    if (!id || !is_complex(source.graph.dtype_of(id))) continue;
+    const ValueId given = graph.add_value(source.graph.type_of(id), input.name);
+    std::ranges::replace(graph.main().inputs, taken.value(), given);
+    graph.add_node(Graph::kMain, {.op = split, .args = {given}, .results = {taken.value()}});
+    std::vector<NodeId>& nodes = graph.main().nodes;
+    std::rotate(nodes.begin(), nodes.end() - 1, nodes.end());
+    taken = given;
   }
+}
+
+void check_boundary(Lowered& lowered) {
   const Graph& graph = lowered.program.graph;
   const DTypeSet copied = kernel_of("dim_order_ops::_clone_dim_order")->dtypes;
   const auto check = [&](ValueId id) {
@@ -93,11 +103,12 @@ Target target() {
 }
 
 Lowered as_edge(const Program& source, Lowered lowered) {
-  check_boundary(source, lowered);
+  check_boundary(lowered);
   if (has_errors(lowered.findings)) return lowered;
   unwrap_scalar_outputs(source, lowered.program.graph);
   lowered.program.dialect = "EDGE";
   hold_to_dialect(lowered.program.graph);
+  take_complex_inputs(source, lowered.program);
   return lowered;
 }
 

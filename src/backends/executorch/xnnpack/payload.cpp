@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "backends/flat_tables.h"
 #include "backends/executorch/xnnpack/op.h"
+#include "backends/flat_tables.h"
 #include "base/text.h"
 #include "ir/fingerprint.h"
 
@@ -245,7 +245,7 @@ class PayloadEncoder : Tables {
     const auto size = static_cast<uint32_t>(flatbuffer.size());
     std::string header = little_endian(uint32_t{0}) + "XH00" +
                          little_endian(kHeaderBytes, kPaddedHeaderBytes, size,
-                                            kPaddedHeaderBytes + size, uint64_t{0});
+                                       kPaddedHeaderBytes + size, uint64_t{0});
     header.resize(kPaddedHeaderBytes);
     return header + flatbuffer;
   }

@@ -8,11 +8,13 @@ namespace pt2c::litert {
 namespace {
 
 /// By their numbers in the schema.
-constexpr std::pair<double, double> kActivations[] = {{-INFINITY, INFINITY}, {0, INFINITY}, {-1, 1}, {0, 6}};
+constexpr std::pair<double, double> kActivations[] = {
+    {-INFINITY, INFINITY}, {0, INFINITY}, {-1, 1}, {0, 6}};
 
 Tensor within(Tensor codes, int64_t low, int64_t high) {
   const auto limit = [&](std::string_view builtin, int64_t code) {
-    const Tensor bound = as_quantized(constant(Ints{code}, {}, codes.dtype()), quantization_of(codes));
+    const Tensor bound =
+        as_quantized(constant(Ints{code}, {}, codes.dtype()), quantization_of(codes));
     codes = Op(builtin, {codes, bound}).moving().like(codes);
   };
   if (low > integer_min(codes.dtype())) limit("MAXIMUM", low);
@@ -24,10 +26,12 @@ Tensor within(Tensor codes, int64_t low, int64_t high) {
 
 Quantization quantization_for(const Quantizer& quantizer) {
   const auto scale = static_cast<float>(quantizer.scale);
-  require(quantizer.dtype == DType::Int8 || (quantizer.dtype == DType::Int16 && quantizer.zero == 0),
-          "its codes are neither int8 nor symmetric int16");
-  require(std::isnormal(scale) && scale > 0 && quantizer.zero >= INT8_MIN && quantizer.zero <= INT8_MAX,
-          "its scale or its zero point is out of range");
+  require(
+      quantizer.dtype == DType::Int8 || (quantizer.dtype == DType::Int16 && quantizer.zero == 0),
+      "its codes are neither int8 nor symmetric int16");
+  require(
+      std::isnormal(scale) && scale > 0 && quantizer.zero >= INT8_MIN && quantizer.zero <= INT8_MAX,
+      "its scale or its zero point is out of range");
   return {scale, quantizer.zero};
 }
 
@@ -49,7 +53,8 @@ Tensor requantized(Tensor codes, const Quantizer& wanted) {
   return within(codes, wanted.low, wanted.high);
 }
 
-Ending::Ending(const FusedCall& call) : quantizer_(call.quantizer), low_(call.low), high_(call.high) {
+Ending::Ending(const FusedCall& call)
+    : quantizer_(call.quantizer), low_(call.low), high_(call.high) {
   const auto bound = [&](double value) {
     if (!quantizer_) return value;
     Quantizer unbounded = *quantizer_;
@@ -72,7 +77,8 @@ Ending::Ending(const FusedCall& call) : quantizer_(call.quantizer), low_(call.lo
 
 Tensor Ending::emit(Op op, const Shape& shape) const {
   if (quantizer_) {
-    const Tensor codes = op.quantized(quantization_for(*quantizer_), quantizer_->dtype).shaped(shape);
+    const Tensor codes =
+        op.quantized(quantization_for(*quantizer_), quantizer_->dtype).shaped(shape);
     return within(codes, static_cast<int64_t>(low_), static_cast<int64_t>(high_));
   }
   Tensor y = op.shaped(shape);

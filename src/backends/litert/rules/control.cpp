@@ -29,7 +29,8 @@ Tensors if_else(Tensor condition, const Arg& then, const Arg& otherwise) {
 }
 
 Tensor with_row(Tensor rows, Tensor row, Tensor step) {
-  const Tensor start = cat({reshape(cast(step, DType::Int32), {1}), vector_of(Shape(row.shape().size(), 0))}, 0);
+  const Tensor start =
+      cat({reshape(cast(step, DType::Int32), {1}), vector_of(Shape(row.shape().size(), 0))}, 0);
   return Op("DYNAMIC_UPDATE_SLICE", {rows, unsqueeze(row, 0)}, {start}).like(rows);
 }
 
@@ -38,7 +39,8 @@ Tensors loop(MaybeTensor count, Tensor condition, const Tensors& carried, const 
   Builder& builder = Builder::current();
   const Types results = result_types();
   Types given;
-  for (const Arg& output : builder.graph()[body.block()].outputs) given.push_back(tensor_of(output).type());
+  for (const Arg& output : builder.graph()[body.block()].outputs)
+    given.push_back(tensor_of(output).type());
   Tensors state{cast(0, DType::Int64), condition};
   state.insert(state.end(), carried.begin(), carried.end());
   const auto taken = std::ssize(state);
@@ -64,10 +66,12 @@ Tensors loop(MaybeTensor count, Tensor condition, const Tensors& carried, const 
   return {all.begin() + 2, all.end()};
 }
 
-/// No builtin raises an error, but GATHER_ND fails beyond its table. Its result names the condition.
+/// No builtin raises an error, but GATHER_ND fails beyond its table. Its result names the
+/// condition.
 Tensors gather_or_fail(Tensor condition, std::string_view message) {
   const Tensor index = reshape(cast(!condition, DType::Int32), {1, 1});
-  const Tensor outcome = Op("GATHER_ND", {constant(std::vector{0.0}, {1}, DType::Float32)}, {index}).shaped({1});
+  const Tensor outcome =
+      Op("GATHER_ND", {constant(std::vector{0.0}, {1}, DType::Float32)}, {index}).shaped({1});
   Builder& builder = Builder::current();
   std::string_view& name = builder.graph()[outcome.id()].name;
   if (name.empty()) name = builder.context().keep("check failed: " + std::string(message));

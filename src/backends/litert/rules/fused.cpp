@@ -10,7 +10,8 @@ namespace {
 /// The ranges of scales are those of XNNPACK, which the runtime hands these operators to.
 Tensor arithmetic(std::string_view builtin, const FusedCall& call) {
   const auto operand = [&](size_t i) {
-    return call.quantizer ? codes_of(inlined_call(kDequantize, call.args[i])) : value_of(call.args[i]);
+    return call.quantizer ? codes_of(inlined_call(kDequantize, call.args[i]))
+                          : value_of(call.args[i]);
   };
   const Tensor a = operand(0);
   const Tensor b = operand(1);
@@ -22,10 +23,12 @@ Tensor arithmetic(std::string_view builtin, const FusedCall& call) {
     require(a.dtype() == result->dtype && b.dtype() == result->dtype, "its codes differ in width");
     const auto [first, second] = std::pair(quantization_of(a).scale, quantization_of(b).scale);
     if (builtin == "MUL") {
-      require_rescaling(first * second / result->scale, a.dtype() == DType::Int8 ? 0x1p-16 : 0x1p-31, 0x1p8);
+      require_rescaling(first * second / result->scale,
+                        a.dtype() == DType::Int8 ? 0x1p-16 : 0x1p-31, 0x1p8);
       op.since(first * second >= result->scale ? 3 : 1);
     } else {
-      for (const double scale : {first, second}) require_rescaling(scale / result->scale, 0x1p-10, 0x1p8);
+      for (const double scale : {first, second})
+        require_rescaling(scale / result->scale, 0x1p-10, 0x1p8);
       constexpr bool kScalesArePowersOfTwo = false;
       op.with({ending.activation(), kScalesArePowersOfTwo});
     }
@@ -55,7 +58,8 @@ Tensor lower_fused() {
   const FusedCall call = FusedCall::from(current_operator().name, current_arguments());
   const DType dtype = result_types()[0].dtype;
   const bool has_codes = call.quantizer || call.op == "aten::max_pool2d";
-  require(has_codes || compute_type(dtype) == DType::Float32, "it computes neither in float32 nor on codes");
+  require(has_codes || compute_type(dtype) == DType::Float32,
+          "it computes neither in float32 nor on codes");
   return cast(kKernels.at(call.op)(call), dtype);
 }
 

@@ -42,14 +42,17 @@ Tensor with_nans(Tensor y, Tensor x, const Windows& windows) {
 bool is_rectified(Tensor x) {
   const std::optional<BuiltinNode> node = producer_of(Builder::current().graph(), x.id());
   if (!node) return false;
-  const auto rectifies = [](const Arg& activation) { return activation == Arg(1) || activation == Arg(3); };
+  const auto rectifies = [](const Arg& activation) {
+    return activation == Arg(1) || activation == Arg(3);
+  };
   return node->name() == "RELU" || (node->name() == "CONV_2D" && rectifies(node->options()[3]));
 }
 
 /// The floats or the codes that a call takes. Refuses if a clamp is fused into it.
 Tensor image_of(const FusedCall& call) {
   require(!call.is_clamped(), "it has a clamp");
-  return call.quantizer ? codes_of(inlined_call(kDequantize, call.args[0])) : value_of(call.args[0]);
+  return call.quantizer ? codes_of(inlined_call(kDequantize, call.args[0]))
+                        : value_of(call.args[0]);
 }
 
 /// Each window's sum over `count`, in the quantisation of the result: an average pool has only that
@@ -60,8 +63,11 @@ Tensor mean_by_convolving(const FusedCall& call, const Windows& windows, Dim cou
   const Tensor ones = constant(Ints(sizes[0] * sizes[2] * sizes[3], 1), sizes, DType::Int8);
   const Quantizer share{1 / static_cast<double>(fixed(count, "the window"))};
   FusedCall layer = call;
-  layer.args = {call.args[0], inlined(kDequantize, share.on(ones)), {}, call.args[2], call.args[3],
-                Ints{1, 1},   false, Ints{0, 0}, channels};
+  layer.args = {call.args[0], inlined(kDequantize, share.on(ones)),
+                {},           call.args[2],
+                call.args[3], Ints{1, 1},
+                false,        Ints{0, 0},
+                channels};
   return convolution(layer);
 }
 
@@ -97,7 +103,8 @@ Padded padded(Tensor x, const Windows& windows, Scalar filler, bool may_be_same)
     const Dim size = x.size(axis);
     const Dim count = window.count(size);
     const Dim reached = (count - 1) * window.stride + window.extent() - window.padding - size;
-    amounts.insert(amounts.end(), {window.padding, reached.is_static() ? max(reached, 0) : window.end_padding(size)});
+    amounts.insert(amounts.end(), {window.padding, reached.is_static() ? max(reached, 0)
+                                                                       : window.end_padding(size)});
     is_same = is_same && is_same_padding(window, size, window.padding, count);
   }
   if (margins_of(x, amounts).empty()) return {x};
@@ -108,8 +115,9 @@ Padded padded(Tensor x, const Windows& windows, Scalar filler, bool may_be_same)
 Tensor max_pool(const FusedCall& call) {
   require(!call.quantizer, "it is quantised");
   const Tensor x = image_of(call);
-  const Windows windows = windows_of(2, sizes_in(call.args[1]), sizes_in(call.args[2]),
-                                     sizes_in(call.args[3]), sizes_in(call.args[4]), call.args[5].boolean());
+  const Windows windows =
+      windows_of(2, sizes_in(call.args[1]), sizes_in(call.args[2]), sizes_in(call.args[3]),
+                 sizes_in(call.args[4]), call.args[5].boolean());
   require(product(each(windows, &Window::dilation)).is(1), "it is dilated");
   const Scalar lowest = !is_floating(x.dtype()) ? Scalar(integer_min(x.dtype()))
                         : is_rectified(x)       ? Scalar(0)
@@ -129,7 +137,8 @@ Tensor average_pool(const FusedCall& call) {
            (counts_padding || windows[i].padding.is(0));
   };
   const bool has_whole_windows = is_whole(0) && is_whole(1);
-  const Padded in = padded(x, windows, quantization_of(x).zero, !counts_padding && divisor.is_none());
+  const Padded in =
+      padded(x, windows, quantization_of(x).zero, !counts_padding && divisor.is_none());
   const bool is_plain = divisor.is_none() && (has_whole_windows || in.mode == Padded::kSame);
   if (call.quantizer) {
     if (is_plain && quantization_for(*call.quantizer) == quantization_of(x))
@@ -147,7 +156,8 @@ Tensor average_pool(const FusedCall& call) {
 
 Tensor resize_bilinear(const FusedCall& call) {
   const bool aligns_corners = call.args[2].boolean();
-  require(!call.quantizer || quantization_for(*call.quantizer).scale >= quantization_of(image_of(call)).scale,
+  require(!call.quantizer ||
+              quantization_for(*call.quantizer).scale >= quantization_of(image_of(call)).scale,
           "its result has finer steps than its operand");
   return resized_by("RESIZE_BILINEAR", call, aligns_corners ? Arg() : call.args[3],
                     {{}, {}, aligns_corners, !aligns_corners}, aligns_corners ? 1 : 3);

@@ -42,7 +42,8 @@ Tensor take_elements(Tensor x, int64_t axis, Tensor index) {
 /// `x`, where the slices along `axis` that the vector `places` names are those of `source`. LiteRT
 /// only scatters by adding, so each slice of `x` looks up the last one that is to replace it.
 Tensor overwrite(Tensor x, int64_t axis, Tensor places, Tensor source) {
-  if (may_be_zero(places.size(0))) source = cat({source, narrow(x, axis, 0, min(x.size(axis), 1))}, axis);
+  if (may_be_zero(places.size(0)))
+    source = cat({source, narrow(x, axis, 0, min(x.size(axis), 1))}, axis);
   const Tensor turns = cast(iota(places.size(0)), DType::Int32);
   const Tensor last =
       Op("UNSORTED_SEGMENT_MAX", {turns}, {cast(places, DType::Int32), vector_of({x.size(axis)})})
@@ -58,9 +59,11 @@ Tensor scatter(Tensor x, int64_t axis, Tensor index, Tensor source) {
 Tensor scatter_add(Tensor x, int64_t axis, Tensor index, Tensor source) {
   const DType dtype = is_floating(x.dtype()) ? compute_type(x.dtype()) : DType::Int64;
   require(dtype != DType::Float64, "LiteRT scatters no float64");
-  const Tensor places = reshape(cast(flat_places(x, axis, index), DType::Int32), {index.numel(), 1});
+  const Tensor places =
+      reshape(cast(flat_places(x, axis, index), DType::Int32), {index.numel(), 1});
   const Op op("SCATTER_ND", {places, flatten(cast(source, dtype)), vector_of({x.numel()})});
-  return cast(cast(x, dtype) + reshape(op.outputs({{dtype, {x.numel()}}})[0], x.shape()), x.dtype());
+  return cast(cast(x, dtype) + reshape(op.outputs({{dtype, {x.numel()}}})[0], x.shape()),
+              x.dtype());
 }
 
 MaybeTensor put(Tensor x, const Indices& indices, Tensor values, bool accumulates) {

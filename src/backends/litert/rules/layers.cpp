@@ -28,7 +28,8 @@ class Layer {
   Tensor filter(const Ints& axes, int64_t channel_axis) const {
     const Constant moved = constant_of(constant_like(weight, constant_of(weight).permuted(axes)));
     if (scales_.empty()) return kept_narrow(constant_like(weight, moved.cast_to(DType::Float32)));
-    const Tensor codes = as_quantized(constant_like(weight, moved), {.scales = scale_vector(scales_).id(), .axis = channel_axis});
+    const Tensor codes = as_quantized(constant_like(weight, moved),
+                                      {.scales = scale_vector(scales_).id(), .axis = channel_axis});
     if (call_.quantizer) return codes;
     return Op("DEQUANTIZE", {codes}).since(5).yielding(DType::Float32).like(codes);
   }
@@ -37,8 +38,9 @@ class Layer {
     const Arg& given = call_.args[2];
     if (call_.quantizer) return bias_as_codes();
     if (given.value()) return expand(cast(tensor_of(given), DType::Float32), {channels_});
-    return constant(given.is_none() ? std::vector<double>(channels_) : bias_values(given, channels_),
-                    {channels_}, DType::Float32);
+    return constant(
+        given.is_none() ? std::vector<double>(channels_) : bias_values(given, channels_),
+        {channels_}, DType::Float32);
   }
 
   Tensor input;
@@ -53,8 +55,10 @@ class Layer {
     }
     // The kernel adds its products to the bias, in 32 bits or in 48.
     const bool is_wide = input.dtype() == DType::Int16;
-    const auto terms = static_cast<double>(constant_of(weight).numel()) / static_cast<double>(channels_);
-    const Ints codes = bias_codes(call_.args[2], steps, is_wide ? 0x1p39 : INT32_MAX - 0x1p15 * terms);
+    const auto terms =
+        static_cast<double>(constant_of(weight).numel()) / static_cast<double>(channels_);
+    const Ints codes =
+        bias_codes(call_.args[2], steps, is_wide ? 0x1p39 : INT32_MAX - 0x1p15 * terms);
     return as_quantized(constant(codes, {channels_}, is_wide ? DType::Int64 : DType::Int32),
                         {.scales = scale_vector(steps).id()});
   }
@@ -112,7 +116,8 @@ Tensor convolution(const FusedCall& call) {
   const auto [x, padding] = padded(in.input, windows, quantization_of(in.input).zero);
   const Ending ending(call);
   const auto [down, across] = std::pair(windows[0], windows[1]);
-  Args options{padding, across.stride, down.stride, ending.activation(), across.dilation, down.dilation};
+  Args options{padding,         across.stride, down.stride, ending.activation(),
+               across.dilation, down.dilation};
   if (groups.is(1) || !in.weight.size(1).is(1)) {
     return ending.emit(Op("CONV_2D", {x}, {in.filter({0, 2, 3, 1}, 0), in.bias()})
                            .with(options)

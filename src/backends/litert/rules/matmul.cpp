@@ -9,7 +9,8 @@ MaybeTensor untransposed(Tensor x) {
   const Args* moved = made_by("aten::permute", x);
   Ints swap = axis_range(0, x.rank());
   std::swap(swap.end()[-1], swap.end()[-2]);
-  return moved != nullptr && (*moved)[1] == Arg(swap) ? MaybeTensor(tensor_of((*moved)[0])) : std::nullopt;
+  return moved != nullptr && (*moved)[1] == Arg(swap) ? MaybeTensor(tensor_of((*moved)[0]))
+                                                      : std::nullopt;
 }
 
 Tensor multiply_floats(Tensor a, Tensor b) {

@@ -90,7 +90,9 @@ Tensor choose(Tensor condition, Tensor a, Tensor b) {
   const DType dtype = is_half(a.dtype()) ? DType::Float32 : a.dtype();
   if (dtype == DType::Float64) {
     // It has no kernel, but its bits can be chosen.
-    const auto as = [](Tensor x, DType other) { return Op("BITCAST", {x}).yielding(other).like(x); };
+    const auto as = [](Tensor x, DType other) {
+      return Op("BITCAST", {x}).yielding(other).like(x);
+    };
     return as(where(condition, as(a, DType::Int64), as(b, DType::Int64)), dtype);
   }
   const Op op("SELECT_V2", {condition, cast(a, dtype), cast(b, dtype)});
@@ -104,7 +106,8 @@ Tensor convert(Tensor x, DType dtype) {
   if (is_floating(x.dtype()) && is_integer(dtype) && info(dtype).bytes < 4)
     return cast(cast(x, DType::Int32), dtype);
   // A Python float may become a size, for which its last digits count.
-  if (x.dtype() == DType::Float64 && dtype == DType::Int64 && x.rank() == 0 && narrows_inner_float64())
+  if (x.dtype() == DType::Float64 && dtype == DType::Int64 && x.rank() == 0 &&
+      narrows_inner_float64())
     require_narrowing("LiteRT computes no Python float in float64");
   require(dtype != DType::UInt64, "LiteRT does not cast to uint64");
   constexpr std::pair<DType, int> kVersions[] = {{DType::UInt32, 2},  {DType::Int8, 3},
@@ -120,7 +123,8 @@ Tensor convert(Tensor x, DType dtype) {
 /// From the normal distribution's function, which GELU multiplies its operand by.
 Tensor error_function(Tensor x) {
   const Tensor square = x * x;
-  const Tensor central = x * polynomial(square, {1, -1.0 / 3, 0.1, -1.0 / 42, 1.0 / 216}) * M_2_SQRTPI;
+  const Tensor central =
+      x * polynomial(square, {1, -1.0 / 3, 0.1, -1.0 / 42, 1.0 / 216}) * M_2_SQRTPI;
   const Tensor z = clamp(x, -5, 5) * M_SQRT2;
   return where(square < 0.0625, central, Op("GELU", {z}).with({false}).like(x) / z * 2 - 1);
 }
@@ -145,8 +149,10 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::isnan", [](Tensor x) { return compare("NOT_EQUAL", x, x); });
   rules.add("aten::isinf", [](Tensor x) { return abs(x) == INFINITY; });
   rules.add("aten::reciprocal", [](Tensor x) { return 1 / x; });
-  rules.add("aten::maximum", [](Tensor a, Tensor b) { return float_extreme("MAXIMUM", a, b); }).only(kFloats);
-  rules.add("aten::minimum", [](Tensor a, Tensor b) { return float_extreme("MINIMUM", a, b); }).only(kFloats);
+  rules.add("aten::maximum", [](Tensor a, Tensor b) { return float_extreme("MAXIMUM", a, b); })
+      .only(kFloats);
+  rules.add("aten::minimum", [](Tensor a, Tensor b) { return float_extreme("MINIMUM", a, b); })
+      .only(kFloats);
   rules.add("aten::exp", exponential);
   rules.add("aten::pow.Tensor_Tensor", power).only(kFloats);
   rules.add("aten::div.Tensor_mode", divide_integers).only(kIntegers, "self other");
@@ -154,7 +160,8 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::where.self", choose);
   rules.add("aten::_to_copy", convert);
   rules.add("aten::erf", error_function, Promote::Halves);
-  rules.add("aten::tan", [](Tensor x) { return sin(x) / cos(x); }, Promote::Halves);
+  rules.add(
+      "aten::tan", [](Tensor x) { return sin(x) / cos(x); }, Promote::Halves);
   rules.add("aten::atan", [](Tensor x) { return arctangent(x, cast(1, x.dtype())); });
   rules.add("aten::atan2", arctangent, Promote::OpMath);
 }

@@ -29,17 +29,20 @@ Tensor int8_codes(const Args& args, const Quantizer& result) {
 /// The same values.
 Tensor in_16_bits(Tensor codes) {
   if (codes.dtype() == DType::Int16) return codes;
-  return requantized(codes, {quantization_of(codes).scale / 128, 0, INT16_MIN, INT16_MAX, DType::Int16});
+  return requantized(codes,
+                     {quantization_of(codes).scale / 128, 0, INT16_MIN, INT16_MAX, DType::Int16});
 }
 
 /// The kernel fixes its result's quantisation at `narrow`. Where that is coarser than the wanted
 /// one, it runs in 16 bits.
-Tensor squashed(std::string_view builtin, Quantization narrow, const Args& args, const Quantizer& result) {
+Tensor squashed(std::string_view builtin, Quantization narrow, const Args& args,
+                const Quantizer& result) {
   const Tensor codes = codes_behind(args[0]);
   if (codes.dtype() == DType::Int8 && result.scale >= 0.99 * narrow.scale)
     return requantized(Op(builtin, {codes}).quantized(narrow, DType::Int8).result(), result);
   require(result.scale >= 0x1p-12, "its result has finer steps than the kernel");
-  return requantized(Op(builtin, {in_16_bits(codes)}).quantized({0x1p-15}, DType::Int16).result(), result);
+  return requantized(Op(builtin, {in_16_bits(codes)}).quantized({0x1p-15}, DType::Int16).result(),
+                     result);
 }
 
 Tensor softmax(const Args& args, const Quantizer& result) {
@@ -74,7 +77,8 @@ Tensor join(const Args& args, const Quantizer& result) {
 
 Tensor pad(const Args& args, const Quantizer& result) {
   const int64_t filler = result.code_of(fixed_value(tensor_of(args[2]), "its filler"));
-  return call("aten::constant_pad_nd", {requantized(codes_behind(args[0]), result), args[1], filler});
+  return call("aten::constant_pad_nd",
+              {requantized(codes_behind(args[0]), result), args[1], filler});
 }
 
 Tensor prelu(const Args& args, const Quantizer& result) {
@@ -92,12 +96,31 @@ Tensor product(const Args& args, const Quantizer& result) {
 }
 
 constexpr std::pair<std::string_view, Kernel> kKernels[] = {
-    {"aten::sigmoid", [](const Args& args, const Quantizer& result) { return squashed("LOGISTIC", {0x1p-8, INT8_MIN}, args, result); }},
-    {"aten::tanh", [](const Args& args, const Quantizer& result) { return squashed("TANH", {0x1p-7}, args, result); }},
-    {"aten::relu", [](const Args& args, const Quantizer& result) { return clamped(args[0], 0, INFINITY, result); }},
-    {"aten::hardswish", [](const Args& args, const Quantizer& result) { return rescaling(Op("HARD_SWISH", {int8_codes(args, result)}), result); }},
-    {"aten::gelu", [](const Args& args, const Quantizer& result) { return rescaling(Op("GELU", {int8_codes(args, result)}).with({args[1].text() == "tanh"}), result); }},
-    {"aten::leaky_relu", [](const Args& args, const Quantizer& result) { return rescaling(Op("LEAKY_RELU", {int8_codes(args, result)}).with({fixed_value(tensor_of(args[1]), "its slope")}), result); }},
+    {"aten::sigmoid",
+     [](const Args& args, const Quantizer& result) {
+       return squashed("LOGISTIC", {0x1p-8, INT8_MIN}, args, result);
+     }},
+    {"aten::tanh",
+     [](const Args& args, const Quantizer& result) {
+       return squashed("TANH", {0x1p-7}, args, result);
+     }},
+    {"aten::relu", [](const Args& args,
+                      const Quantizer& result) { return clamped(args[0], 0, INFINITY, result); }},
+    {"aten::hardswish",
+     [](const Args& args, const Quantizer& result) {
+       return rescaling(Op("HARD_SWISH", {int8_codes(args, result)}), result);
+     }},
+    {"aten::gelu",
+     [](const Args& args, const Quantizer& result) {
+       return rescaling(Op("GELU", {int8_codes(args, result)}).with({args[1].text() == "tanh"}),
+                        result);
+     }},
+    {"aten::leaky_relu",
+     [](const Args& args, const Quantizer& result) {
+       return rescaling(Op("LEAKY_RELU", {int8_codes(args, result)})
+                            .with({fixed_value(tensor_of(args[1]), "its slope")}),
+                        result);
+     }},
     {"aten::clamp", clamp_codes},
     {"aten::hardtanh", clamp_codes},
     {"aten::_softmax", softmax},
@@ -143,7 +166,8 @@ Tensor quantize() {
 
 Tensor dequantize() {
   quantizer_of_call();
-  const Tensor y = Op("DEQUANTIZE", {codes_of(current_arguments())}).yielding(DType::Float32).result();
+  const Tensor y =
+      Op("DEQUANTIZE", {codes_of(current_arguments())}).yielding(DType::Float32).result();
   return cast(y, result_types()[0].dtype);
 }
 

@@ -44,7 +44,8 @@ Tensor keys_of(Tensor x, bool is_largest_first, bool is_nan_first) {
     const Tensor wide = cast(x, info(x.dtype()).bytes < 4 ? DType::Int32 : x.dtype());
     return is_largest_first ? wide : -1 - wide;
   }
-  if (x.dtype() == DType::Float64 && !narrows_inner_float64()) require_narrowing("LiteRT does not rank it");
+  if (x.dtype() == DType::Float64 && !narrows_inner_float64())
+    require_narrowing("LiteRT does not rank it");
   x = cast(x, DType::Float32);
   const Tensor magnitude = Op("BITCAST", {abs(x)}).yielding(DType::Int32).like(x);
   const Tensor keys = where(is_largest_first ? x < 0 : x > 0, -magnitude, magnitude);
@@ -68,11 +69,12 @@ Tensors ranked(Tensor x, Dim count, int64_t axis, bool largest) {
 void add_position(RuleSet& rules, std::string_view op, bool largest) {
   rules.add(op, [largest](Tensor x, int64_t axis, bool /*keep_axis*/) {
     const Tensor keys = keys_of(x, largest, true);
-    const Tensor place = keys.dtype() != DType::Int32 ? top_places(keys, 1, axis)
-                                                      : Op("ARG_MAX", {keys}, {vector_of({axis})})
-                                                            .with({tensor_type(DType::Int64)})
-                                                            .yielding(DType::Int64)
-                                                            .shaped(reduced_shape(x, {axis}, false));
+    const Tensor place = keys.dtype() != DType::Int32
+                             ? top_places(keys, 1, axis)
+                             : Op("ARG_MAX", {keys}, {vector_of({axis})})
+                                   .with({tensor_type(DType::Int64)})
+                                   .yielding(DType::Int64)
+                                   .shaped(reduced_shape(x, {axis}, false));
     return reshape(place, result_types()[0].shape);
   });
 }

@@ -62,7 +62,8 @@ Tensor take_range(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
   if (x.rank() > kHighestRank)
     return in_three_axes(x, axis, [&](Tensor y) { return slice(y, 1, start, end, step); });
   const auto within = [](Dim bound) {
-    return bound.is_static() ? std::clamp<int64_t>(bound.constant_term(), -INT32_MAX, INT32_MAX) : bound;
+    return bound.is_static() ? std::clamp<int64_t>(bound.constant_term(), -INT32_MAX, INT32_MAX)
+                             : bound;
   };
   const auto index = static_cast<size_t>(axis);
   Shape starts(x.shape().size(), 0);
@@ -120,7 +121,8 @@ Tensor draw(std::string_view builtin, const Shape& shape, DType dtype) {
 }  // namespace
 
 void add_shape_rules(RuleSet& rules) {
-  rules.add("aten::view", [](Tensor x, const Shape& shape) { return reshaping(x, shape).moving().result(); });
+  rules.add("aten::view",
+            [](Tensor x, const Shape& shape) { return reshaping(x, shape).moving().result(); });
   rules.add("aten::permute", transposed);
   rules.add("aten::expand", broadcast);
   rules.add("aten::slice.Tensor", take_range);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/onnx/op.h"
+#include "ops/nn/experts.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -95,6 +96,8 @@ Tensors split_parts(Tensor x, const Shape& lengths, int64_t axis) {
   return Op("Split", {x, vector_of(lengths)}).with("axis", axis).results();
 }
 
+Tensors split_rows(Tensor x, Tensor counts) { return Op("Split", {x, counts}).results(); }
+
 Tensor size_of(Tensor x, int64_t axis) {
   return select(Op("Shape", {x}).shaped({x.rank()}), 0, axis);
 }
@@ -127,6 +130,7 @@ void add_shape_rules(RuleSet& rules) {
   rules.add("aten::index_select", take);
   rules.add("aten::gather", take_elements);
   rules.add("aten::split_with_sizes", split_parts);
+  rules.add(kSplitRows, split_rows);
   rules.add("aten::cat", [](const Tensors& parts, int64_t axis) {
     return Op("Concat", {parts}).with("axis", axis).result();
   });

@@ -1,20 +1,18 @@
 #include "backends/onnx/op.h"
+#include "ops/vision/detection.h"
 
 namespace pt2c::onnx {
 namespace {
 
 Tensor nms(Tensor boxes, Tensor scores, double threshold) {
   require(threshold >= 0, "NonMaxSuppression takes no negative threshold");
-  // torchvision compares a float32 overlap with the threshold in float64.
-  auto limit = static_cast<float>(std::fmin(threshold, 1));
-  if (static_cast<double>(limit) > threshold) limit = std::nextafter(limit, 0.0F);
   // A box whose corners are swapped overlaps nothing, but ONNX would put them in order.
   const Tensor low = narrow(boxes, 1, 0, 2);
   const Tensor corners = cat({low, maximum(low, narrow(boxes, 1, 2, 2))}, 1);
   const Tensor kept =
       Op("NonMaxSuppression",
          {unsqueeze(corners, 0), reshape(scores, {1, 1, scores.size(0)}), constant({INT32_MAX}),
-          constant(std::vector<double>{limit}, {1}, DType::Float32)})
+          constant(std::vector<double>{overlap_limit(threshold)}, {1}, DType::Float32)})
           .shaped({data_dependent_size(scores.size(0)), 3});
   return select(kept, 1, 2);
 }

@@ -9,7 +9,8 @@ namespace pt2c::xnnpack {
 namespace {
 
 Quantization per_channel(const std::vector<double>& scales, int64_t axis) {
-  return {.kind = Quantization::Kind::PerChannel, .scales = scale_vector(scales).id(), .axis = axis};
+  return {
+      .kind = Quantization::Kind::PerChannel, .scales = scale_vector(scales).id(), .axis = axis};
 }
 
 }  // namespace

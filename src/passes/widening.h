@@ -9,4 +9,8 @@ namespace pt2c {
 /// and the outputs. Other graphs stay as they are, as do those that ask for bfloat16's very bits.
 void widen_bfloat16(Graph& saved);
 
+/// For a target without float8: holds its values in float32, if the model only casts and moves
+/// them.
+void widen_float8(Graph& saved);
+
 }  // namespace pt2c
