@@ -2,6 +2,7 @@
 # make test          ctest, then pytest against real PyTorch and real runtimes
 # make lint          clang-format, clang-tidy, ruff and mypy; `make format` fixes what it can
 # make conformance   the whole suites, held to tests/conformance/expected_refusals
+# make zoo           every architecture of transformers, timm and diffusers; writes docs/models.md
 # make sanitize      ctest under AddressSanitizer and UndefinedBehaviorSanitizer
 # make fuzz          each fuzzer for a minute; or ARGS="--only convert --seconds 1200"
 # make bench         the benchmarks; choose some with ARGS="convert latency"
@@ -23,7 +24,7 @@ CXX_FILES = $(call sources,'*.cpp' '*.cc' '*.h' '*.hpp')
 TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py' 'python/*.pyi')
 
 .PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
-.PHONY: sanitize fuzz python-module
+.PHONY: sanitize fuzz python-module zoo
 
 build:
 	@scripts/install-packages build
@@ -94,6 +95,10 @@ format: venv
 # ARGS=--update rewrites the expected refusals.
 conformance: python-module
 	@PYTHON=$(BIN)/python tests/conformance/run-all $(ARGS)
+
+# ARGS="--peer onnx" also runs PyTorch's own exporter. No process may take over 12 GB.
+zoo: build venv
+	prlimit --data=12000000000 $(BIN)/python tests/conformance/zoo_table.py $(ARGS)
 
 bench: build venv
 	$(BIN)/python -m bench $(ARGS)

@@ -50,7 +50,11 @@ def hf(kind: str, factory: str = "AutoModel", sees: bool = False) -> Subject:
     model = _built(kind, factory)
     inputs = inputs_for(model, sees)
     module = builders.Tensors(model, tuple(inputs))
-    return builders.as_if_trained(Subject(module, tuple(inputs.values())))
+    subject = builders.as_if_trained(Subject(module, tuple(inputs.values())))
+    for name, buffer in module.named_buffers():
+        if name.endswith("running_var"):
+            buffer.clamp_(min=0.01)  # A channel that hardly varied would blow up rounding errors.
+    return subject
 
 
 def dynamic(kind: str, factory: str) -> Subject:

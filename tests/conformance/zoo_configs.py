@@ -17,13 +17,15 @@ _LIMITS = {
         num_experts_per_tok num_experts_per_token moe_topk moe_k top_k_experts num_frames
         num_self_attends_per_block""",
     4: """num_attention_heads num_heads n_head n_heads encoder_attention_heads num_experts
-        decoder_attention_heads num_local_experts n_routed_experts moe_num_experts index_n_heads
+        decoder_attention_heads num_local_experts n_routed_experts moe_num_experts
         linear_num_key_heads linear_num_value_heads linear_num_heads mm_tokens_per_image""",
     8: """qk_rope_head_dim qk_nope_head_dim rotary_dim state_size mamba_d_state ssm_state_size
         chunk_size mamba_chunk_size sliding_window index_topk mamba_n_heads mamba_num_heads""",
     16: """head_dim d_head d_kv kv_channels v_head_dim qk_head_dim kv_lora_rank q_lora_rank
         linear_key_head_dim linear_value_head_dim linear_head_dim mamba_d_head mamba_head_dim
         index_head_dim global_head_dim hidden_size_per_layer_input num_queries num_latents""",
+    # With fewer heads, scores tie at 0, and PyTorch leaves open which `topk` takes.
+    32: "index_n_heads",
     64: """hidden_size d_model n_embd dim emb_dim embed_dim embedding_size embedding_dim lru_width
         word_embed_proj_dim attention_hidden_size projection_dim pooler_hidden_size d_latents
         cross_attention_hidden_size entity_emb_size output_hidden_size

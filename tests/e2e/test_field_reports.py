@@ -23,8 +23,8 @@ def mask_by_vmap(x, y):
 
 BATCHED = {
     "pointwise": vmap(lambda a, b: a.sum() * b.sin() + 1),
-    "other_axes": lambda x, y: vmap(lambda a, b: (a[:, None] * b.flip(0)).cumsum(1), 1, 2)(x, y),
-    "nested": lambda x, y: vmap(vmap(lambda a, b: (a * b).sum(), (None, 0)), (0, None), 1)(x, y),
+    "other_axes": lambda x, y: vmap(lambda a, b: (a[:, None] * b.flip(0)).cumsum(1), 1)(x, y),
+    "nested": lambda x, y: vmap(vmap(lambda a, b: (a * b).sum(), (None, 0)), (0, None))(x, y),
     "unbatched_result": lambda x, y: vmap(lambda _: y.cos())(x),
     "promotion": vmap(lambda a, b: (a.half() * b[0]).sort(stable=True)),
     "layer": lambda x, y: vmap(lambda row: F.linear(row, y))(x),

@@ -16,20 +16,30 @@ from pt2c.errors import ConversionWarning, Error
 
 __all__ = ["OnnxProgram", "export"]
 
+_WEIGHTS_AS_INPUTS = (
+    "to feed the weights as inputs, export a module whose forward(x, weights) returns "
+    "torch.func.functional_call(model, weights, x); to keep them out of the model's file, "
+    "pass external_data=True"
+)
+
 # Options of torch.onnx.export that pt2c has no use for: the values that ask for nothing, and what
 # to do about the others.
 _FIXED_OPTIONS: dict[str, tuple[tuple[object, ...], str]] = {
     "autograd_inlining": ((True,), ""),
     "custom_opsets": ((None, {}), "each custom domain has version 1"),
-    "custom_translation_table": ((None, {}), "map an operator to a node with custom_ops"),
-    "do_constant_folding": ((True,), "small constants are always folded"),
+    "custom_translation_table": (
+        (None, {}),
+        'for one ONNX node, pass custom_ops={"mylib::op": "domain::Node"}; for several, write the '
+        "function in PyTorch, and export program.run_decompositions({op: function})",
+    ),
+    "do_constant_folding": ((True, False), ""),
     "dump_exported_program": ((False,), "the result has it as .exported_program"),
     "export_modules_as_functions": ((False,), ""),
-    "export_params": ((True,), "external_data=True keeps them out of the model's file"),
+    "export_params": ((True,), _WEIGHTS_AS_INPUTS),
     "fallback": ((False,), ""),
-    "keep_initializers_as_inputs": ((None, False), ""),
+    "keep_initializers_as_inputs": ((None, False), _WEIGHTS_AS_INPUTS),
     "operator_export_type": (("ONNX",), ""),
-    "optimize": ((True,), "the graph is always cleaned up"),
+    "optimize": ((True, False), ""),
     "profile": ((False,), ""),
     "report": ((False,), "see `pt2c report`"),
     "training": (("EVAL", "PRESERVE"), "call model.train() instead"),

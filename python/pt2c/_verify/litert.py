@@ -3,7 +3,7 @@
 import mmap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,36 +17,51 @@ from pt2c._verify.text import first_line
 from pt2c.errors import Error
 
 
-class _Signature(NamedTuple):
-    """Its names are in order, where the runtime sorts them."""
+class Signature:
+    """One signature of a file, loaded. It takes and gives tensors as the file has them."""
 
-    inputs: list[str]
-    outputs: list[str]
-    subgraph: int
+    def __init__(self, path: Path, key: str) -> None:
+        from ai_edge_litert.interpreter import Interpreter
 
+        self._read_tables(path, key)
+        self._model = Interpreter(str(path), num_threads=torch.get_num_threads())
+        self.runner = self._model.get_signature_runner(key)
 
-def _read_tables(path: Path) -> tuple[dict[str, str], dict[str, _Signature]]:
-    """The metadata, and the signatures."""
-    from ai_edge_litert.schema_py_generated import Model
+    def _read_tables(self, path: Path, key: str) -> None:
+        """For the metadata, and for the order of the names, which the runtime sorts."""
+        from ai_edge_litert.schema_py_generated import Model
 
-    def names(item: Any, count: int) -> list[str]:
-        return [item(i).Name().decode() for i in range(count)]
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            model = Model.GetRootAs(data)
+            self.metadata = {
+                each.Name().decode(): bytes(model.Buffers(each.Buffer()).DataAsNumpy()).decode()
+                for each in map(model.Metadata, range(model.MetadataLength()))
+                if each.Name().startswith(b"pt2c.")
+            }
+            tables = map(model.SignatureDefs, range(model.SignatureDefsLength()))
+            known = {each.SignatureKey().decode(): each for each in tables}
+            if (table := known.get(key)) is None:
+                raise Error(
+                    f"{path} has no signature {key}",
+                    f"give one of these to --method: {', '.join(sorted(known))}",
+                )
+            self.inputs = [table.Inputs(i).Name().decode() for i in range(table.InputsLength())]
+            self.outputs = [table.Outputs(i).Name().decode() for i in range(table.OutputsLength())]
+            self._subgraph = table.SubgraphIndex()
 
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        model = Model.GetRootAs(data)
-        metadata = {
-            each.Name().decode(): bytes(model.Buffers(each.Buffer()).DataAsNumpy()).decode()
-            for each in map(model.Metadata, range(model.MetadataLength()))
-            if each.Name().startswith(b"pt2c.")
-        }
-        return metadata, {
-            each.SignatureKey().decode(): _Signature(
-                names(each.Inputs, each.InputsLength()),
-                names(each.Outputs, each.OutputsLength()),
-                each.SubgraphIndex(),
-            )
-            for each in map(model.SignatureDefs, range(model.SignatureDefsLength()))
-        }
+    def run(self, inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        try:
+            self.runner(**{name: x.detach().contiguous().numpy() for name, x in inputs.items()})
+        except ValueError as error:
+            if "Invalid tensor size" not in str(error):  # Said of an empty output, after the call.
+                raise
+        details = self.runner.get_output_details()
+        return {name: torch.as_tensor(self._read(details[name])) for name in self.outputs}
+
+    def _read(self, details: dict[str, Any]) -> Any:
+        if not details["shape"].all():
+            return np.empty(details["shape"], details["dtype"])
+        return self._model.get_tensor(details["index"], self._subgraph)
 
 
 class LiteRt:
@@ -55,17 +70,13 @@ class LiteRt:
     def __init__(self, path: Path, program: ExportedProgram, method: str | None = None) -> None:
         self.path, self._method = path, method or "serving_default"
         try:
-            self._metadata, signatures = _read_tables(path)
-            if self._method in signatures:
-                self.reset()
+            self.reset()
+        except Error:
+            raise
         except Exception as error:
             raise Error(f"LiteRT cannot load {path}: {first_line(error)}") from error
-        if self._method not in signatures:
-            raise Error(
-                f"{path} has no signature {self._method}",
-                f"give one of these to --method: {', '.join(sorted(signatures))}",
-            )
-        self._taken, self._given, self._subgraph = signatures[self._method]
+        self._metadata = self._signature.metadata
+        self._taken, self._given = self._signature.inputs, self._signature.outputs
         self._arguments = user_inputs(program)
         self._positions = [i for i, each in enumerate(self._arguments) if not is_frozen(each)]
         self._inputs = dict(zip(self._positions, self._taken, strict=False))
@@ -86,44 +97,28 @@ class LiteRt:
             yield from ((position, axis, n, True) for axis, n in enumerate(sizes) if n >= 0)
 
     def reset(self) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
-        self._model = Interpreter(str(self.path), num_threads=torch.get_num_threads())
-        self._runner = self._model.get_signature_runner(self._method)
+        self._signature = Signature(self.path, self._method)
+        self._runner = self._signature.runner
 
     def conversion_options(self) -> dict[str, Any]:
         return {}
 
-    def _as_taken(self, name: str, value: Any) -> Any:
+    def _as_taken(self, name: str, value: Any) -> torch.Tensor:
         tensor, details = as_converted(value), self._runner.get_input_details()[name]
         scale, zero = details["quantization"]
         if scale and tensor.is_floating_point():
             dtype = getattr(torch, details["dtype"].__name__)
             limits = torch.iinfo(dtype)
             tensor = ((tensor / scale).round() + zero).clamp(limits.min, limits.max).to(dtype)
-        return (
-            (tensor.movedim(1, -1) if name in self._channels_last else tensor).contiguous().numpy()
-        )
-
-    def _output(self, name: str) -> torch.Tensor:
-        details = self._runner.get_output_details()[name]
-        if not details["shape"].all():
-            return torch.as_tensor(np.empty(details["shape"], details["dtype"]))
-        return torch.as_tensor(self._model.get_tensor(details["index"], self._subgraph))
+        return tensor.movedim(1, -1) if name in self._channels_last else tensor
 
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:
         if len(self._taken) != len(self._positions):
             raise Mismatch(
                 f"it takes {len(self._taken)} inputs, and the original {len(self._positions)}"
             )
-        try:
-            self._runner(
-                **{name: self._as_taken(name, inputs[i]) for i, name in self._inputs.items()}
-            )
-        except ValueError as error:
-            if "Invalid tensor size" not in str(error):  # Said of an empty output, after the call.
-                raise
-        values = {name: self._output(name) for name in self._given}
+        feed = {name: self._as_taken(name, inputs[i]) for i, name in self._inputs.items()}
+        values = self._signature.run(feed)
         return [
             x.movedim(-1, 1) if name in self._channels_last else x for name, x in values.items()
         ]

@@ -1,7 +1,6 @@
 """The converted model in its runtime, by the conventions of docs/onnx.md and executorch.md."""
 
 import ctypes
-import functools
 import importlib
 import mmap
 from collections.abc import Iterator
@@ -50,6 +49,14 @@ def _from_ort(value: Any) -> torch.Tensor:
     return tensor
 
 
+def run_session(session: Any, inputs: dict[str, Any]) -> dict[str, torch.Tensor]:
+    # The runtime reads these in place.
+    tensors = {name: as_converted(value) for name, value in inputs.items()}
+    feed = {name: _to_ort(tensor) for name, tensor in tensors.items()}
+    names = [each.name for each in session.get_outputs()]
+    return dict(zip(names, map(_from_ort, session.run_with_ort_values(names, feed)), strict=True))
+
+
 class OnnxRuntime:
     keeps_state = False
 
@@ -94,12 +101,9 @@ class OnnxRuntime:
     def run(self, inputs: list[Any]) -> dict[str, torch.Tensor]:
         if self._counts[0] != self._counts[1]:
             raise Mismatch("it takes {} inputs, and the original {}".format(*self._counts))
-        # The runtime reads these in place.
-        tensors = {each.name: as_converted(inputs[i]) for i, each in self._inputs.items()}
-        feed = {name: _to_ort(tensor) for name, tensor in tensors.items()}
-        names = [each.name for each in self._session.get_outputs()]
-        values = self._session.run_with_ort_values(names, feed)
-        return dict(zip(names, map(_from_ort, values), strict=True))
+        return run_session(
+            self._session, {each.name: inputs[i] for i, each in self._inputs.items()}
+        )
 
     def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
         got = list(self.run(inputs).items())
@@ -129,6 +133,17 @@ def _mentions(path: Path, name: bytes) -> bool:
         return data.find(name) >= 0
 
 
+def load_pte(path: Path) -> Any:
+    # The kernels link against the runtime, so it comes first.
+    runtime = importlib.import_module("executorch.runtime").Runtime
+    importlib.import_module("executorch.extension.pybindings.portable_lib")
+    importlib.import_module("executorch.kernels.quantized")
+    if _mentions(path, b"llama::"):  # This import takes seconds.
+        importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
+    data = path.with_suffix(".ptd")
+    return runtime.get().load_program(path, data_path=data if data.exists() else None)
+
+
 def _as_complex_if(original: Any, pairs: torch.Tensor) -> torch.Tensor:
     return torch.view_as_complex(pairs) if torch.as_tensor(original).is_complex() else pairs
 
@@ -137,16 +152,6 @@ class ExecuTorchRuntime:
     keeps_state = True
 
     def __init__(self, path: Path, program: ExportedProgram, method: str | None = None) -> None:
-        # The kernels link against the runtime, so it comes first.
-        runtime = importlib.import_module("executorch.runtime").Runtime
-        importlib.import_module("executorch.extension.pybindings.portable_lib")
-        importlib.import_module("executorch.kernels.quantized")
-        if _mentions(path, b"llama::"):  # This import takes seconds.
-            importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
-        data = path.with_suffix(".ptd")
-        self._load = functools.partial(
-            runtime.get().load_program, path, data_path=data if data.exists() else None
-        )
         self._arguments = user_inputs(program)
         self.path, self._method_name = path, method or "forward"
         self._dynamic_axes = {
@@ -177,7 +182,7 @@ class ExecuTorchRuntime:
                     yield position, axis, size, False
 
     def reset(self) -> None:
-        self._program = self._load()
+        self._program = load_pte(self.path)
         if self._method_name not in self._program.method_names:
             raise Error(
                 f"{self.path} has no method {self._method_name}",

@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "backends/litert/rules/images.h"
+#include "base/text.h"
 #include "ops/quantized/affine.h"
 #include "ops/quantized/stored_codes.h"
 
@@ -42,6 +43,20 @@ Tensor mean_of_codes(const FusedCall& call) {
   return mean_over(call, axes);
 }
 
+/// XNNPACK leaves the result of a kernel with windows shapeless if there is no image.
+Tensor on_one_image_at_least(Tensor x) {
+  const Dim count = x.size(0);
+  const Tensor filler = full(resized(x, 0, max(1 - count, 0)), 0, x.dtype());
+  const Tensor images =
+      primitive("aten::cat", {Tensors{x, filler}, 0}, {x.dtype(), resized(x, 0, max(count, 1))});
+  Args args = current_arguments();
+  for (Arg& arg : args)
+    arg.replace_leaves([&](Arg& leaf) { leaf = leaf == Arg(x) ? images : leaf; });
+  Type type = result_types()[0];
+  type.shape[0] = images.size(0);
+  return narrow(primitive(kFused, args, type), 0, 0, count);
+}
+
 Tensor lower_fused() {
   using Kernel = Tensor (*)(const FusedCall&);
   static const std::unordered_map<std::string_view, Kernel> kKernels{
@@ -60,6 +75,10 @@ Tensor lower_fused() {
   const bool has_codes = call.quantizer || call.op == "aten::max_pool2d";
   require(has_codes || compute_type(dtype) == DType::Float32,
           "it computes neither in float32 nor on codes");
+  const bool has_windows =
+      is_one_of(call.op, "aten::convolution aten::max_pool2d aten::avg_pool2d");
+  if (has_windows && call.args[0].value() && possibly(result_types()[0].shape[0] == 0))
+    return on_one_image_at_least(tensor_of(call.args[0]));
   return cast(kKernels.at(call.op)(call), dtype);
 }
 

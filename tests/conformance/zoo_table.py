@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Judges the zoo for every target, and writes docs/models.md.
+
+Upstream's verdicts take hours, so they are kept beside the archives, and only `--peer` adds any.
+"""
+
+import argparse
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+import catalog
+from cache import Entry, write_atomically
+from verdicts import Verdict, judge
+
+PAGE = Path(__file__).parents[2] / "docs/models.md"
+TARGETS = {"onnx": "ONNX", "pte": "`.pte`", "tflite": "`.tflite`"}
+PEERS = {"onnx": "`torch.onnx.export`", "pte": "ExecuTorch's lowering"}
+NOT_RUN = "not run"
+
+INTRODUCTION = """# Models
+
+Which architectures convert, and then compute what eager PyTorch computes. Each is built from its
+default configuration, shrunk, with random weights. A `dynamic` one is also run at another batch and
+length, and a `cached` one takes and gives its keys and values. `make zoo` writes this page.
+"""
+
+
+def cell(verdict: Verdict) -> str:
+    operator = re.search(r"\w+::[\w.]+", verdict.cause) if verdict.kind == "refused" else None
+    return f"refused: `{operator[0]}`" if operator else verdict.kind
+
+
+def peer_cell(entry: Entry, to: str, may_run: bool) -> str:
+    kept = entry.archive.with_suffix(f".{to}-by-peer")
+    if may_run and not kept.exists():
+        write_atomically(kept, cell(judge(entry, to, peer=True)).encode())
+    return kept.read_text() if kept.exists() else NOT_RUN
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def page(rows: dict[str, list[str]], skipped: list[str]) -> str:
+    titles = [*TARGETS.values(), *PEERS.values()]
+    tallies = [Counter(row[i].split(":")[0] for row in rows.values()) for i in range(len(titles))]
+    shown = [i for i, tally in enumerate(tallies) if tally[NOT_RUN] < len(rows)]
+    kinds = ["ok", "refused", "broken", "WRONG", NOT_RUN]
+    summary = [[titles[i], *(str(tallies[i][kind]) for kind in kinds)] for i in shown]
+    parts = [INTRODUCTION, table([f"Of {len(rows)}", *kinds], summary)]
+    for group in dict.fromkeys(name.split("/")[0] for name in rows):
+        own = [
+            [name.split("/")[1], *(row[i] for i in shown)]
+            for name, row in rows.items()
+            if name.startswith(f"{group}/")
+        ]
+        parts += [f"## {group}\n", table(["Architecture", *(titles[i] for i in shown)], own)]
+    reason = (
+        "The generic rules build no model or no inputs for these, or PyTorch does not export them"
+    )
+    return "\n".join([*parts, "## Not judged\n", f"{reason}: {', '.join(skipped)}.\n"])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", choices=PEERS, action="append", default=[], help="run it too")
+    options = parser.parse_args()
+    rows, skipped = {}, []
+    for entry in catalog.entries("zoo"):
+        if catalog.prepare(entry):
+            skipped.append(entry.name)
+            continue
+        ours = [cell(judge(entry, to)) for to in TARGETS]
+        rows[entry.name] = ours + [peer_cell(entry, to, to in options.peer) for to in PEERS]
+        if set(ours) != {"ok"}:
+            print(entry.name, *ours, flush=True)
+    PAGE.write_text(page(rows, skipped))
+    return int(any({"WRONG", "broken"} & set(row[: len(TARGETS)]) for row in rows.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
