@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(pt2c VERSION 0.1.0 LANGUAGES CXX)
+project(pt2c VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PT2C_BUILD_TESTS "Build the tests that ctest runs" ${PROJECT_IS_TOP_LEVEL})
 option(PT2C_BUILD_FUZZERS "Build the fuzzers too, which takes the flags of the sanitize preset" OFF)
@@ -9,8 +9,10 @@ option(PT2C_BUILD_PYTHON "Build the Python package into python/ of the build fol
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # The library is also linked into the Python module. Hidden symbols keep its calls direct.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,6 +20,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Contraction would let folded constants, and so the output's bytes, differ between processors.
 add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -ffp-contract=off)
+if(WIN32)
+  add_compile_definitions(_USE_MATH_DEFINES)
+  # What Linux and macOS give a main thread, and what the limits on nesting are set for.
+  add_link_options(-Wl,--stack,8388608)
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
@@ -34,8 +41,9 @@ add_library(pt2c::pt2c ALIAS pt2c_library)
 set_target_properties(pt2c_library PROPERTIES OUTPUT_NAME pt2c)
 target_compile_features(pt2c_library PUBLIC cxx_std_20)
 target_include_directories(pt2c_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-target_link_libraries(pt2c_library PRIVATE
-  simdjson::simdjson fmt::fmt PkgConfig::libdeflate ZLIB::ZLIB Threads::Threads)
+set(library_dependencies simdjson fmt deflate zlib protozero flatbuffers)
+list(TRANSFORM library_dependencies PREPEND pt2c_ OUTPUT_VARIABLE dependency_targets)
+target_link_libraries(pt2c_library PRIVATE ${dependency_targets} Threads::Threads)
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PT2C_VERSION="${PROJECT_VERSION}")
 
@@ -47,19 +55,20 @@ endif()
 
 add_library(pt2c_cli STATIC ${cli_sources})
 target_include_directories(pt2c_cli PUBLIC src)
-target_link_libraries(pt2c_cli PUBLIC pt2c::pt2c fmt::fmt PRIVATE CLI11::CLI11)
+target_link_libraries(pt2c_cli PUBLIC pt2c::pt2c pt2c::fmt PRIVATE pt2c::cli11)
 
 add_executable(pt2c src/cli/main.cpp)
 target_link_libraries(pt2c PRIVATE pt2c_cli)
 # Only the program's allocator is replaced: that of the library is its caller's choice.
 if(PT2C_USE_MIMALLOC)
-  target_link_libraries(pt2c PRIVATE mimalloc)
+  target_link_libraries(pt2c PRIVATE pt2c::mimalloc $<$<BOOL:${WIN32}>:bcrypt>)
+  target_compile_definitions(pt2c PRIVATE PT2C_USE_MIMALLOC)
 endif()
 if(PT2C_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 
-if(NOT SKBUILD)
+if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
   include(cmake/Install.cmake)
 endif()
 

@@ -1,5 +1,6 @@
 """Clocks and gauges."""
 
+import importlib
 import os
 import statistics
 import subprocess
@@ -81,3 +82,8 @@ def race(
         statistics.median(b for _, b in pairs),
         statistics.median(a / b for a, b in pairs),
     )
+
+
+def use_one_executorch_thread() -> None:
+    runtime = importlib.import_module("executorch.extension.pybindings.portable_lib")
+    runtime._unsafe_reset_threadpool(1)

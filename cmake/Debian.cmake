@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
 
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libpt2c-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "libdeflate-dev, libfmt-dev, libsimdjson-dev, zlib1g-dev, pkg-config")
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "libdeflate-dev, libfmt-dev, libsimdjson-dev, zlib1g-dev")
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION
   "The static library behind the pt2c command, its headers and its CMake package.")
 

@@ -1,34 +1,99 @@
-# Finds each library, or names the Debian package that holds it.
+# Gives a target pt2c::NAME for each library: the system's if there is one, and else a pinned version
+# that is downloaded and built along with pt2c.
 
-function(pt2c_require found package)
-  if(NOT ${found})
-    message(FATAL_ERROR "pt2c needs ${package}. On Debian or Ubuntu: apt-get install ${package}")
+include(FetchContent)
+
+option(PT2C_SYSTEM_LIBRARIES "Use the system's libraries where they are installed" ON)
+set(PT2C_SOURCE_MIRRORS "https://deb.debian.org/debian;https://archive.debian.org/debian"
+  CACHE STRING "Debian mirrors, whose source archives are the pinned versions")
+
+# PACKAGE and TARGET name the system's CMake package and its target, or else HEADER and perhaps
+# LIBRARY its files. The rest describes the source archive.
+function(pt2c_dependency name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;TARGET;HEADER;LIBRARY;ARCHIVE;SHA256"
+    "INCLUDE;PRIVATE_INCLUDE;SOURCES")
+  if(PT2C_SYSTEM_LIBRARIES AND arg_PACKAGE)
+    find_package(${arg_PACKAGE} QUIET GLOBAL)
+    set(link ${arg_TARGET})
+    set(is_installed ${${arg_PACKAGE}_FOUND})
+  elseif(PT2C_SYSTEM_LIBRARIES)
+    find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+    set(include ${${name}_INCLUDE_DIR})
+    set(is_installed ${include})
+    if(arg_LIBRARY AND is_installed)
+      find_library(${name}_LIBRARY ${arg_LIBRARY})
+      set(link ${${name}_LIBRARY})
+      set(is_installed ${link})
+    endif()
   endif()
+
+  if(is_installed)
+    add_library(pt2c_${name} INTERFACE)
+    target_link_libraries(pt2c_${name} INTERFACE ${link})
+    set_property(GLOBAL PROPERTY pt2c_package_of_${name} ${arg_PACKAGE})
+  else()
+    message(STATUS "Building the pinned ${name} along with pt2c")
+    list(TRANSFORM PT2C_SOURCE_MIRRORS APPEND /pool/main/${arg_ARCHIVE} OUTPUT_VARIABLE urls)
+    # With no such folder, the library's own build is left out.
+    FetchContent_Declare(${name} URL ${urls} URL_HASH SHA256=${arg_SHA256} SOURCE_SUBDIR none)
+    FetchContent_MakeAvailable(${name})
+    set(root ${${name}_SOURCE_DIR})
+    list(TRANSFORM arg_INCLUDE PREPEND ${root}/ OUTPUT_VARIABLE include)
+    if(arg_SOURCES)
+      list(TRANSFORM arg_SOURCES PREPEND ${root}/)
+      list(TRANSFORM arg_PRIVATE_INCLUDE PREPEND ${root}/)
+      file(GLOB sources ${arg_SOURCES})
+      add_library(pt2c_${name} STATIC ${sources})
+      target_include_directories(pt2c_${name} PRIVATE ${include} ${arg_PRIVATE_INCLUDE})
+      set_target_properties(pt2c_${name} PROPERTIES COMPILE_OPTIONS -w)
+    else()
+      add_library(pt2c_${name} INTERFACE)
+    endif()
+    file(GLOB licence ${root}/LICENSE* ${root}/COPYING)
+    list(GET licence 0 licence)
+    set_property(GLOBAL PROPERTY pt2c_licence_of_${name} ${licence})
+  endif()
+  target_include_directories(pt2c_${name} SYSTEM INTERFACE "$<BUILD_INTERFACE:${include}>")
+  add_library(pt2c::${name} ALIAS pt2c_${name})
 endfunction()
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig QUIET)
-pt2c_require(PKG_CONFIG_FOUND pkg-config)
-find_package(simdjson QUIET)
-pt2c_require(simdjson_FOUND libsimdjson-dev)
-find_package(fmt QUIET)
-pt2c_require(fmt_FOUND libfmt-dev)
-find_package(CLI11 QUIET)
-pt2c_require(CLI11_FOUND libcli11-dev)
-pkg_check_modules(libdeflate QUIET IMPORTED_TARGET libdeflate)
-pt2c_require(libdeflate_FOUND libdeflate-dev)
-find_package(ZLIB QUIET)
-pt2c_require(ZLIB_FOUND zlib1g-dev)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_builder.hpp)
-pt2c_require(PROTOZERO_INCLUDE_DIR libprotozero-dev)
-find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffer_builder.h)
-pt2c_require(FLATBUFFERS_INCLUDE_DIR libflatbuffers-dev)
+pt2c_dependency(simdjson PACKAGE simdjson TARGET simdjson::simdjson
+  ARCHIVE s/simdjson/simdjson_3.12.3.orig.tar.gz
+  SHA256 d0af071f2f4187d8b26b556e83ef832b634bd5feb4e2f537b9dabbd334d4e334
+  INCLUDE include PRIVATE_INCLUDE src SOURCES src/simdjson.cpp)
+pt2c_dependency(fmt PACKAGE fmt TARGET fmt::fmt
+  ARCHIVE f/fmtlib/fmtlib_10.1.1+ds1.orig.tar.gz
+  SHA256 7000f214d2628f04174822f8048c573f1608194408d7931121595a03f1c18a17
+  INCLUDE include SOURCES src/format.cc)
+pt2c_dependency(deflate HEADER libdeflate.h LIBRARY deflate
+  ARCHIVE libd/libdeflate/libdeflate_1.23.orig.tar.gz
+  SHA256 1ab18349b9fb0ce8a0ca4116bded725be7dcbfa709e19f6f983d99df1fb8b25f
+  INCLUDE . SOURCES lib/crc32.c lib/deflate_decompress.c lib/utils.c lib/*/cpu_features.c)
+pt2c_dependency(zlib PACKAGE ZLIB TARGET ZLIB::ZLIB
+  ARCHIVE z/zlib/zlib_1.3.dfsg+really1.3.1.orig.tar.gz
+  SHA256 60dd315c07f616887caa029408308a018ace66e3d142726a97db164b3b8f69fb
+  INCLUDE . SOURCES adler32.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c)
+pt2c_dependency(cli11 HEADER CLI/CLI.hpp
+  ARCHIVE c/cli11/cli11_2.4.1+ds.orig.tar.xz
+  SHA256 0b8fbf2398875f15f30a675c7f412123a2aaa38df2863e991de72004fd5f1292
+  INCLUDE include)
+pt2c_dependency(protozero HEADER protozero/pbf_builder.hpp
+  ARCHIVE p/protozero/protozero_1.8.1.orig.tar.gz
+  SHA256 6c7a896f1dc08435e8cd4f3780ff688cd0bfce6890599b755f6f3cb36398dc25
+  INCLUDE include)
+pt2c_dependency(flatbuffers HEADER flatbuffers/flatbuffer_builder.h
+  ARCHIVE f/flatbuffers/flatbuffers_23.5.26+dfsg.orig.tar.xz
+  SHA256 0d309fd2c47bbbebd450e68d1419c336d53d1b8f5ce47e1f1f7f28f452fc6f3b
+  INCLUDE include)
 if(PT2C_USE_MIMALLOC)
-  find_package(mimalloc QUIET)
-  pt2c_require(mimalloc_FOUND libmimalloc-dev)
+  pt2c_dependency(mimalloc PACKAGE mimalloc TARGET mimalloc
+    ARCHIVE m/mimalloc/mimalloc_2.0.9+ds.orig.tar.xz
+    SHA256 cbc9d207ff105ad1f0cb739c378076143a6452b8d0624309cea0abfb040e972b
+    INCLUDE include SOURCES src/static.c)
 endif()
 
 find_program(CCACHE_PROGRAM ccache)
-if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+if(CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
 endif()

@@ -1,8 +1,7 @@
 # The extension module. In a build folder it gets links to the package's sources beside it, so that
 # PYTHONPATH=build/NAME/python imports pt2c. For a wheel, Wheel.cmake installs it.
 
-find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
-pt2c_require(Python_FOUND python3-dev)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(nanobind CONFIG QUIET)
@@ -12,12 +11,14 @@ endif()
 
 file(GLOB module_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/python/*.cpp)
 # The domain keeps pt2c's exception translator away from other extensions.
-nanobind_add_module(pt2c_python NB_DOMAIN pt2c NB_SUPPRESS_WARNINGS PROTECT_STACK ${module_sources})
+nanobind_add_module(pt2c_python STABLE_ABI NB_DOMAIN pt2c NB_SUPPRESS_WARNINGS PROTECT_STACK ${module_sources})
 target_include_directories(pt2c_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(pt2c_python PRIVATE pt2c::pt2c)
+target_link_libraries(pt2c_python PRIVATE pt2c::pt2c pt2c::fmt)
 set_target_properties(pt2c_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY pt2c)
-target_compile_options(nanobind-static-ps PRIVATE -w)
-set_target_properties(nanobind-static-ps PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+get_target_property(binding pt2c_python LINK_LIBRARIES)
+list(FILTER binding INCLUDE REGEX "^nanobind-static")
+target_compile_options(${binding} PRIVATE -w)
+set_target_properties(${binding} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 if(SKBUILD)
   include(Wheel.cmake)

@@ -1,9 +1,12 @@
-find_package(GTest QUIET)
-pt2c_require(GTest_FOUND libgtest-dev)
+pt2c_dependency(gtest PACKAGE GTest TARGET GTest::gtest_main
+  ARCHIVE g/googletest/googletest_1.16.0.orig.tar.gz
+  SHA256 2f54382b5d13d6cd0be2afc524f1e510d37f8ba78c2d439c5bea64ef37e30d01
+  INCLUDE googletest/include PRIVATE_INCLUDE googletest
+  SOURCES googletest/src/gtest-all.cc googletest/src/gtest_main.cc)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE pt2c_cli GTest::gtest_main ZLIB::ZLIB)
+target_link_libraries(unit_tests PRIVATE pt2c_cli pt2c::gtest pt2c::zlib)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_executable(file_test file_test.cpp)

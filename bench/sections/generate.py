@@ -12,7 +12,7 @@ from worker import Worker
 
 from bench import smollm2
 from bench.table import Table
-from bench.timing import execute, seconds
+from bench.timing import execute, seconds, use_one_executorch_thread
 from bench.workspace import Workspace
 
 PROMPT, STEPS, ROUNDS = 448, 64, 3
@@ -22,12 +22,11 @@ Feed = Callable[[list[int], int], torch.Tensor]
 
 def _loaded(program: Path) -> Feed:
     """Takes tokens and the position of the first, and gives the logits of the last."""
-    from executorch.extension.pybindings import portable_lib
     from executorch.runtime import Runtime
 
     load_executorch_kernels()
     importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
-    portable_lib._unsafe_reset_threadpool(1)
+    use_one_executorch_thread()
     method = Runtime.get().load_program(program).load_method("forward")
     takes_every_position = method.metadata.input_tensor_meta(1).sizes()[0] > 1
 

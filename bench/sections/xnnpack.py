@@ -12,16 +12,15 @@ from recording import load_runs
 from worker import Worker
 
 from bench.table import Table
-from bench.timing import race, seconds
+from bench.timing import race, seconds, use_one_executorch_thread
 from bench.workspace import Workspace
 
 
 def _loaded(program: Path, arrays: Path) -> Callable[[], object]:
-    from executorch.extension.pybindings import portable_lib
     from executorch.runtime import Runtime
     from tensors import to_tensor
 
-    portable_lib._unsafe_reset_threadpool(1)
+    use_one_executorch_thread()
     method = Runtime.get().load_program(program).load_method("forward")
     inputs = [to_tensor(each) for each in load_runs(arrays)[0].inputs]
     return lambda: method.execute(inputs)
@@ -72,9 +71,9 @@ def run(workspace: Workspace) -> None:
         except RuntimeError:
             workspace.left_out[".pte"].append(entry.name)
             continue
-        latency, _, ratio = race(
-            *(_loaded(each, entry.arrays) for each in programs), budget=2, least_rounds=6
-        )
+        calls = [_loaded(each, entry.arrays) for each in programs]
+        latency, _, ratio = race(calls[0], calls[1], budget=2, least_rounds=6)
+        del calls
         loads = [[_load_seconds(each, entry.arrays) for each in programs] for _ in range(5)]
         ours, theirs = (gauge.call(_peak_bytes, each, entry.arrays) for each in programs)
         size = out.stat().st_size / peer.path.stat().st_size

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "api/conversion.h"
 #include "api/conversion_diagnostics.h"
+#include "base/platform/platform.h"
 
 namespace pt2c {
 namespace {
@@ -13,7 +12,8 @@ namespace {
 void protect_input(const Program& program, const std::string& output) {
   std::error_code missing;
   if (program.archive && program.archive->is_plain_file() &&
-      std::filesystem::equivalent(program.archive->path(), output, missing)) {
+      std::filesystem::equivalent(platform::path_of(program.archive->path()),
+                                  platform::path_of(output), missing)) {
     throw Error(fmt::format("the output {} is the input itself", output));
   }
 }

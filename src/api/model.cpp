@@ -1,9 +1,9 @@
 #include "pt2c/model.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
+#include "base/platform/platform.h"
 #include "ir/text_form.h"
 #include "ir/tied_weights.h"
 #include "pt2/importer.h"
@@ -40,7 +40,7 @@ std::vector<Summary::OperatorCount> count_operators(const Graph& graph) {
 }  // namespace
 
 Model Model::open(const std::string& path, const std::string& program) {
-  if (std::error_code missing; std::filesystem::is_directory(path, missing))
+  if (std::error_code missing; std::filesystem::is_directory(platform::path_of(path), missing))
     return Model(std::make_shared<Program>(import_folder(path, program)));
   return import_model(std::make_shared<InputFile>(path), program);
 }

@@ -2,12 +2,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 namespace pt2c {
+
+namespace platform {
+class File;
+}
+
+#ifdef _WIN32
+inline constexpr std::string_view kSeparators = "/\\:";
+#else
+inline constexpr std::string_view kSeparators = "/";
+#endif
 
 using Bytes = std::span<const std::byte>;
 
@@ -16,35 +27,16 @@ inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// What follows the last slash.
+/// What follows the last separator.
 inline std::string_view file_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
+  return path.substr(path.find_last_of(kSeparators) + 1);
 }
 
-/// Throws an Error such as "cannot read x: No such file or directory" from `errno`.
-[[noreturn]] void throw_system_error(std::string_view action, std::string_view path);
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
-  /// Returns false if the file ends first. An Error from either calls the file `name`.
-  bool read(uint64_t offset, std::span<std::byte> into, std::string_view name) const;
-  void write(uint64_t offset, Bytes bytes, std::string_view name) const;
-
- private:
-  int number_;
-};
+/// What precedes that, with its separator.
+inline std::string folder_of(std::string_view path) {
+  const size_t length = path.size() - file_name(path).size();
+  return length == 0 ? "./" : std::string(path.substr(0, length));
+}
 
 struct ByteRange {
   uint64_t offset = 0;
@@ -76,7 +68,7 @@ class InputFile final : public ByteSource {
   InputFile(std::string name, std::string contents);
 
   const std::string& path() const { return path_; }
-  bool is_plain_file() const { return static_cast<bool>(descriptor_); }
+  bool is_plain_file() const { return file_ != nullptr; }
   uint64_t size() const override { return size_; }
   /// Gives the bytes that the file had when it was opened, or throws an Error.
   void read(uint64_t offset, std::span<std::byte> into) const override;
@@ -88,10 +80,10 @@ class InputFile final : public ByteSource {
   void require_unchanged() const;
 
   std::string path_;
-  Descriptor descriptor_;
+  std::shared_ptr<const platform::File> file_;
   std::string copy_;
   uint64_t size_ = 0;
-  uint64_t written_at_ = 0;  ///< In nanoseconds.
+  uint64_t written_at_ = 0;
 };
 
 }  // namespace pt2c

@@ -8,7 +8,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <vector>
 
@@ -18,6 +17,7 @@ namespace pt2c {
 namespace {
 
 namespace fs = std::filesystem;
+using platform::path_of;
 
 /// As on a memory card, or for a file of another user's.
 bool forbids_links(const std::error_code& failure) {
@@ -28,9 +28,9 @@ bool forbids_links(const std::error_code& failure) {
 class Switch {
  public:
   explicit Switch(const std::string& beside) {
-    std::string name = fs::path(beside).replace_filename(".pt2c-XXXXXX");
-    if (mkdtemp(name.data()) == nullptr) throw_system_error("write", beside);
-    folder_ = name;
+    do {
+      folder_ = path_of(platform::fresh_path(folder_of(beside)));
+    } while (!fs::create_directory(folder_));
   }
   Switch(const Switch&) = delete;
   Switch& operator=(const Switch&) = delete;
@@ -44,36 +44,42 @@ class Switch {
   }
 
   void replace(OutputFile& model, OutputFile& data) {
-    fs::permissions(folder_, fs::perms::group_exec | fs::perms::others_exec, fs::perm_options::add,
-                    ignored_);
-    fs::create_directory(folder_ / "new");
-    for (OutputFile* file : {&data, &model}) file->commit_as(place("new", file->path()));
-    const bool had_data = fs::exists(data.path());
-    if (had_data && fs::exists(model.path()) && hold_old({data.path(), model.path()})) {
-      for (const fs::path path : {data.path(), model.path()}) {
-        link(path, folder_.filename() / "current" / path.filename());
-        linked_.push_back(path);
-      }
-      link(folder_ / "current", "new");
-      current_ = "new";
-      return;
+    const fs::path model_path = path_of(model.path());
+    const fs::path data_path = path_of(data.path());
+    for (const char* side : {"new", "old"}) fs::create_directory(folder_ / side);
+    data.commit_as(platform::text_of(place("new", data_path)));
+    const bool had_data = fs::exists(data_path);
+    if (platform::kIsWindows || !had_data || !fs::exists(model_path) ||
+        !hold_old({data_path, model_path}))
+      return replace_in_turn(model, data_path, had_data);
+    model.commit_as(platform::text_of(place("new", model_path)));
+    for (const fs::path& path : {data_path, model_path}) {
+      link(path, folder_.filename() / "current" / path.filename());
+      linked_.push_back(path);
     }
-    fs::rename(place("new", data.path()), data.path());
+    link(folder_ / "current", "new");
+    current_ = "new";
+  }
+
+ private:
+  /// The old data comes back if the model cannot be replaced, as on Windows while it is open.
+  void replace_in_turn(OutputFile& model, const fs::path& data, bool had_data) {
+    model.prepare_commit();
+    if (had_data) fs::rename(data, folder_ / "aside");
     try {
-      fs::rename(place("new", model.path()), model.path());
-    } catch (const fs::filesystem_error&) {
-      if (!had_data) fs::remove(data.path(), ignored_);
+      fs::rename(place("new", data), data);
+      model.commit();
+    } catch (...) {
+      had_data ? fs::rename(folder_ / "aside", data, ignored_) : void(fs::remove(data, ignored_));
       throw;
     }
   }
 
- private:
   fs::path place(const char* side, const fs::path& path) const {
     return folder_ / side / path.filename();
   }
 
   bool hold_old(const std::vector<fs::path>& paths) const try {
-    fs::create_directory(folder_ / "old");
     for (const fs::path& path : paths)
       fs::create_hard_link(fs::canonical(path), place("old", path));
     fs::create_directory_symlink("old", folder_ / "current");

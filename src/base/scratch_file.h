@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/platform/platform.h"
 
 namespace pt2c {
 
@@ -15,7 +16,7 @@ class ScratchFile {
 
  private:
   std::string description_;
-  Descriptor descriptor_;
+  platform::File file_;
   uint64_t size_ = 0;
 };
 

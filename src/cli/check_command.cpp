@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 #include <tuple>
 
 #include "api/targets.h"
 #include "backends/backend.h"
+#include "base/platform/platform.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"
 
@@ -108,7 +108,7 @@ Exit run_check(const Arguments& arguments, Console& console) {
   if (format == "sarif") {
     std::error_code unknown;
     console.out << to_sarif(distinct_diagnostics(results), arguments.text("MODEL"),
-                            std::filesystem::current_path(unknown).string());
+                            platform::text_of(std::filesystem::current_path(unknown)));
   } else if (format == "json") {
     console.out << to_json(results, overview);
   } else {

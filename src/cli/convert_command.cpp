@@ -1,9 +1,8 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "api/conversion.h"
 #include "api/partition.h"
+#include "base/platform/platform.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"
 #include "cli/interface_options.h"
@@ -45,8 +44,9 @@ std::vector<NamedModel> open_methods(const Arguments& arguments, const Console& 
   for (const std::string& text : given) {
     std::error_code unreadable;
     const bool is_named = contains(text, "=") && !contains(before(text, "="), "/") &&
-                          !std::filesystem::exists(text, unreadable);
-    const std::string stem = given.size() > 1 ? std::filesystem::path(text).stem().string() : "";
+                          !std::filesystem::exists(platform::path_of(text), unreadable);
+    const std::string stem =
+        given.size() > 1 ? platform::text_of(platform::path_of(text).stem()) : "";
     methods.push_back(
         {is_named ? std::string(before(text, "=")) : stem,
          open_model(is_named ? std::string(after(text, "=")) : text, arguments, console)});

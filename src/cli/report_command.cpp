@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "base/output_file.h"
+#include "base/platform/platform.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"
 #include "pt2c/report.h"
@@ -16,7 +15,7 @@ void check_output_path(const std::string& output, const std::string& archive) {
                 "give it the extension .html");
   }
   std::error_code missing;
-  if (std::filesystem::equivalent(archive, output, missing))
+  if (std::filesystem::equivalent(platform::path_of(archive), platform::path_of(output), missing))
     throw Error(fmt::format("the output {} is the input itself", output));
 }
 

@@ -1,14 +1,7 @@
 // `verify` needs PyTorch, so the Python package does the work: see python/pt2c/_verify.
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cstdlib>
-#include <filesystem>
-
 #include "base/file.h"
+#include "base/platform/platform.h"
 #include "base/text.h"
 #include "cli/command.h"
 
@@ -17,45 +10,23 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// With -P, no file in the current folder can stand in for a module.
-Words python_command(const std::string& python, const Words& arguments) {
-  Words words{python, "-P"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  return words;
-}
-
-std::vector<char*> as_argv(Words& words) {
-  std::vector<char*> argv;
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  return argv;
-}
-
-bool has_package(const std::string& python) {
-  Words words = python_command(python, {"-c", "import pt2c._verify"});
-  posix_spawn_file_actions_t silence;
-  posix_spawn_file_actions_init(&silence);
-  posix_spawn_file_actions_addopen(&silence, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int failure =
-      posix_spawnp(&child, python.c_str(), &silence, nullptr, as_argv(words).data(), environ);
-  posix_spawn_file_actions_destroy(&silence);
-  int status = 0;
-  return failure == 0 && waitpid(child, &status, 0) == child && status == 0;
+/// No file in the current folder can stand in for a module.
+Words python_command(const std::string& python, const std::string& statement) {
+  return {python, "-c", "import sys; sys.path = list(filter(None, sys.path)); " + statement};
 }
 
 /// A wheel puts the program beside the Python of its environment.
 Words pythons_to_try() {
-  const char* chosen = std::getenv("PT2C_PYTHON");
-  if (chosen != nullptr && *chosen != '\0') return {chosen};
-  std::error_code unknown;
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", unknown);
-  if (unknown) return {"python3"};
-  return {program.parent_path() / "python3", "python3"};
+  if (const std::string chosen = platform::environment("PT2C_PYTHON"); !chosen.empty())
+    return {chosen};
+  const std::string name = platform::kIsWindows ? "python.exe" : "python3";
+  const std::string program = platform::own_program();
+  return program.empty() ? Words{name} : Words{folder_of(program) + name, name};
 }
 
-Words handed_over(const Arguments& arguments) {
-  Words words{"-m", "pt2c._verify"};
+Words handed_over(const std::string& python, const Arguments& arguments) {
+  Words words =
+      python_command(python, "import runpy; runpy.run_module('pt2c._verify', run_name='__main__')");
   Words positional{"--"};
   for (const Option& option : verify_command().options) {
     for (const std::string& value : arguments.all(option.name())) {
@@ -75,14 +46,11 @@ Words handed_over(const Arguments& arguments) {
 Exit run_verify(const Arguments& arguments, Console& /*console*/) {
   const Words pythons = pythons_to_try();
   for (const std::string& python : pythons) {
-    if (!has_package(python)) continue;
-    Words words = python_command(python, handed_over(arguments));
-    execvp(python.c_str(), as_argv(words).data());
-    throw_system_error("run", python);
+    if (platform::succeeds(python_command(python, "import pt2c._verify")))
+      platform::hand_over(handed_over(python, arguments));
   }
   throw Error("verify needs pt2c's Python package, which is not in " + join(pythons, " or "),
-              "run `pip install 'pt2c[verify]'`, or `pip install '.[verify]'` in pt2c's source "
-              "folder; or set PT2C_PYTHON to a Python that has it");
+              "run `pip install 'pt2c[verify]'`, or set PT2C_PYTHON to a Python that has it");
 }
 
 }  // namespace

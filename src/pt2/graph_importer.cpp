@@ -115,8 +115,10 @@ ValueId GraphImporter::define(std::string_view name, const Type& unrecorded) {
   if (recorded.type == nullptr)
     report(kMissingType, fmt::format("`{}` has no recorded type", name));
   if (!recorded.is_strided &&
-      !is_one_of(reading_, "aten::sparse_coo_tensor.indices_size aten::coalesce"))
+      !is_one_of(reading_, "aten::sparse_coo_tensor.indices_size aten::coalesce")) {
     report(kUnsupportedValue, "a sparse tensor is supported only as sparse_coo_tensor builds it");
+    recorded.is_strided = true;  // Its uses need no error of their own.
+  }
   recorded.value = graph().add_value(recorded.type != nullptr ? *recorded.type : unrecorded,
                                      context().keep(name));
   graph()[recorded.value].layout = recorded.layout;

@@ -2,10 +2,9 @@
 
 #include <nanobind/stl/string.h>
 
-#include <filesystem>
-
 #include "archive/folder.h"
 #include "archive/zip.h"
+#include "base/platform/platform.h"
 #include "pt2/package.h"
 #include "python/records.h"
 
@@ -21,7 +20,7 @@ Entries entries_in_memory(const nb::bytes& zip) {
 }
 
 Entries entries_at(const std::string& path) {
-  if (std::error_code missing; std::filesystem::is_directory(path, missing))
+  if (std::error_code missing; std::filesystem::is_directory(platform::path_of(path), missing))
     return folder_entries(path);
   return zip_entries(std::make_shared<InputFile>(path));
 }

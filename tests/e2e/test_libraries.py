@@ -106,3 +106,28 @@ def test_the_equivalents_that_errors_give():
     table = {torch.ops.aten.linear.default: lambda x, weight, bias: x @ weight.T}
     replaced = pt2c.export(torch.export.export(model, (x,)).run_decompositions(table))
     torch.testing.assert_close(replaced(x)[0], model(x) - model.bias)
+
+
+class Gated(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.image, self.gate = nn.Conv2d(3, 16, 3), nn.Conv2d(16, 16, 1)
+
+    def forward(self, x):
+        y = self.image(x).relu()
+        return nn.functional.hardsigmoid(self.gate(y.mean((2, 3), keepdim=True))) * y
+
+
+@pytest.mark.parametrize(
+    ("make", "shape"),
+    [
+        (Gated, (1, 3, 9, 9)),
+        (lambda: nn.Sequential(nn.Conv1d(1, 16, 3), nn.GroupNorm(16, 16)), (1, 1, 40)),
+    ],
+)
+def test_opencv_reads_forms_that_it_is_particular_about(make, shape):
+    model, x = make().eval(), randn(shape)
+    pt2c.export(model, (x,), "out.onnx")
+    net = importlib.import_module("cv2").dnn.readNetFromONNX("out.onnx")
+    net.setInput(x.numpy())
+    torch.testing.assert_close(torch.from_numpy(net.forward()), model(x), atol=1e-4, rtol=1e-4)

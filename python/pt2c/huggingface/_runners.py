@@ -1,10 +1,10 @@
-"""Calls a converted file with the arguments of the model, and gives the model's own kind of output."""
+"""Calls a converted file with the arguments of the model, and gives its kind of output."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch.fx._pytree import tree_flatten_spec
@@ -36,7 +36,7 @@ class _Runner(ModelRunner):
         self._load(file.path)
 
     @classmethod
-    def from_program(cls, program: ConvertedFile, metadata: Any, device: Any = None) -> Self:
+    def from_program(cls, program: ConvertedFile, metadata: Any, device: Any = None) -> _Runner:
         if torch.device(device or "cpu").type != "cpu":
             raise Error(f"pt2c's runners do not run on {device}", "load the file in its runtime")
         return cls(program, metadata)

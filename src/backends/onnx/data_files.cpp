@@ -8,6 +8,7 @@
 #include <set>
 
 #include "backends/onnx/proto.h"
+#include "base/platform/platform.h"
 #include "base/read_window.h"
 #include "base/text.h"
 #include "pt2c/error.h"
@@ -16,11 +17,7 @@ namespace pt2c::onnx {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path folder_of(const std::string& output) {
-  const fs::path folder = fs::path(output).parent_path();
-  return folder.empty() ? "." : folder;
-}
+using platform::path_of;
 
 /// Visits each `field` of `message` and reads none of the others, which may hold 2 GB of weights.
 template <typename Field, typename Visit>
@@ -61,16 +58,16 @@ std::set<std::string> external_values(const InputFile& model) {
 }
 
 bool is_data_name(std::string_view name, const std::string& output) {
-  const std::string prefix = fs::path(output).filename().string() + ".";
+  const std::string prefix = std::string(file_name(output)) + ".";
   return name.starts_with(prefix) && name.substr(prefix.size()).ends_with(".data") &&
-         !contains(name, "/");
+         file_name(name) == name;
 }
 
 bool has_data_neighbour(const std::string& output) {
   std::error_code unreadable;
-  for (fs::directory_iterator at(folder_of(output), unreadable), end; at != end;
+  for (fs::directory_iterator at(path_of(folder_of(output)), unreadable), end; at != end;
        at.increment(unreadable)) {
-    if (is_data_name(at->path().filename().string(), output)) return true;
+    if (is_data_name(platform::text_of(at->path().filename()), output)) return true;
   }
   return false;
 }
@@ -87,16 +84,17 @@ std::string link_location(const InputFile* archive, const std::string& output) {
     throw reject("the archive to be a plain file");
   archive->require_still_at_path();
   std::error_code failure;
-  if (fs::is_symlink(archive->path(), failure) ||
-      fs::hard_link_count(archive->path(), failure) > 1) {
+  const fs::path source = path_of(archive->path());
+  if (fs::is_symlink(source, failure) || fs::hard_link_count(source, failure) > 1) {
     throw reject("the archive to be a plain file, and no link");
   }
-  const fs::path folder = fs::canonical(folder_of(output), failure);
+  const fs::path folder = fs::canonical(path_of(folder_of(output)), failure);
   if (failure) throw Error(fmt::format("cannot write {}: {}", output, failure.message()));
-  const fs::path relative = fs::canonical(archive->path(), failure).lexically_relative(folder);
+  const fs::path relative = fs::canonical(source, failure).lexically_relative(folder);
   if (relative.empty() || *relative.begin() == "..")
     throw reject("the archive to be in or below the output's folder");
-  return relative.generic_string();
+  const std::u8string location = relative.generic_u8string();
+  return {location.begin(), location.end()};
 }
 
 std::string data_path(const std::string& output, uint64_t tag) {
@@ -106,12 +104,12 @@ std::string data_path(const std::string& output, uint64_t tag) {
 std::vector<std::string> own_data_paths(const std::string& output) {
   std::vector<std::string> paths;
   std::error_code missing;
-  if (!fs::is_regular_file(output, missing) || !has_data_neighbour(output)) return paths;
+  if (!fs::is_regular_file(path_of(output), missing) || !has_data_neighbour(output)) return paths;
   try {
     const InputFile model(output);
     for (const std::string& name : external_values(model)) {
       if (!is_data_name(name, output)) continue;
-      const std::string path = (fs::path(output).parent_path() / name).string();
+      const std::string path = output.substr(0, output.size() - file_name(output).size()) + name;
       // A linked archive may have any name.
       if (InputFile(path).text({0, 4}) != "PK\x03\x04") paths.push_back(path);
     }

@@ -1,7 +1,6 @@
 #include "backends/onnx/writer.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <protozero/pbf_builder.hpp>
 
@@ -160,13 +159,14 @@ std::vector<WrittenFile> write_files(const FilePlan& model, const std::string& p
     std::erase_if(outdated,
                   [&](const std::string& each) { return file_name(each) == file_name(data_file); });
   }
+  std::error_code ignored;
   try {
     model_output.commit();
   } catch (...) {
-    if (has_new_data) unlink(data_file.c_str());
+    if (has_new_data) remove(platform::path_of(data_file), ignored);
     throw;
   }
-  for (const std::string& each : outdated) unlink(each.c_str());
+  for (const std::string& each : outdated) remove(platform::path_of(each), ignored);
   return files;
 }
 

@@ -1,7 +1,6 @@
 // PyTorch's own products with packed weights.
 
-#include <cstdlib>
-
+#include "base/platform/platform.h"
 #include "ir/compress.h"
 #include "ops/nn/linear.h"
 #include "ops/ops.h"
@@ -13,13 +12,8 @@ namespace {
 /// PyTorch packs for the vector instructions of the machine at hand, and the archive does not say
 /// which those were. So this reads the codes as PyTorch would on this machine.
 Constant unblocked(const Constant& blocked) {
-  const char* chosen = std::getenv("ATEN_CPU_CAPABILITY");
-  std::string_view vectors = chosen != nullptr ? chosen : "";
-#ifdef __x86_64__
-  if (vectors.empty() && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-    vectors = "avx512";
-  if (vectors.empty() && __builtin_cpu_supports("avx2")) vectors = "avx2";
-#endif
+  const std::string chosen = platform::environment("ATEN_CPU_CAPABILITY");
+  const std::string_view vectors = chosen.empty() ? platform::vector_instructions() : chosen;
   if (vectors == "avx512") return nibbles_from_blocks(blocked, 64, 32);
   return nibbles_from_blocks(blocked, 32, vectors == "avx2" ? 16 : 1);
 }

@@ -36,7 +36,7 @@ def _require_no_import(part: dict[str, Any]) -> None:
         found: Any = sys.modules.get(module)
         for name in path.split("."):
             found = getattr(found, "__dict__", {}).get(name)
-        if not isinstance(found, enum.EnumType):
+        if not isinstance(found, enum.EnumMeta):
             refuse(_PART, f"{part['fqn']} is no enumeration of a module that is imported")
     if "default_factory_module" in part:
         factory = part["default_factory_module"], part["default_factory_name"]

@@ -19,15 +19,15 @@ constexpr int64_t kLargestSize = INT32_MAX;
 /// Far more than any device has, and far less than would overflow.
 constexpr double kLargestBytes = 0x1p46;
 
-int64_t saturated(long double value) {
-  constexpr auto kLimit = static_cast<long double>(int64_t{1} << 53);
+int64_t saturated(double value) {
+  constexpr auto kLimit = static_cast<double>(int64_t{1} << 53);
   if (value >= kLimit) return Interval::kUnbounded;
   return value <= -kLimit ? -Interval::kUnbounded : static_cast<int64_t>(value);
 }
 
 Interval times(Interval a, Interval b) {
   const auto product = [](int64_t x, int64_t y) {
-    return saturated(static_cast<long double>(x) * static_cast<long double>(y));
+    return saturated(static_cast<double>(x) * static_cast<double>(y));
   };
   const auto [low, high] = std::minmax(
       {product(a.min, b.min), product(a.min, b.max), product(a.max, b.min), product(a.max, b.max)});
@@ -37,7 +37,7 @@ Interval times(Interval a, Interval b) {
 Interval plus(Interval a, Interval b) {
   const auto sum = [](int64_t x, int64_t y, int64_t outward) {
     if (x == outward || y == outward) return outward;
-    return saturated(static_cast<long double>(x) + static_cast<long double>(y));
+    return saturated(static_cast<double>(x) + static_cast<double>(y));
   };
   return {sum(a.min, b.min, -Interval::kUnbounded), sum(a.max, b.max, Interval::kUnbounded)};
 }

@@ -7,9 +7,9 @@ Tensor gelu(Tensor x, std::string_view approximate) {
   return Op("Gelu", {x}).with("approximate", approximate).like(x);
 }
 
-Tensor hardsigmoid(Tensor x) {
-  return Op("HardSigmoid", {x}).with("alpha", 1.0 / 6).with("beta", 0.5).like(x);
-}
+/// `beta` is left at its default of 0.5. Given that, OpenCV takes any product with it for a
+/// HardSwish.
+Tensor hardsigmoid(Tensor x) { return Op("HardSigmoid", {x}).with("alpha", 1.0 / 6).like(x); }
 
 Tensor leaky_relu(Tensor x, double slope) {
   return Op("LeakyRelu", {x}).with("alpha", slope).like(x);

@@ -61,6 +61,9 @@ MaybeTensor rms_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight
 
 Tensor normalise_instances(Tensor x, MaybeTensor weight, MaybeTensor bias, double eps) {
   const DType dtype = shared_dtype(x, {weight, bias});
+  // OpenCV would hand on a convolution's own layout, which its norm takes only for images.
+  if (x.rank() == 3 && made_by("aten::convolution", x) != nullptr)
+    x = Op("Reshape", {x, constant({0, 0, 0})}).like(x);
   const Tensor y =
       Op("InstanceNormalization", {cast(x, dtype), or_filled(weight, {x.size(1)}, 1, dtype),
                                    or_filled(bias, {x.size(1)}, 0, dtype)})
