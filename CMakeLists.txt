@@ -4,6 +4,7 @@ project(pt2c VERSION 0.1.0 LANGUAGES C CXX)
 option(PT2C_BUILD_TESTS "Build the tests that ctest runs" ${PROJECT_IS_TOP_LEVEL})
 option(PT2C_BUILD_FUZZERS "Build the fuzzers too, which takes the flags of the sanitize preset" OFF)
 option(PT2C_USE_MIMALLOC "Give the program an allocator that saves it a quarter of its time" ON)
+option(PT2C_PRECOMPILE_HEADERS "Halve the time of a build that ccache does not serve" OFF)
 option(PT2C_BUILD_PYTHON "Build the Python package into python/ of the build folder" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -56,6 +57,14 @@ endif()
 add_library(pt2c_cli STATIC ${cli_sources})
 target_include_directories(pt2c_cli PUBLIC src)
 target_link_libraries(pt2c_cli PUBLIC pt2c::pt2c pt2c::fmt PRIVATE pt2c::cli11)
+
+if(PT2C_PRECOMPILE_HEADERS)
+  set(common_headers <algorithm> <array> <atomic> <cmath> <deque> <functional> <map> <memory>
+    <numeric> <optional> <set> <span> <stdexcept> <string> <unordered_map> <unordered_set> <variant>
+    <vector> <fmt/core.h>)
+  target_precompile_headers(pt2c_library PRIVATE ${common_headers})
+  target_precompile_headers(pt2c_cli PRIVATE ${common_headers})
+endif()
 
 add_executable(pt2c src/cli/main.cpp)
 target_link_libraries(pt2c PRIVATE pt2c_cli)

@@ -1,8 +1,9 @@
 # make demo          install what is missing, build, and convert a small archive (no PyTorch)
 # make test          ctest, then pytest against real PyTorch and real runtimes
-# make lint          clang-format, clang-tidy, ruff and mypy; `make format` fixes what it can
+# make lint          clang-format, clang-tidy, ruff, mypy and tsc; `make format` fixes what it can
 # make conformance   the whole suites, held to tests/conformance/expected_refusals
 # make zoo           every architecture of transformers, timm and diffusers; writes docs/models.md
+# make dist          the programs and the wheels of a release, in dist/; `make test-dist` tests them
 # make sanitize      ctest under AddressSanitizer and UndefinedBehaviorSanitizer
 # make fuzz          each fuzzer for a minute; or ARGS="--only convert --seconds 1200"
 # make bench         the benchmarks; choose some with ARGS="convert latency"
@@ -24,7 +25,7 @@ CXX_FILES = $(call sources,'*.cpp' '*.cc' '*.h' '*.hpp')
 TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py' 'python/*.pyi')
 
 .PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
-.PHONY: sanitize fuzz python-module zoo
+.PHONY: sanitize fuzz python-module zoo dist test-dist lint-pages
 
 build:
 	@scripts/install-packages build
@@ -69,7 +70,11 @@ fuzz: build venv
 	cmake --build build/fuzz --parallel $(JOBS) --target fuzzers
 	PYTHONPATH=tests/conformance $(BIN)/python tests/fuzz/run.py $(ARGS)
 
-lint: lint-python lint-cxx
+lint: lint-python lint-pages lint-cxx
+
+lint-pages:
+	@scripts/install-packages lint
+	tsc --project src/report
 
 # clang-tidy needs the compile commands and the generated headers.
 lint-cxx: python-module
@@ -99,6 +104,16 @@ conformance: python-module
 # ARGS="--peer onnx" also runs PyTorch's own exporter. No process may take over 12 GB.
 zoo: build venv
 	prlimit --data=12000000000 $(BIN)/python tests/conformance/zoo_table.py $(ARGS)
+
+# ARGS may name platforms, such as linux-x86_64.
+dist: venv
+	@scripts/install-packages build
+	$(BIN)/python tools/make_dist.py $(ARGS)
+
+test-dist: build venv
+	@scripts/install-packages dist
+	WINEDEBUG=-all $(BIN)/python tools/make_dist.py --test
+	$(BIN)/python -m pytest --quiet tests/dist
 
 bench: build venv
 	$(BIN)/python -m bench $(ARGS)

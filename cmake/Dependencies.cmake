@@ -11,7 +11,7 @@ set(PT2C_SOURCE_MIRRORS "https://deb.debian.org/debian;https://archive.debian.or
 # LIBRARY its files. The rest describes the source archive.
 function(pt2c_dependency name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;TARGET;HEADER;LIBRARY;ARCHIVE;SHA256"
-    "INCLUDE;PRIVATE_INCLUDE;SOURCES")
+    "INCLUDE;PRIVATE_INCLUDE;SOURCES;DEFINE")
   if(PT2C_SYSTEM_LIBRARIES AND arg_PACKAGE)
     find_package(${arg_PACKAGE} QUIET GLOBAL)
     set(link ${arg_TARGET})
@@ -45,6 +45,7 @@ function(pt2c_dependency name)
       file(GLOB sources ${arg_SOURCES})
       add_library(pt2c_${name} STATIC ${sources})
       target_include_directories(pt2c_${name} PRIVATE ${include} ${arg_PRIVATE_INCLUDE})
+      target_compile_definitions(pt2c_${name} PUBLIC ${arg_DEFINE})
       set_target_properties(pt2c_${name} PROPERTIES COMPILE_OPTIONS -w)
     else()
       add_library(pt2c_${name} INTERFACE)
@@ -65,10 +66,11 @@ pt2c_dependency(simdjson PACKAGE simdjson TARGET simdjson::simdjson
 pt2c_dependency(fmt PACKAGE fmt TARGET fmt::fmt
   ARCHIVE f/fmtlib/fmtlib_10.1.1+ds1.orig.tar.gz
   SHA256 7000f214d2628f04174822f8048c573f1608194408d7931121595a03f1c18a17
-  INCLUDE include SOURCES src/format.cc)
+  INCLUDE include SOURCES src/format.cc
+  DEFINE FMT_CONSTEVAL=)  # Clang 21 rejects its checks of format strings at compile time.
 pt2c_dependency(deflate HEADER libdeflate.h LIBRARY deflate
-  ARCHIVE libd/libdeflate/libdeflate_1.23.orig.tar.gz
-  SHA256 1ab18349b9fb0ce8a0ca4116bded725be7dcbfa709e19f6f983d99df1fb8b25f
+  ARCHIVE libd/libdeflate/libdeflate_1.14.orig.tar.gz
+  SHA256 89e7df898c37c3427b0f39aadcf733731321a278771d20fc553f92da8d4808ac
   INCLUDE . SOURCES lib/crc32.c lib/deflate_decompress.c lib/utils.c lib/*/cpu_features.c)
 pt2c_dependency(zlib PACKAGE ZLIB TARGET ZLIB::ZLIB
   ARCHIVE z/zlib/zlib_1.3.dfsg+really1.3.1.orig.tar.gz

@@ -7,6 +7,9 @@ pt2c_dependency(gtest PACKAGE GTest TARGET GTest::gtest_main
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE pt2c_cli pt2c::gtest pt2c::zlib)
+if(PT2C_PRECOMPILE_HEADERS)
+  target_precompile_headers(unit_tests PRIVATE ${common_headers} <gtest/gtest.h>)
+endif()
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_executable(file_test file_test.cpp)

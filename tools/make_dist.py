@@ -58,6 +58,7 @@ def settings(target: Platform) -> list[str]:
         f"-DZIG_TARGET={target.zig_target}",
         "-DCMAKE_BUILD_TYPE=Release",
         "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG",
+        "-DPT2C_PRECOMPILE_HEADERS=ON",
         "-DPT2C_SYSTEM_LIBRARIES=OFF",
     ]
 
@@ -96,7 +97,7 @@ def build(name: str, with_tests: bool, with_wheels: bool) -> None:
         for version in PYTHONS:
             build_wheel(target, folder, version)
     options = ["-USKBUILD*", "-DPT2C_BUILD_PYTHON=OFF", f"-DPT2C_BUILD_TESTS={with_tests}"]
-    if platform.system() == "Linux":
+    if (platform.system(), platform.machine()) == ("Linux", "x86_64"):
         options.append(f"-DCMAKE_CROSSCOMPILING_EMULATOR={target.emulator}")
     run("cmake", "-S", ".", "-B", folder, "-GNinja", *settings(target), *options)
     run("cmake", "--build", folder, "--parallel", os.cpu_count())

@@ -22,7 +22,12 @@ def run(workspace: Workspace) -> None:
     expected = worker.call(save_llama, archive, workspace.llama_layers)
 
     table = Table({"Size (GB)": ".2f", "Time (s)": ".3f", "Peak memory (MB)": ".0f"})
-    for suffix, weights in ((".onnx", "auto"), (".onnx", "link"), (".pte", "auto")):
+    for suffix, weights in (
+        (".onnx", "auto"),
+        (".onnx", "link"),
+        (".pte", "auto"),
+        (".tflite", "auto"),
+    ):
         name, out = f"{suffix} --weights {weights}", archive.with_suffix(suffix)
         command = [pt2c_program(), "convert", archive, "-o", out, "--weights", weights]
         peak = peak_bytes(command)
@@ -32,10 +37,11 @@ def run(workspace: Workspace) -> None:
         for data in folder.glob("*.data"):
             data.unlink()
         time = process_seconds(command, out, repeats=1 if weights == "auto" else 5)
+        out.unlink()
         table.add(name, archive.stat().st_size / 1e9, time, peak / 1e6)
     print("\nIn each, the runtime computes what eager PyTorch computes.\n")
     table = Table({"Time (s)": ".2f", "Time / copy's": ".2f", "Peak memory (MB)": ".0f"})
-    for out in (archive.with_suffix(".onnx"), archive.with_suffix(".pte")):
+    for out in map(archive.with_suffix, (".onnx", ".pte", ".tflite")):
         command = [pt2c_program(), "convert", archive, "-o", out, "--quantize", "int4"]
         time, copy = seconds_beside_copy(command, archive, out, repeats=3)
         out.unlink()

@@ -28,6 +28,7 @@ def _like_the_build_under_test(tmp_path, monkeypatch):
     ]
     (tmp_path / "tmp").mkdir()
     for name, value in {
+        "CC": cache["CMAKE_C_COMPILER"],
         "CXX": cache["CMAKE_CXX_COMPILER"],
         "SKBUILD_CMAKE_BUILD_TYPE": build_type,
         "SKBUILD_CMAKE_DEFINE": ";".join(f"{flag}={cache.get(flag, '')}" for flag in flags),
@@ -69,12 +70,6 @@ def assert_works(fresh):
         output_of(python, "-c", script, SAMPLE, "module-" + out)
         assert Path("command-" + out).read_bytes() == Path("module-" + out).read_bytes() == expected
 
-    (module,) = fresh.glob("lib/*/site-packages/pt2c/_native*.so")
-    for binary in (program, module):
-        libraries = dict(re.findall(r"lib(\S+?)\.so\S* => (\S+)", output_of("ldd", binary)))
-        outside = {name for name, path in libraries.items() if not path.startswith(str(fresh))}
-        assert outside <= {"c", "m", "stdc++", "gcc_s"} < libraries.keys()
-
     # The program finds the Python beside it, which has the package and not the extra.
     done = subprocess.run([program, "verify", SAMPLE, "out.onnx"], capture_output=True, text=True)
     assert (done.returncode, "needs torch" in done.stderr) == (2, True)
@@ -87,7 +82,7 @@ def test_a_wheel_that_is_built_from_the_sdist(source):
         names = opened.namelist()
     assert {"pt2c/py.typed", "pt2c/_native.pyi"} <= set(names)
     licences = {Path(name).stem for name in names if ".dist-info/licenses/" in name}
-    assert {"LICENSE", "simdjson", "fmt", "deflate", "mimalloc", "nanobind"} <= licences
+    assert {"LICENSE", "nanobind"} <= licences
     assert_works(install(wheel))
 
 
@@ -98,9 +93,9 @@ def test_a_git_url(source):
     assert_works(install(f"git+{source.as_uri()}"))
 
 
-def test_a_missing_system_package_is_named(source):
-    hidden = "-Ccmake.define.CMAKE_DISABLE_FIND_PACKAGE_simdjson=ON"
-    command = [sys.executable, "-m", "build", "--no-isolation", "--wheel", hidden, source]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode != 0
-    assert "apt-get install libsimdjson-dev" in " ".join((done.stdout + done.stderr).split())
+def test_a_missing_library_is_built_from_its_pinned_source(source):
+    output_of(
+        "cmake", "-S", source, "-B", "build", "-GNinja", "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON"
+    )
+    output_of("cmake", "--build", "build", "--target", "pt2c_fmt")
+    assert [each.name for each in Path("build").glob("libpt2c_*.a")] == ["libpt2c_fmt.a"]

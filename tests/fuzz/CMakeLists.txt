@@ -1,11 +1,3 @@
-# The sanitize preset is unoptimised, so much of its time would go to parsing these.
-set(common_headers <algorithm> <array> <atomic> <cmath> <deque> <functional> <map> <memory>
-  <numeric> <optional> <set> <span> <stdexcept> <string> <unordered_map> <unordered_set> <variant>
-  <vector> <fmt/core.h>)
-target_precompile_headers(pt2c_library PRIVATE ${common_headers})
-target_precompile_headers(pt2c_cli PRIVATE ${common_headers})
-target_precompile_headers(unit_tests PRIVATE ${common_headers} <gtest/gtest.h>)
-
 add_library(fuzzer OBJECT fuzzer.cpp)
 add_library(text_mutator OBJECT text_mutator.cpp)
 target_link_libraries(fuzzer PUBLIC pt2c::pt2c)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "backends/backend.h"
 #include "backends/litert/boundary.h"
 #include "backends/litert/builtins.h"

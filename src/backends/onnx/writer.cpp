@@ -153,13 +153,13 @@ std::vector<WrittenFile> write_files(const FilePlan& model, const std::string& p
   const CommitGuard guard(path);
   std::vector<std::string> outdated = own_data_paths(path);
   model_output.prepare_commit();
-  const bool has_new_data = data_output && access(data_file.c_str(), F_OK) != 0;
+  std::error_code ignored;
+  const bool has_new_data = data_output && !exists(platform::path_of(data_file), ignored);
   if (data_output) {
     data_output->commit();
     std::erase_if(outdated,
                   [&](const std::string& each) { return file_name(each) == file_name(data_file); });
   }
-  std::error_code ignored;
   try {
     model_output.commit();
   } catch (...) {

@@ -89,7 +89,7 @@ function followPointer(onClick) {
   let press = null;
   viewport.addEventListener("pointerdown", (event) => {
     if (event.button !== 0 || !event.isPrimary) return;
-    press = { item: event.target.closest(".item")?.item, x: event.x, y: event.y, distance: 0 };
+    press = { item: /** @type {any} */ (event.target).closest(".item")?.item, x: event.x, y: event.y, distance: 0 };
     viewport.setPointerCapture(event.pointerId);
   });
   viewport.addEventListener("pointermove", ({ x, y, isPrimary }) => {

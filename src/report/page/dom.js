@@ -2,6 +2,7 @@
 // Making elements and wording numbers. Text enters the page only as text nodes and attribute
 // values, so nothing in a model can become markup.
 
+/** @type {(id: string) => any} */
 const byId = (id) => document.getElementById(id);
 
 /** An attribute `onNAME` is a listener. Absent attributes and children are left out. */

@@ -140,7 +140,7 @@ function drawStrip() {
     return node.op ? statusOf(node).tone : "plain";
   };
   const outlineOf = (some) => some.map((leaf) => `M0 ${leaf.first}h1v1h-1z`).join("");
-  const paths = [...grouped(leaves, toneOf)].sort(([a], [b]) => (a === "error") - (b === "error"));
+  const paths = [...grouped(leaves, toneOf)].sort(([a], [b]) => +(a === "error") - +(b === "error"));
   byId("strip").setAttribute("viewBox", `0 0 1 ${leaves.length}`);
   setChildren(
     byId("strip-nodes"),
@@ -158,7 +158,7 @@ function drawStripWindow(scene, area) {
 
 function drawLegend() {
   const MOST_ROWS = 7;
-  const rows = byStatus(calls).sort(([a], [b]) => Boolean(b.isProblem) - Boolean(a.isProblem));
+  const rows = byStatus(calls).sort(([a], [b]) => +!a.isProblem - +!b.isProblem);
   const row = ([status, some]) =>
     html(
       "li",

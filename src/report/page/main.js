@@ -1,6 +1,7 @@
 "use strict";
 // The choice of target, view and theme, and the start.
 
+/** @type {any[]} */
 const panels = [...document.querySelectorAll("[role=tabpanel]")];
 const chooseTab = oneOf(byId("tabs"), "aria-selected", (chosen) => {
   panels.forEach((panel, i) => (panel.hidden = i !== chosen));
