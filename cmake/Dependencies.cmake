@@ -75,7 +75,7 @@ pt2c_dependency(deflate HEADER libdeflate.h LIBRARY deflate
 pt2c_dependency(zlib PACKAGE ZLIB TARGET ZLIB::ZLIB
   ARCHIVE z/zlib/zlib_1.3.dfsg+really1.3.1.orig.tar.gz
   SHA256 60dd315c07f616887caa029408308a018ace66e3d142726a97db164b3b8f69fb
-  INCLUDE . SOURCES adler32.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c)
+  INCLUDE . SOURCES adler32.c compress.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c)
 pt2c_dependency(cli11 HEADER CLI/CLI.hpp
   ARCHIVE c/cli11/cli11_2.4.1+ds.orig.tar.xz
   SHA256 0b8fbf2398875f15f30a675c7f412123a2aaa38df2863e991de72004fd5f1292

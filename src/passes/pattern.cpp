@@ -26,9 +26,9 @@ bool is_commutative(std::string_view op) {
 
 bool is_near(const Arg& arg, double wanted) {
   constexpr double kRounding = 2e-7;
-  std::optional<double> value = arg.is_number() ? std::optional(arg.real()) : std::nullopt;
-  if (const Tensor x(arg.value()); x.id() && x.rank() == 0) value = known_value(x);
-  return value && std::fabs(*value - wanted) <= kRounding * std::fabs(wanted);
+  double value = arg.is_number() ? arg.real() : NAN;
+  if (const Tensor x(arg.value()); x.id() && x.rank() == 0) value = known_value(x).value_or(NAN);
+  return std::fabs(value - wanted) <= kRounding * std::fabs(wanted);
 }
 
 }  // namespace

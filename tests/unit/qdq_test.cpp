@@ -144,11 +144,11 @@ TEST(Upstream, MissesABroadcastThatGrows) {
 }
 
 TEST(Upstream, ReseedsTheGlobalGenerator) {
-  srandom(7);
-  const auto undisturbed = random();
-  srandom(7);
+  std::srand(7);
+  const auto undisturbed = std::rand();
+  std::srand(7);
   EXPECT_TRUE(is_no_op("aten::mul.Tensor(%x, 1)"));
-  EXPECT_EQ(random(), undisturbed);
+  EXPECT_EQ(std::rand(), undisturbed);
 }
 
 TEST(Upstream, LetsOneSampleDecide) {

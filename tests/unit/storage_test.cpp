@@ -36,10 +36,11 @@ struct CountedSource final : ByteSource {
 
 /// With neither the header nor the checksum of zlib's own format.
 std::shared_ptr<CountedSource> deflated(const std::string& bytes) {
-  uLongf size = compressBound(bytes.size());
+  const auto length = static_cast<uLong>(bytes.size());
+  uLongf size = compressBound(length);
   std::string packed(size, '\0');
   compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
-            reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), Z_BEST_SPEED);
+            reinterpret_cast<const Bytef*>(bytes.data()), length, Z_BEST_SPEED);
   return std::make_shared<CountedSource>(packed.substr(2, size - 6));
 }
 
@@ -111,13 +112,16 @@ class OpenArchive : public testing::Test {
     fs::last_write_time(path_, fs::last_write_time(path_) - std::chrono::hours(1));
     model_ = Model::open(path_);
   }
-  void TearDown() override { fs::remove_all(folder_); }
+  void TearDown() override {
+    model_.reset();
+    fs::remove_all(folder_);
+  }
 
   std::string error_of_converting(const std::string& name, WeightStorage weights = {}) const {
     ConvertOptions options;
     options.weights = weights;
     try {
-      convert(*model_, folder_ / name, options);
+      convert(*model_, (folder_ / name).string(), options);
     } catch (const Error& error) {
       EXPECT_FALSE(fs::exists(folder_ / name));
       return error.what();
@@ -126,7 +130,7 @@ class OpenArchive : public testing::Test {
   }
 
   fs::path folder_ = fs::temp_directory_path() / ("pt2c-" + std::to_string(std::random_device()()));
-  std::string path_ = folder_ / "model.pt2";
+  std::string path_ = (folder_ / "model.pt2").string();
   std::optional<Model> model_;
 };
 
@@ -144,6 +148,7 @@ TEST_F(OpenArchive, ThrowsOnceItIsRewrittenAtTheSameSize) {
 
 TEST_F(OpenArchive, OutlivesItsNameUnlessTheOutputLinksToIt) {
   fs::copy_file("archives/torch-2.10.0.pt2", folder_ / "other.pt2");
+  fs::rename(path_, folder_ / "old.pt2");  // Windows replaces no open file.
   fs::rename(folder_ / "other.pt2", path_);
   EXPECT_EQ(error_of_converting("a.onnx"), "");
   EXPECT_EQ(error_of_converting("b.onnx", WeightStorage::Link),
