@@ -39,8 +39,8 @@ PLATFORMS = {
 }
 
 
-def run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), check=True, cwd=ROOT)
+def run(*command: object, **variables: str) -> None:
+    subprocess.run(list(map(str, command)), check=True, cwd=ROOT, env=os.environ | variables)
 
 
 def folder_of_package(name: str) -> Path:
@@ -77,18 +77,29 @@ def find_python(version: str) -> str:
 
 def build_wheel(target: Platform, folder: Path, version: str) -> None:
     """In the program's own folder, so that only the module is compiled again."""
+    # An isolated build would move the back end, which then clears that folder.
+    back_end = ROOT / "build/dist/back-end"
+    if not back_end.exists():
+        uv = sys.executable, "-m", "uv", "pip", "install", "--python", find_python(PYTHONS[0])
+        run(
+            *uv,
+            "--target",
+            back_end,
+            "--constraint",
+            "requirements.txt",
+            "scikit-build-core",
+            "nanobind",
+        )
     python = "cp" + version.replace(".", "")
     abi = "abi3" if version == PYTHONS[-1] else python
-    options = [
-        f"build-dir={folder}",
-        f"wheel.tags={python}-{abi}-{target.wheel_tag}",
-        "install.strip=false",
-    ]
-    options += [
-        f"cmake.args={each}" for each in ["-GNinja", "-U*Python*", "-Unanobind*", *settings(target)]
-    ]
-    uv = sys.executable, "-m", "uv", "build", "--wheel", "--python", find_python(version)
-    run(*uv, "--out-dir", "dist", *(f"-C{each}" for each in options))
+    options = {
+        "build-dir": str(folder),
+        "cmake.args": ["-GNinja", *settings(target)],
+        "install.strip": "false",
+        "wheel.tags": f"{python}-{abi}-{target.wheel_tag}",
+    }
+    script = f"from scikit_build_core.build import build_wheel; build_wheel('dist', {options})"
+    run(find_python(version), "-c", script, PYTHONPATH=str(back_end))
 
 
 def build(name: str, with_tests: bool, with_wheels: bool) -> None:

@@ -1,7 +1,8 @@
 """The refusals that are expected, so that a new one fails the suite, and so does a stale one.
 
 Each line of expected_refusals/TARGET.tsv is a key, a tab and the reason. A key is SUITE/SUBJECT,
-or the start of that up to a slash: `opinfo/special.zeta` covers the operator in every dtype.
+or the start of that up to a slash: `opinfo/special.zeta` covers the operator in every dtype. A key
+such as `error[E0307]` covers each refusal with that code.
 """
 
 from collections import defaultdict
@@ -32,8 +33,11 @@ class Expectations:
     def _covers(self, entry: Entry) -> bool:
         return any(key in self.reasons for key in _keys(entry))
 
+    def _is_expected(self, entry: Entry, refusal: Verdict) -> bool:
+        return self._covers(entry) or refusal.cause.partition(":")[0] in self.reasons
+
     def surprise(self, entry: Entry, verdict: Verdict) -> str | None:
-        if verdict.kind == "refused" and not self._covers(entry):
+        if verdict.kind == "refused" and not self._is_expected(entry, verdict):
             return "unexpected refusal"
         if verdict.passed and self._covers(entry):
             return "unexpected pass"
@@ -56,7 +60,7 @@ class Expectations:
         for key in list(self.reasons):
             restate(key)
         for entry, verdict in results.items():
-            if verdict.kind != "refused" or self._covers(entry):
+            if verdict.kind != "refused" or self._is_expected(entry, verdict):
                 continue
             # One line for an operator in a dtype, where all its samples are refused.
             if entry.suite == "opinfo" and len(covered[_keys(entry)[-2]]) == picks:

@@ -103,7 +103,7 @@ def _run_cpp(text: str) -> None:
     if "int main(" not in text:
         text = "".join(f"#include <{name}>\n" for name in headers) + f"int main() {{\n{text}}}\n"
     Path("example.cpp").write_text(text)
-    libraries = ["build/release/libpt2c.a", "-lsimdjson", "-lfmt", "-ldeflate", "-pthread"]
+    libraries = ["build/release/libpt2c.a", "-lsimdjson", "-lfmt", "-ldeflate", "-lz", "-pthread"]
     _call("c++", "-std=c++20", "-I", ROOT / "include", "example.cpp", *libraries, "-o", "example")
     _call("./example")
 

@@ -116,7 +116,7 @@ def test_an_operator_that_nothing_decomposes_is_reported_as_the_user_wrote_it():
 
     with pytest.raises(pt2c.DoesNotFitError) as caught:
         pt2c.export(Spectrum(), (randn(2, 2),), "out.onnx")
-    assert [each.op for each in caught.value.diagnostics] == ["aten::linalg_eig"]
+    assert [each.op for each in caught.value.diagnostics] == ["aten::linalg_eigvals"]
     assert not list(Path().iterdir())
 
 

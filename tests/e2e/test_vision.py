@@ -209,7 +209,7 @@ def test_regions_of_interest():
     x = randn(2, 12, 9, 10)
     others = [(x, ROIS[:0]), (x, tensor([[0, 4.0, 4, 4, 4], [1, 50, 50, 60, 60]]))]
     assert_converts(model, x, ROIS, dynamic=[(), (0,)], other_args=others)
-    assert_refused(model, x, ROIS, opset=13, mentions="opset 16")
+    assert_converts(model, x, ROIS, opset=13)  # Whose RoiAlign has no aligned pixels.
 
 
 @pytest.mark.parametrize("opset", [13, 20])

@@ -11,7 +11,7 @@
 namespace pt2c {
 namespace {
 
-constexpr int64_t kMostGroups = 1 << 12;
+constexpr int64_t kMostGroups = 1 << 14;
 /// How many ways a range of experts forks, where idle ones are jumped over.
 constexpr int64_t kForks = 4;
 
