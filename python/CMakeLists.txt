@@ -18,6 +18,8 @@ set_target_properties(pt2c_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_
 get_target_property(binding pt2c_python LINK_LIBRARIES)
 list(FILTER binding INCLUDE REGEX "^nanobind-static")
 target_compile_options(${binding} PRIVATE -w)
+# nanobind counts on Python.h for this header, which the stable ABI leaves out.
+target_compile_options(${binding} PUBLIC "SHELL:-include cstdio")
 set_target_properties(${binding} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 if(SKBUILD)

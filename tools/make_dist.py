@@ -60,6 +60,7 @@ def settings(target: Platform) -> list[str]:
         "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG",
         "-DPT2C_PRECOMPILE_HEADERS=ON",
         "-DPT2C_SYSTEM_LIBRARIES=OFF",
+        f"-DPT2C_USE_MIMALLOC={target.system != 'Darwin'}",  # It needs a header that Zig lacks.
     ]
 
 

@@ -40,7 +40,9 @@ struct Record {
     require_inside({at, count}, bytes.size());
     return {bytes.subspan(at, count)};
   }
-  Record from(uint64_t at) const { return from(at, bytes.size() - std::min(at, bytes.size())); }
+  Record from(uint64_t at) const {
+    return from(at, bytes.size() - std::min<uint64_t>(at, bytes.size()));
+  }
   bool is(std::string_view signature) const { return as_text(bytes).starts_with(signature); }
   uint64_t number(uint64_t at, size_t width) const {
     uint64_t value = 0;
@@ -70,7 +72,8 @@ struct Directory {
 std::optional<Directory> find_directory(const Zip& zip) {
   if (zip.range.size < kEndBytes) return std::nullopt;
   // A comment may follow the end record.
-  const uint64_t count = std::min(zip.range.size, kEnd64LocatorBytes + kEndBytes + UINT16_MAX);
+  const uint64_t count =
+      std::min<uint64_t>(zip.range.size, kEnd64LocatorBytes + kEndBytes + UINT16_MAX);
   const std::string last_bytes = zip.read({zip.range.size - count, count});
   const Record tail{as_bytes(last_bytes)};
   const size_t end = last_bytes.rfind(kEndSignature, count - kEndBytes);
