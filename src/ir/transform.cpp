@@ -30,7 +30,7 @@ void run(const Scale& scale, DType /*from*/, Bytes chunk, uint64_t first, Buffer
   const auto length = static_cast<size_t>(scale.run);
   for (size_t at = 0; at < count;) {
     const size_t row = (first + at) / length;
-    const size_t end = std::min(count, (row + 1) * length - first);
+    const size_t end = std::min<uint64_t>(count, (row + 1) * length - first);
     const float factor = (*scale.factors)[row % scale.factors->size()];
     map_elements<float, float>(&chunk[at * sizeof(float)], &result[at * sizeof(float)], end - at,
                                [factor](float x) { return x * factor; });

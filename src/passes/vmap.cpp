@@ -60,7 +60,7 @@ void Vmap::mark_results(const Node& node, int64_t levels) {
 
 Tensors Vmap::lower_mark(const Node& node, const Args& args) {
   const std::string_view name = after(node.op->name, kMarks);
-  const auto depth = std::ssize(allows_random_);
+  const int64_t depth = std::ssize(allows_random_);
   if (name == "lazy_load_decompositions") return {};
   if (name == "_vmap_increment_nesting" && args.size() == 2) {
     allows_random_.push_back(args[1].text() != "error");

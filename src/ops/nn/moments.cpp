@@ -1,6 +1,6 @@
 #include "ops/nn/moments.h"
 
-#include <cfloat>
+#include <limits>
 
 #include "ops/ops.h"
 
@@ -36,7 +36,8 @@ Tensors with_statistics(Tensor y, const Moments& moments, double eps, const Shap
 }
 
 double rms_epsilon(DType dtype, std::optional<double> eps) {
-  return eps.value_or(real_dtype(dtype) == DType::Float64 ? DBL_EPSILON : FLT_EPSILON);
+  return eps.value_or(real_dtype(dtype) == DType::Float64 ? std::numeric_limits<double>::epsilon()
+                                                          : std::numeric_limits<float>::epsilon());
 }
 
 }  // namespace pt2c

@@ -95,7 +95,7 @@ class Planner {
 
   MemoryPlan run() {
     improve([](const Lifetime& life) { return life.bytes; });
-    improve([](const Lifetime& life) { return life.last - life.first + 1; });
+    improve([](const Lifetime& life) -> uint64_t { return life.last - life.first + 1; });
     return best_;
   }
 

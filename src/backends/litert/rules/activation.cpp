@@ -1,6 +1,6 @@
 // Activations and norms.
 
-#include <cfloat>
+#include <limits>
 
 #include "backends/litert/op.h"
 #include "ops/nn/moments.h"
@@ -53,7 +53,8 @@ void add_softmax(RuleSet& rules, std::string_view op, std::string_view builtin) 
 /// XNNPACK's RSQRT is wrong only at 0.
 Tensor over_root_mean_square(Tensor x, const Ints& axes, double eps) {
   const Tensor square = mean(x * x, axes, true) + eps;
-  return x * (eps > FLT_MIN ? Op("RSQRT", {square}).like(square) : reciprocal(sqrt(square)));
+  return x * (eps > std::numeric_limits<float>::min() ? Op("RSQRT", {square}).like(square)
+                                                      : reciprocal(sqrt(square)));
 }
 
 Tensor rms_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight,

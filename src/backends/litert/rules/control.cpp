@@ -37,7 +37,7 @@ Tensor with_row(Tensor rows, Tensor row, Tensor step) {
 /// WHILE carries the step, the condition, the loop's own values, and room for all of its rows.
 Tensors loop(MaybeTensor count, Tensor condition, const Tensors& carried, const Arg& body) {
   Builder& builder = Builder::current();
-  const Types results = result_types();
+  const Types& results = result_types();
   Types given;
   for (const Arg& output : builder.graph()[body.block()].outputs)
     given.push_back(tensor_of(output).type());

@@ -2,7 +2,7 @@
 
 #include "backends/onnx/rules/attention.h"
 
-#include <cfloat>
+#include <limits>
 
 #include "ops/nn/rotary.h"
 
@@ -104,8 +104,10 @@ std::optional<AttentionCall> AttentionCall::current() {
 MaybeTensor AttentionCall::full_bias() const {
   if (!bias) return {};
   // ONNX Runtime gives zeros for a row of the lowest float, which PyTorch averages over.
-  const Tensor safe =
-      has_float_mask ? where(*bias == -FLT_MAX, std::nextafter(-FLT_MAX, 0.0F), *bias) : *bias;
+  const Tensor safe = has_float_mask
+                          ? where(*bias == -std::numeric_limits<float>::max(),
+                                  std::nextafter(-std::numeric_limits<float>::max(), 0.0F), *bias)
+                          : *bias;
   return expand(safe, broadcast_shape(safe.shape(), {query.size(2), key.size(2)}));
 }
 

@@ -40,7 +40,7 @@ std::optional<Tensors> layer_norm(Tensor x, const Shape& normalized_shape, Maybe
   const Tensor y =
       Op("LayerNormalization", {cast(x, dtype), or_filled(weight, normalized_shape, 1, dtype),
                                 bias ? cast(*bias, dtype) : bias})
-          .with("axis", -std::ssize(normalized_shape))
+          .with("axis", -int64_t{std::ssize(normalized_shape)})
           .with("epsilon", eps)
           .like(x);
   const Moments moments = moments_of(x, trailing_axes(x, normalized_shape));
@@ -53,7 +53,7 @@ MaybeTensor rms_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight
   const DType dtype = shared_dtype(x, {weight});
   const Tensor y =
       Op("RMSNormalization", {cast(x, dtype), or_filled(weight, normalized_shape, 1, dtype)})
-          .with("axis", -std::ssize(normalized_shape))
+          .with("axis", -int64_t{std::ssize(normalized_shape)})
           .with("epsilon", rms_epsilon(x.dtype(), eps))
           .like(x);
   return cast(y, x.dtype());

@@ -17,7 +17,7 @@ Tensor view(Tensor x, const Shape& shape) {
   require(std::ssize(shape) > kHighestRank || can_reshape_to(shape),
           "XNNPACK's reshapes have at most one dynamic size");
   x = for_picking(x);
-  return Op("StaticReshape", {std::ssize(shape), with_zero_if_dynamic(shape), x})
+  return Op("StaticReshape", {int64_t{std::ssize(shape)}, with_zero_if_dynamic(shape), x})
       .picking_from(x, shape);
 }
 

@@ -2,7 +2,7 @@
 
 #include "backends/executorch/xnnpack/rules/reduce.h"
 
-#include <cfloat>
+#include <limits>
 
 #include "ops/core/check.h"
 #include "ops/nn/moments.h"
@@ -72,7 +72,8 @@ Tensor standardised(Tensor x, int64_t first, double eps, bool centres = true) {
   if (centres) rows = rows - mean_of(rows);
   const Tensor square = mean_of(rows * rows) + eps;
   // The node is wrong only at 0, and at infinity, where a layer norm gives NaN anyway.
-  const bool is_positive = eps > FLT_MIN && trust_in("ReciprocalSquareRoot") == Trust::Always;
+  const bool is_positive =
+      eps > std::numeric_limits<float>::min() && trust_in("ReciprocalSquareRoot") == Trust::Always;
   const Tensor factor = is_positive && centres
                             ? Op("ReciprocalSquareRoot", {square}).shaped(square.shape())
                             : reciprocal(sqrt(square));

@@ -55,8 +55,8 @@ void LayerOperands::read_weight(const Arg& operand, int64_t channel_axis, int64_
 
 Tensor LayerOperands::bias_as_codes(const Arg& operand) const {
   // The kernel adds its products to the bias, in 32 bits.
-  const double largest =
-      INT32_MAX - 0x1p15 * static_cast<double>(weight().numel() / std::ssize(scales_));
+  const int64_t terms = weight().numel() / std::ssize(scales_);
+  const double largest = INT32_MAX - 0x1p15 * static_cast<double>(terms);
   std::vector<double> steps = scales_;
   for (double& step : steps) step *= quantization_of(input).scale;
   const Ints codes = bias_codes(operand, steps, largest);
