@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from converters import convert_with_pt2c
+from converters import convert_with_peer, convert_with_pt2c
 from runtimes import onnx_session
 from worker import Worker
 
@@ -28,8 +28,15 @@ def _export(folder: Path, kind: str) -> torch.Tensor:
     )
     model = AutoModelForCausalLM.from_config(config).eval()
     logits: torch.Tensor = model(TOKEN).logits.detach()
+    is_delegated = kind == "Executorch"
+    if is_delegated:
+        # That exporter fails beside ExecuTorch 1.6, so these are its steps.
+        model.set_experts_implementation("batched_mm")
+        kind = "Dynamo"
     exporter, settings = (getattr(exporters, kind + part)() for part in ("Exporter", "Config"))
     exporter.export(model, {"input_ids": TOKEN}, settings).save_pretrained(folder)
+    if is_delegated:
+        convert_with_peer(folder / "model.pt2", folder / "model.pte")
     return logits
 
 

@@ -39,7 +39,9 @@ def _loaded(path: Path, arrays: Path) -> Callable[[], object]:
     details = model.get_input_details()
     if details[0]["name"].startswith("serving_default"):
         details.sort(key=lambda each: each["name"])
-    feed = list(zip((each["index"] for each in details), load_runs(arrays)[0].inputs, strict=True))
+    # The peer takes int32 for int64.
+    given = zip(details, load_runs(arrays)[0].inputs, strict=True)
+    feed = [(each["index"], array.astype(each["dtype"])) for each, array in given]
     for slot, array in feed:
         model.resize_tensor_input(slot, array.shape)
     model.allocate_tensors()

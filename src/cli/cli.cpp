@@ -38,6 +38,7 @@ void print_error(const Console& console, std::string_view message, std::string_v
 
 Exit run_command(const Command& command, const std::vector<std::string>& words, Console& console) {
   CLI::App app;
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   Arguments arguments;
   for (const Option& option : command.options) declare(app, option, arguments);
   try {

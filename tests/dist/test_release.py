@@ -59,7 +59,7 @@ def test_windows_takes_any_path(folder):
         for _ in range(2):
             said = output_of(*WINDOWS, "convert", archive, "-o", Path(folder, name), "--weights", "external")
         assert name in said
-    assert len(list(Path(folder).iterdir())) == 5
+    assert sorted(os.listdir(folder)) == ["модель 1.pt2", "出力.onnx", "出力.ptd", "出力.pte"]
 
 
 def test_windows_prints_what_linux_prints():

@@ -49,6 +49,8 @@ class SubgraphTables {
                       model_.buffer_for(constant));
   }
 
+  size_t tensor_count() const { return tensors_.size(); }
+
   void add_operator(std::string_view builtin, const Indices& inputs, const Indices& outputs,
                     const Args& options = {}, int version = 1) {
     const uint32_t code = model_.code_for(builtin, version);
@@ -162,7 +164,7 @@ class BlockEncoder : public SubgraphTables {
     const Node* node = graph_.producer_of(id);
     if (node == nullptr || node->origin == nullptr || BuiltinNode(*node).name() == "GATHER_ND")
       return std::string(graph_[id].name);
-    return fmt::format("{}.{}", node->origin->name, id.index);
+    return fmt::format("{}.{}", node->origin->name, tensor_count());
   }
 
   Ref quantization_table(const Quantization& quantization) {

@@ -52,7 +52,8 @@ struct Experts {
     Tensors parts = primitive_many(kSplitRows, {rows, ends - bounds}, types);
     for (const int64_t i : axis_range(0, count())) parts[i] = apply(i, parts[i]);
     parts.back() = zeros(parts.back().size(0));
-    return cat(parts, 0);
+    // The sum of their lengths is known, and need not be spelled out.
+    return primitive("aten::cat", {parts, 0}, {rows.dtype(), {rows.size(0), weights.size(2)}});
   }
 
   /// The results of the experts from `first` up to `last`, of which only those with rows run.
