@@ -18,6 +18,10 @@ Tensor aligned(Tensor x, int64_t had, int64_t levels, int64_t rank) {
   return reshape(x, shape);
 }
 
+bool may_draw_for_each_sample(const Node& node, const std::vector<bool>& allows_random) {
+  return std::ranges::count(allows_random, true) > 0 && node.op->has_tag("nondeterministic_seeded");
+}
+
 /// Whether the call is right for a whole batch, once its operands are aligned with its result.
 bool broadcasts(const Node& node, const Graph& source) {
   if (node.results.size() != 1 || !node.results[0] || source.is_number(node.results[0]))
@@ -46,8 +50,7 @@ int64_t Vmap::levels_of(const Arg& source_value) const {
 bool Vmap::concerns(const Node& node) const {
   if (node.op->name.starts_with(kMarks)) return true;
   if (levels_.empty() && allows_random_.empty()) return false;
-  bool is_batched =
-      std::ranges::count(allows_random_, true) > 0 && node.op->has_tag("nondeterministic_seeded");
+  bool is_batched = may_draw_for_each_sample(node, allows_random_);
   for_each_value(node.args, [&](ValueId id) { is_batched = is_batched || levels_of(id) > 0; });
   return is_batched;
 }
@@ -131,11 +134,10 @@ Tensors Vmap::lower(const Node& node, const Args& args, const Graph& source,
                     const Compute& compute) {
   if (node.op->name.starts_with(kMarks)) return lower_mark(node, args);
   if (node.op->name == "aten::_assert_tensor_metadata") return {};
-  const bool is_random =
-      std::ranges::count(allows_random_, true) > 0 && node.op->has_tag("nondeterministic_seeded");
   require(!node.op->name.starts_with("aten::as_strided") && !node.autocast,
           "it is not supported under vmap");
-  require(!is_random, "vmap would draw random numbers for each sample");
+  require(!may_draw_for_each_sample(node, allows_random_),
+          "vmap would draw random numbers for each sample");
   const auto is_tensor = [&](ValueId id) { return id && !source.is_number(id); };
   require(!node.results.empty() && std::ranges::all_of(node.results, is_tensor),
           "under vmap, it must give tensors");

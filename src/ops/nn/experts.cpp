@@ -74,12 +74,10 @@ struct Experts {
 
   /// Rows after the last group are zeros, where PyTorch leaves them uninitialised.
   Tensor product() const {
-    const auto with_rest = [&](Tensor y) {
-      return cat({y, zeros(as_size(rows.size(0) - bound(count())))}, 0);
-    };
-    return reshape(
-        Builder::current().skips_empty_calls() ? side_by_side() : with_rest(searched(0, count())),
-        {rows.size(0), weights.size(2)});
+    if (Builder::current().skips_empty_calls()) return side_by_side();
+    const Tensor routed = searched(0, count());
+    const Tensor rest = zeros(as_size(rows.size(0) - bound(count())));
+    return reshape(cat({routed, rest}, 0), {rows.size(0), weights.size(2)});
   }
 };
 
