@@ -9,9 +9,10 @@ from pathlib import Path
 
 import catalog
 import pytest
+import torch
 from cache import Entry
 from converters import pt2c_program
-from support import ROOT, SAMPLE, output_of
+from support import ROOT, SAMPLE, assert_computes, output_of, save
 
 DIST = ROOT / "dist"
 PROGRAMS = {
@@ -49,6 +50,18 @@ def test_every_platform_writes_the_same_bytes(platform, name):
                 written.append(Path("out" + suffix).read_bytes())
             is_same = written[0] == written[1]
             assert is_same, (suffix, flags)
+
+
+@pytest.mark.parametrize("platform", ["linux-x86_64", "windows-x86_64"])
+def test_packed_codes_are_read_as_this_processor_packs_them(platform):
+    codes, groups = torch.randint(16, (160, 64), dtype=torch.int32), torch.randn(2, 160, 2)
+    packed, x = torch._convert_weight_to_int4pack_for_cpu(codes, 1), torch.randn(3, 64)
+
+    def product(x):
+        return torch._weight_int4pack_mm_for_cpu(x, packed, 32, groups)
+
+    output_of(*PROGRAMS[platform], "convert", save(product, (x,)), "-o", "out.onnx")
+    assert_computes(Path("out.onnx"), product, (x,))
 
 
 @pytest.mark.parametrize("folder", ["my models/模型 ß", "/".join(["длинное имя" * 4] * 7)])

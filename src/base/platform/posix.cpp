@@ -214,14 +214,6 @@ void allow_open_files(uint64_t count) {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-std::string_view vector_instructions() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) return "avx512";
-  if (__builtin_cpu_supports("avx2")) return "avx2";
-#endif
-  return "";
-}
-
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";

@@ -255,11 +255,6 @@ FolderLock::~FolderLock() {
 
 void allow_open_files(uint64_t /*count*/) {}
 
-std::string_view vector_instructions() {
-  if (IsProcessorFeaturePresent(PF_AVX512F_INSTRUCTIONS_AVAILABLE)) return "avx512";
-  return IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE) ? "avx2" : "";
-}
-
 std::string environment(const char* name) {
   const wchar_t* value = _wgetenv(wide(name).c_str());
   return value != nullptr ? narrow(value) : "";
