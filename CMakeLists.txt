@@ -48,6 +48,11 @@ target_link_libraries(pt2c_library PRIVATE ${dependency_targets} Threads::Thread
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PT2C_VERSION="${PROJECT_VERSION}")
 
+if(FIRST_GLIBC)
+  set_source_files_properties(src/base/platform/glibc_strings.cpp PROPERTIES
+    COMPILE_DEFINITIONS PT2C_GLIBC_VERSION="GLIBC_${FIRST_GLIBC}" SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 takes the move of a std::variant or std::optional for a read of what it does not hold.
   set_source_files_properties(src/backends/onnx/overload_builder.cpp src/backends/executorch/pte/assembler.cpp

@@ -11,6 +11,11 @@ elseif(ZIG_TARGET MATCHES macos)
   set(CMAKE_INSTALL_NAME_TOOL ${ZIG})  # CMake wants one, and nothing here calls it.
 else()
   set(CMAKE_SYSTEM_NAME Linux)
+  # The first for this processor, whose version the oldest functions bear.
+  set(FIRST_GLIBC 2.17)
+  if(ZIG_TARGET MATCHES x86_64)
+    set(FIRST_GLIBC 2.2.5)
+  endif()
 endif()
 
 set(CMAKE_C_COMPILER ${ZIG} cc -target ${ZIG_TARGET})
