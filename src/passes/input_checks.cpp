@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -29,20 +31,55 @@ struct GivenSize {
   Tensor value() const { return axis ? measure(input, *axis) : input; }
 };
 
-/// Leaves out static inputs, which every runtime holds to their shapes.
-std::vector<GivenSize> given_sizes(const Program& source) {
-  std::vector<GivenSize> sizes;
-  size_t position = 0;
+struct GivenInput {
+  Tensor lowered;
+  std::string_view name;
+  /// If it is an int.
+  std::optional<Dim> size;
+};
+
+std::vector<GivenInput> given_inputs(const Program& source) {
+  std::vector<GivenInput> inputs;
   for (const Input& input : source.inputs) {
     if (input.is_weight() || !input.value.value()) continue;
-    const Tensor lowered(Builder::current().graph().main().inputs[position++]);
-    if (const std::optional<Dim> size = source.graph.type_of(input.value.value()).size)
-      sizes.push_back({lowered, {}, std::string(input.name), *size});
+    inputs.push_back({Tensor(Builder::current().graph().main().inputs[inputs.size()]), input.name,
+                      source.graph.type_of(input.value.value()).size});
+  }
+  return inputs;
+}
+
+/// Many inputs of one dynamic shape, such as a decoder's caches, share one check, since a check of
+/// each size would slow every step. Returns the inputs whose sizes are still to be checked.
+std::vector<GivenInput> check_many_alike(std::vector<GivenInput> inputs) {
+  constexpr size_t kMany = 4;
+  std::map<std::string, std::vector<GivenInput>> by_type;
+  for (const GivenInput& input : inputs) {
+    if (!static_sizes(input.lowered.shape()) && !is_complex(input.lowered.dtype()))
+      by_type[to_string(input.lowered.type())].push_back(input);
+  }
+  std::unordered_set<uint32_t> checked;
+  for (const auto& [type, alike] : by_type) {
+    if (alike.size() < kMany) continue;
+    Tensors tensors;
+    for (const GivenInput& input : alike) tensors.push_back(input.lowered);
+    for (const Tensor x : std::span(tensors).subspan(1)) checked.insert(x.id().index);
+    check(call(kHaveOneShape, {tensors}),
+          fmt::format("{} inputs from {} to {} have one shape", alike.size(), alike[0].name,
+                      alike.back().name));
+  }
+  std::erase_if(
+      inputs, [&](const GivenInput& input) { return checked.contains(input.lowered.id().index); });
+  return inputs;
+}
+
+/// Leaves out static inputs, which every runtime holds to their shapes.
+std::vector<GivenSize> given_sizes(const std::vector<GivenInput>& inputs) {
+  std::vector<GivenSize> sizes;
+  for (const auto& [lowered, name, size] : inputs) {
+    if (size) sizes.push_back({lowered, {}, std::string(name), *size});
     if (static_sizes(lowered.shape())) continue;
-    for (const int64_t axis : axis_range(0, lowered.rank())) {
-      sizes.push_back(
-          {lowered, axis, fmt::format("{}.shape[{}]", input.name, axis), lowered.size(axis)});
-    }
+    for (const int64_t axis : axis_range(0, lowered.rank()))
+      sizes.push_back({lowered, axis, fmt::format("{}.shape[{}]", name, axis), lowered.size(axis)});
   }
   return sizes;
 }
@@ -151,7 +188,8 @@ void attempt(const std::string& what, std::vector<Finding>& findings, const auto
 }  // namespace
 
 void check_input_sizes(const Program& source, std::vector<Finding>& findings) {
-  attempt("the sizes of its inputs", findings, [&] { check_dimensions(given_sizes(source)); });
+  attempt("the sizes of its inputs", findings,
+          [&] { check_dimensions(given_sizes(check_many_alike(given_inputs(source)))); });
   for (const UnprovedGuard& guard : unproved_guards(source)) {
     // A step for each keeps them in order: one may protect the arithmetic of the next.
     Builder::current().begin_step(nullptr);

@@ -3,11 +3,20 @@
 #include <unordered_map>
 
 #include "base/checked.h"
+#include "base/text.h"
+#include "ops/core/check.h"
 #include "passes/nan_checks.h"
 #include "passes/sweep.h"
 
 namespace pt2c {
 namespace {
+
+/// Whether what the operand has become may make the node needless, which its definition finds.
+bool may_vanish(const Node& node, const Args& args) {
+  const std::string_view op = node.op->name;
+  if (op == kCheck) return true;
+  return is_one_of(op, "aten::permute aten::view") && made_by(op, tensor_of(args[0])) != nullptr;
+}
 
 class Rewriter {
  public:
@@ -89,6 +98,7 @@ class Rewriter {
     if (!node.names.empty()) return dispatcher_.emit_unshared({node.op, args, node.names}, types);
     if (node.op->name == Builder::kNumber)
       return {dispatcher_.as_number(Tensor(args[0].value()), types[0].size)};
+    if (may_vanish(node, args)) return dispatcher_.call(*node.op, args);
     return dispatcher_.primitive(*node.op, args, std::move(types));
   }
 

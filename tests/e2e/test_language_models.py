@@ -113,6 +113,7 @@ def test_greedy_tokens_are_those_of_pytorch(build, make_prompt):
             assert nodes["Attention"] + nodes["GroupQueryAttention"] == layers
             if model.config.model_type in ("llama", "qwen3"):  # One row: no mask is left.
                 assert nodes["ReduceMax"] == 0
+                assert nodes["Transpose"] == 0 or phase == "prefill"
     assert_generates(pte_methods(archives, longest))
     assert_generates(pte_methods(archives, longest, runtime="executorch-llm"))
     # That kernel takes one mask for all rows and heads, which rules out padding and T5's bias.

@@ -91,6 +91,27 @@ def test_shared_and_derived_dimensions(to):
     assert_fails(out, randn(8), randn(5), randn(6), naming="args_2.shape[0] == args_0.shape[0]")
 
 
+@on_both_targets
+@pytest.mark.parametrize("odd", range(5))
+def test_many_inputs_of_one_shape_share_a_check(to, odd):
+    def inputs(rows):
+        return [randn(rows, 3) for _ in range(5)]
+
+    dynamic = [{0: Dim("rows", max=8)}] * 5
+    out = assert_converts(
+        lambda *xs: sum(x.sum(0) for x in xs),
+        *inputs(4),
+        dynamic=dynamic,
+        other_args=[inputs(2)],
+        to=to,
+    )
+    uneven = inputs(4)
+    uneven[odd] = randn(5, 3)
+    assert_fails(out, *uneven, naming="5 inputs from args_0 to args_4 have one shape")
+    if to == "onnx":
+        assert op_types(out).count("Equal") == 1
+
+
 def test_merged_dimensions():
     flags = ["--rename-dim=args_0:0=rows", "--rename-dim=args_1:0=rows"]
     out = assert_converts(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 
 #include "base/checked.h"
 #include "base/text.h"
@@ -32,6 +33,15 @@ Tensors assert_within(Scalar size, std::optional<int64_t> min, std::optional<int
   if (min) check(compared(size, *min, std::greater_equal()), fmt::format("{} >= {}", name, *min));
   if (max) check(compared(size, *max, std::less_equal()), fmt::format("{} <= {}", name, *max));
   return {};
+}
+
+Tensor have_one_shape(const Tensors& inputs) {
+  Tensor is_same = cast(Tensor(true), DType::Bool);
+  for (const int64_t axis : axis_range(0, inputs[0].rank())) {
+    for (const Tensor x : std::span(inputs).subspan(1))
+      is_same = is_same & (measure(x, axis) == measure(inputs[0], axis));
+  }
+  return is_same;
 }
 
 }  // namespace
@@ -83,6 +93,7 @@ void add_core_check_rules(RuleSet& rules) {
     return Tensors();
   });
   rules.define(kMeasure, measure);
+  rules.add(kHaveOneShape, have_one_shape);
   rules.add(kHasNan, [](Tensor x) { return any(isnan(x), axis_range(0, x.rank())); });
   rules.define("aten::sym_constrain_range", assert_within);
   rules.define("aten::sym_constrain_range_for_size",

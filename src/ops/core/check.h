@@ -12,6 +12,8 @@ inline constexpr std::string_view kCheck = "pt2c::check";
 /// `pt2c::measure(input, axis)` is the size that the caller gave, whatever the input's type says,
 /// as a zero-rank int64.
 inline constexpr std::string_view kMeasure = "pt2c::measure";
+/// `pt2c::have_one_shape(inputs)` compares such sizes, of inputs of one rank: a zero-rank bool.
+inline constexpr std::string_view kHaveOneShape = "pt2c::have_one_shape";
 /// `pt2c::has_nan(x)` gives a zero-rank bool. An infinity does not count.
 inline constexpr std::string_view kHasNan = "pt2c::has_nan";
 

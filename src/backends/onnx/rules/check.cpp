@@ -28,6 +28,13 @@ Tensor given_size(Tensor input, int64_t axis) {
   return primitive("aten::sym_size.int", {input, axis}, {DType::Int64});
 }
 
+Tensor have_one_shape(const Tensors& inputs) {
+  const int64_t rank = inputs[0].rank();
+  Tensors shapes;
+  for (const Tensor x : inputs) shapes.push_back(Op("Shape", {x}).shaped({rank}));
+  return all(reshape(cat(shapes, 0), {-1, rank}) == shapes[0], {0, 1});
+}
+
 /// Squares cannot cancel into a NaN, as infinities would. OpenCV's IsNaN misreads a lone number.
 Tensor nan_in_squares(Tensor x) {
   const Tensor total =
@@ -40,6 +47,7 @@ Tensor nan_in_squares(Tensor x) {
 void add_check_rules(RuleSet& rules) {
   rules.add(kCheck, reshape_or_fail);
   rules.add(kMeasure, given_size);
+  rules.add(kHaveOneShape, have_one_shape);
   rules.add(kHasNan, nan_in_squares);
 }
 
