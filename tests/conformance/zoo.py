@@ -12,6 +12,7 @@ from torch.export import Dim
 from transformers.models.auto import modeling_auto as auto
 from zoo_configs import small_config
 from zoo_inputs import inputs_for
+from zoo_parts import Parts, encoder_inputs
 
 MAX_PARAMETERS = 50_000_000
 
@@ -31,16 +32,27 @@ DECODERS = """
     llama mistral mixtral olmo2 opt phi3 qwen2_moe qwen3 qwen3_moe starcoder2
 """
 ENCODERS = "albert bart bert deberta-v2 electra modernbert mpnet roformer t5 xlm-roberta"
+# Whole, these need a processor's inputs, or compute sizes from values.
+IN_PARTS = """
+    cosmos3_edge cosmos3_omni deepseek_vl_hybrid dots3_note ernie4_5_vl_moe exaone4_5 fast_vlm
+    glm46v glm4v glm4v_moe glm5_next glm_ocr glmga granite_docling hunyuan_vl hy_v4_vl
+    hyperclovax_vision_v2 instructblip janus kimi_k25 kosmos-2 lfm2_vl lfm3_vl lighton_ocr
+    llava_next llava_next_video llava_onevision llava_onevision1_5 minicpm_ocr minicpmv4_6
+    minicpmv4_7 minimax_m3_vl mistral3 mistral_large4 molmo2 molmo3 muse_glimmer muse_spark
+    nemotron_h_omni ovis2 ovis2_5 paddleocr_vl paligemma qwen2_5_omni_thinker qwen2_5_vl qwen2_vl
+    qwen3_5 qwen3_5_moe qwen3_omni_moe_thinker qwen3_vl qwen3_vl_moe qwen4 qwen4_exp qwen4_moe
+    video_llama_3
+"""
 
 
-def _built(kind: str, factory: str) -> Any:
+def _built(kind: str, factory: str, limit: int = MAX_PARAMETERS) -> Any:
     make = partial(getattr(transformers, factory).from_config, small_config(kind))
     try:
         with torch.device("meta"):
             count = sum(each.numel() for each in make().parameters())
     except ImportError as error:
         raise ValueError(f"it needs another package: {error}") from error
-    if count > MAX_PARAMETERS:
+    if count > limit:
         raise ValueError(f"it stays too large: {count:,} parameters")
     return make().float().eval()
 
@@ -55,6 +67,16 @@ def hf(kind: str, factory: str = "AutoModel", sees: bool = False) -> Subject:
         if name.endswith("running_var"):
             buffer.clamp_(min=0.01)  # A channel that hardly varied would blow up rounding errors.
     return subject
+
+
+@torch.no_grad()
+def in_parts(kind: str) -> Subject:
+    model = _built(kind, "AutoModelForImageTextToText", 4 * MAX_PARAMETERS)
+    encoder = model.get_encoder(modality="image")
+    inputs = encoder_inputs(encoder)
+    module = Parts(encoder, model.get_decoder(), inputs)
+    args = builders.tokens(2, 16)["input_ids"], *(inputs[name] for name in module.names)
+    return builders.as_if_trained(Subject(module, args))
 
 
 def dynamic(kind: str, factory: str) -> Subject:
@@ -124,6 +146,7 @@ def _group(name: str, kinds: Any, *options: Any, make: Any = hf) -> Suite:
 CAUSAL = _kinds("CAUSAL_LM")
 TEXT = _kinds("MASKED_LM", "SEQUENCE_CLASSIFICATION", "SEQ_TO_SEQ_CAUSAL_LM") - CAUSAL
 MATCHING = _kinds("ZERO_SHOT_IMAGE_CLASSIFICATION")
+WHOLE = _kinds("IMAGE_TEXT_TO_TEXT") - set(IN_PARTS.split())
 LATENTS, LEVELS = (1, 4, 16, 16), {"block_out_channels": (32, 64), "layers_per_block": 1}
 
 SUITE: Suite = {
@@ -137,7 +160,8 @@ SUITE: Suite = {
     **_group("detection", _kinds("OBJECT_DETECTION"), "AutoModelForObjectDetection"),
     **_group("segmentation", _kinds("SEMANTIC_SEGMENTATION"), "AutoModelForSemanticSegmentation"),
     **_group("vision_language", MATCHING, "AutoModel", True),
-    **_group("vision_language", _kinds("IMAGE_TEXT_TO_TEXT"), "AutoModelForImageTextToText", True),
+    **_group("vision_language", WHOLE, "AutoModelForImageTextToText", True),
+    **_group("in_parts", IN_PARTS.split(), make=in_parts),
     **_group("dynamic", DECODERS.split(), "AutoModelForCausalLM", make=dynamic),
     **_group("dynamic", ENCODERS.split(), "AutoModel", make=dynamic),
     **_group("cached", DECODERS.split(), make=cached),

@@ -11,7 +11,7 @@ _TAKING_SEVERAL_IMAGES = ("idefics", "idefics2", "idefics3", "smolvlm")
 _VIDEOS = ("timesformer", "videomae", "vivit", "videoprism_vision_model")
 
 
-def _pixels(config: Any) -> torch.Tensor:
+def pixels(config: Any) -> torch.Tensor:
     is_listed = config.model_type in _TAKING_SEVERAL_IMAGES
     config = getattr(config, "vision_config", None) or getattr(config, "encoder", config)
     size = getattr(config, "image_size", None) or 128
@@ -34,26 +34,26 @@ def _sound(config: Any) -> torch.Tensor:
     return torch.randn(1, 4000)
 
 
-def _with_image_tokens(model: Any, pixels: torch.Tensor) -> Inputs:
+def _with_image_tokens(model: Any, image: torch.Tensor) -> Inputs:
     """A prompt with as many placeholders as the image has features."""
     features = (
         (model if hasattr(model, "get_image_features") else model.model)
-        .get_image_features(pixel_values=pixels)
+        .get_image_features(pixel_values=image)
         .pooler_output
     )
     count = sum(each.numel() for each in features) // model.config.get_text_config().hidden_size
     words = torch.randint(5, 900, (1, 5))
     ids = torch.cat([words, torch.full((1, count), model.config.image_token_id), words], 1)
-    return {"input_ids": ids, "pixel_values": pixels}
+    return {"input_ids": ids, "pixel_values": image}
 
 
 def inputs_for(model: Any, sees: bool) -> Inputs:
     """`sees` says whether a model of text gets an image too."""
     config, main = model.config, model.main_input_name
     if sees and hasattr(config, "image_token_id"):
-        return _with_image_tokens(model, _pixels(config))
+        return _with_image_tokens(model, pixels(config))
     if main.startswith("pixel_values"):
-        inputs = {main: _pixels(config)}
+        inputs = {main: pixels(config)}
     elif main in ("input_features", "input_values"):
         inputs = {main: (_features if main == "input_features" else _sound)(config)}
     else:
@@ -63,7 +63,7 @@ def inputs_for(model: Any, sees: bool) -> Inputs:
     if sees:
         inputs = {
             "input_ids": torch.randint(5, 900, (1, 16)),
-            "pixel_values": _pixels(config),
+            "pixel_values": pixels(config),
         } | inputs
     if config.is_encoder_decoder:
         inputs["decoder_input_ids"] = torch.randint(5, 900, (len(inputs[main]), 7))

@@ -23,7 +23,9 @@ INTRODUCTION = """# Models
 
 Which architectures convert, and then compute what eager PyTorch computes. Each is built from its
 default configuration, shrunk, with random weights. A `dynamic` one is also run at another batch and
-length, and a `cached` one takes and gives its keys and values. `make zoo` writes this page.
+length, and a `cached` one takes and gives its keys and values. Of a vision-language model under
+`in_parts`, the image encoder and the decoder are judged, without what joins them. `make zoo` writes
+this page.
 """
 
 
