@@ -32,7 +32,7 @@ Tensor have_one_shape(const Tensors& inputs) {
   const int64_t rank = inputs[0].rank();
   Tensors shapes;
   for (const Tensor x : inputs) shapes.push_back(Op("Shape", {x}).shaped({rank}));
-  return all(reshape(cat(shapes, 0), {-1, rank}) == shapes[0], {0, 1});
+  return sum(abs(reshape(cat(shapes, 0), {-1, rank}) - shapes[0]), {0, 1}) == 0;
 }
 
 /// Squares cannot cancel into a NaN, as infinities would. OpenCV's IsNaN misreads a lone number.
