@@ -62,6 +62,10 @@ def hf(kind: str, factory: str = "AutoModel", sees: bool = False) -> Subject:
     model = _built(kind, factory)
     inputs = inputs_for(model, sees)
     module = builders.Tensors(model, tuple(inputs))
+    for norm in module.modules():
+        # Some start with tiny gains: the image fades, and rounding decides which boxes score best.
+        if isinstance(norm, nn.BatchNorm2d):
+            norm.reset_parameters()
     subject = builders.as_if_trained(Subject(module, tuple(inputs.values())))
     for name, buffer in module.named_buffers():
         if name.endswith("running_var"):
