@@ -12,15 +12,19 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def downloads(page):
+    return any("from_pretrained" in example.text for example in examples_in(page))
+
+
 def failure_in(page):
-    # A fork has PyTorch imported already, and keeps what the page defines to itself.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+    # A fork has PyTorch imported already, but not the pool of threads that loading weights needs.
+    context = multiprocessing.get_context("spawn" if downloads(page) else "fork")
+    with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(run_page, page.absolute(), Path.cwd()).result()
 
 
 def marked(page):
-    downloads = any("from_pretrained" in example.text for example in examples_in(page))
-    return pytest.param(page, id=page.name, marks=[pytest.mark.pretrained] * downloads)
+    return pytest.param(page, id=page.name, marks=[pytest.mark.pretrained] * downloads(page))
 
 
 @pytest.mark.parametrize("page", map(marked, filter(examples_in, PAGES)))

@@ -47,6 +47,13 @@ def pretrained(kind, name):
     return kind.from_pretrained(name, dtype=torch.float32).eval()
 
 
+def english_whisper():
+    """Left to detect the language, the exporter takes that call for the prefill."""
+    model = pretrained(AutoModelForSpeechSeq2Seq, "openai/whisper-tiny")
+    model.generation_config.language = "en"
+    return model
+
+
 def case(name, model, prompt, **marks):
     return pytest.param(model, prompt, id=name, **marks)
 
@@ -87,10 +94,11 @@ def calls_by_method(path, kernel):
         real(AutoModelForCausalLM, "HuggingFaceTB/SmolLM2-135M-Instruct", lambda: tokens(1)),
         real(AutoModelForCausalLM, "distilbert/distilgpt2", lambda: tokens(2)),
         real(AutoModelForSeq2SeqLM, "google/flan-t5-small", lambda: tokens(2)),
-        real(
-            AutoModelForSpeechSeq2Seq,
+        case(
             "openai/whisper-tiny",
+            english_whisper,
             lambda: {"input_features": torch.randn(1, 80, 3000)},
+            marks=pytest.mark.pretrained,
         ),
     ],
 )
@@ -113,13 +121,14 @@ def test_greedy_tokens_are_those_of_pytorch(build, make_prompt):
             assert nodes["Attention"] + nodes["GroupQueryAttention"] == layers
             if model.config.model_type in ("llama", "qwen3"):  # One row: no mask is left.
                 assert nodes["ReduceMax"] == 0
-                assert nodes["Transpose"] == 0 or phase == "prefill"
+                assert nodes["Transpose"] == model.config.tie_word_embeddings or phase == "prefill"
     assert_generates(pte_methods(archives, longest))
     assert_generates(pte_methods(archives, longest, runtime="executorch-llm"))
     # That kernel takes one mask for all rows and heads, which rules out padding and T5's bias.
+    # Attention to an encoder has no mask, and runs on XNNPACK.
     if len(expected) == 1:
         fused = calls_by_method("model.pte", "llama::custom_sdpa")
-        assert [fused[phase] for phase in PHASES] == [layers, layers]
+        assert [fused[phase] for phase in PHASES] == [model.config.num_hidden_layers] * 2
 
 
 @functools.cache

@@ -38,6 +38,7 @@ MaybeTensor attention(const RuleArguments& args) {
   const AttentionOperands in(args.get<Tensor>(0), args.get<Tensor>(1), args.get<Tensor>(2),
                              args.get<MaybeTensor>(3), args.get<bool>(5),
                              args.get<std::optional<double>>(6), args.get<bool>(7));
+  // With no mask there is nothing for the kernel to skip, and XNNPACK is as fast.
   if (!fits_kernel(in) || !in.bias) return std::nullopt;
   const Dim queries = in.query.size(2);
   const Dim keys = in.key.size(2);
