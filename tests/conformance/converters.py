@@ -81,6 +81,7 @@ def _lowered(program: Any, delegates: bool) -> Any:
 def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str:
     import torch
     import torch.ao.quantization.fx._decomposed  # Lets quantised archives load.
+    import transformers.integrations.moe  # noqa: F401  And those with experts.
     from runtimes import load_executorch_kernels
 
     try:

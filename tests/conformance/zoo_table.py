@@ -24,14 +24,17 @@ INTRODUCTION = """# Models
 Which architectures convert, and then compute what eager PyTorch computes. Each is built from its
 default configuration, shrunk, with random weights. A `dynamic` one is also run at another batch and
 length, and a `cached` one takes and gives its keys and values. Of a vision-language model under
-`in_parts`, the image encoder and the decoder are judged, without what joins them. `make zoo` writes
-this page.
+`in_parts`, the image encoder and the decoder are judged, without what joins them. PyTorch's
+exporter gets the same archive; Hugging Face's own rewrites the experts first.
+`make zoo ARGS="--peer onnx"` writes this page.
 """
 
 
 def cell(verdict: Verdict) -> str:
-    operator = re.search(r"\w+::[\w.]+", verdict.cause) if verdict.kind == "refused" else None
-    return f"refused: `{operator[0]}`" if operator else verdict.kind
+    """A refusal names its operator, or else its diagnostic."""
+    cause = re.sub(r"torch\.ops\.(\w+)\.(\w+)[\w.]*", r"\1::\2", verdict.cause)
+    why = re.search(r"\w+::[\w.]+", cause) or re.search(r"E\d{4}", cause)
+    return f"refused: `{why[0]}`" if why and verdict.kind == "refused" else verdict.kind
 
 
 def peer_cell(entry: Entry, to: str, may_run: bool) -> str:
