@@ -1,12 +1,15 @@
-"""SmolLM2-135M as an archive, and as ExecuTorch's own recipe writes it."""
+"""SmolLM2-135M as archives, and as ExecuTorch's recipe and GenAI's builder write it."""
 
 import json
+import sys
 from functools import partial
 from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
 
 import torch
+
+from bench.timing import execute
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -42,6 +45,27 @@ def save_decoder(archive: Path, context: int) -> None:
         strict=False,
     )
     torch.export.save(program, archive)
+
+
+def save_phases(folder: Path) -> None:
+    """Padding in the example keeps the attention mask in the graph."""
+    from transformers.exporters import DynamoConfig, DynamoExporter
+
+    mask = torch.tensor([[1, 1, 1, 1, 1], [0, 0, 1, 1, 1]])
+    example = {"input_ids": torch.tensor([prose(5)]) * mask, "attention_mask": mask}
+    DynamoExporter().export_for_generation(
+        eager(), example, DynamoConfig(dynamic=True), multi_token_decode=True
+    ).save_pretrained(folder)
+
+
+def run_builder(folder: Path, precision: str) -> None:
+    from huggingface_hub import snapshot_download
+
+    source = snapshot_download(NAME, allow_patterns=["*.json", "model.safetensors", "*.txt"])
+    # Isolated, as the builder has a module of the same name as one of ours.
+    builder = sys.executable, "-I", "-m", "onnxruntime_genai.models.builder"
+    places = "-i", source, "-o", folder, "-c", folder / "cache"
+    execute([*builder, *places, "-e", "cpu", "-p", precision, "--extra_options", "hf_token=false"])
 
 
 def _recipe_weights(model: Any) -> dict[str, torch.Tensor]:
