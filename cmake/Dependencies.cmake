@@ -69,9 +69,10 @@ pt2c_dependency(fmt PACKAGE fmt TARGET fmt::fmt
   INCLUDE include SOURCES src/format.cc
   DEFINE FMT_CONSTEVAL=)  # Clang 21 rejects its checks of format strings at compile time.
 pt2c_dependency(deflate HEADER libdeflate.h LIBRARY deflate
-  ARCHIVE libd/libdeflate/libdeflate_1.14.orig.tar.gz
-  SHA256 89e7df898c37c3427b0f39aadcf733731321a278771d20fc553f92da8d4808ac
-  INCLUDE . SOURCES lib/crc32.c lib/deflate_decompress.c lib/utils.c lib/*/cpu_features.c)
+  ARCHIVE libd/libdeflate/libdeflate_1.23.orig.tar.gz
+  SHA256 1ab18349b9fb0ce8a0ca4116bded725be7dcbfa709e19f6f983d99df1fb8b25f
+  INCLUDE . SOURCES lib/crc32.c lib/deflate_decompress.c lib/utils.c lib/*/cpu_features.c
+  DEFINE LIBDEFLATE_ASSEMBLER_DOES_NOT_SUPPORT_VPCLMULQDQ)  # Zig cannot compile that kernel.
 pt2c_dependency(zlib PACKAGE ZLIB TARGET ZLIB::ZLIB
   ARCHIVE z/zlib/zlib_1.3.dfsg+really1.3.1.orig.tar.gz
   SHA256 60dd315c07f616887caa029408308a018ace66e3d142726a97db164b3b8f69fb
