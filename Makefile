@@ -110,8 +110,10 @@ dist: venv
 	@scripts/install-packages build
 	$(BIN)/python tools/make_dist.py $(ARGS)
 
+# Wine is set up first, as two tests that start at once would race to do it.
 test-dist: build venv
 	@scripts/install-packages dist
+	WINEDEBUG=-all wineboot --init
 	WINEDEBUG=-all $(BIN)/python tools/make_dist.py --test
 	$(BIN)/python -m pytest --quiet tests/dist
 
