@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from delegates import kernels_of, payloads_of
 from generation import small_decoder
 from support import assert_converts, convert, run, save
 from torch import nn, randn, tensor
@@ -37,6 +38,7 @@ def test_any_routing(to, is_transposed):
         routed(9, 0, 0, 0, 0, 0),
         routed(1, 1, 1, 1, 1, 1, unrouted=2),
         routed(*[0] * 6, unrouted=3),
+        routed(*[0] * 6),
     ]
     assert_converts(
         Grouped(is_transposed),
@@ -52,6 +54,23 @@ def test_an_idle_expert_is_not_computed(to):
     model = Grouped()
     model.weight.data[1] = torch.nan
     assert_converts(model, *routed(2, 0, 3, 0, 0, 1), to=to)
+
+
+@each_format
+@pytest.mark.parametrize("ends", [[4, 2, 1, 0, 0, 0], [2, 1, 5, 5, 5, 6], [-1, 2, 3, 4, 5, 6]])
+def test_offsets_that_decrease_fail_the_call(to, ends):
+    rows, good = routed(2, 0, 3, 0, 0, 1)
+    out = assert_converts(Grouped(), rows, good, to=to)
+    with pytest.raises(RuntimeError):
+        run(out, rows.numpy(), np.array(ends, np.int32))
+
+
+@pytest.mark.parametrize("flags", [[], ["--quantize", "int8"], ["--quantize", "int4"]])
+def test_xnnpack_runs_every_expert(flags):
+    archive = save(Grouped(width=256), routed(2, 0, 3, 0, 0, 1, width=256))
+    out = convert(archive, Path("experts.pte"), *flags)
+    assert sum(nodes.count("FullyConnected") for nodes in payloads_of(out)) == EXPERTS
+    assert not kernels_of(out) & {"mm", "addmm", "linear"}
 
 
 @pytest.mark.parametrize("to", ["onnx", "pte", "tflite"])

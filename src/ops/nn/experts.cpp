@@ -4,6 +4,7 @@
 #include "ops/nn/experts.h"
 
 #include "ir/builder.h"
+#include "ops/core/check.h"
 #include "ops/core/control.h"
 #include "ops/ops.h"
 #include "ops/quantized/grouped.h"
@@ -60,7 +61,8 @@ struct Experts {
   Tensor searched(int64_t first, int64_t last) const {
     const Tensor length = bound(last) - bound(first);
     const auto run = [&] {
-      const Dim size = as_size(length);
+      // Its range says that it is not empty, so a delegate takes the layer.
+      const Dim size = max(as_size(length), 1);
       if (last - first == 1) return apply(first, narrow(rows, 0, to_size(bound(first)), size));
       const int64_t step = (last - first + kForks - 1) / kForks;
       Tensors parts;
@@ -75,6 +77,9 @@ struct Experts {
   /// Rows after the last group are zeros, where PyTorch leaves them uninitialised.
   Tensor product() const {
     if (Builder::current().skips_empty_calls()) return side_by_side();
+    // The search would jump over groups that cancel out. Side by side, the split fails on them.
+    check(all(narrow(bounds, 0, 0, count()) <= narrow(bounds, 0, 1, count()), {0}),
+          "the offsets of grouped_mm do not decrease");
     const Tensor routed = searched(0, count());
     const Tensor rest = zeros(as_size(rows.size(0) - bound(count())));
     return reshape(cat({routed, rest}, 0), {rows.size(0), weights.size(2)});
