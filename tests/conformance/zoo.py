@@ -12,6 +12,7 @@ from torch.export import Dim
 from transformers.models.auto import modeling_auto as auto
 from zoo_configs import small_config
 from zoo_inputs import inputs_for
+from zoo_own_inputs import OWN_INPUTS
 from zoo_parts import Parts, encoder_inputs
 
 MAX_PARAMETERS = 50_000_000
@@ -34,19 +35,33 @@ DECODERS = """
 ENCODERS = "albert bart bert deberta-v2 electra modernbert mpnet roformer t5 xlm-roberta"
 # Whole, these need a processor's inputs, or compute sizes from values.
 IN_PARTS = """
-    cosmos3_edge cosmos3_omni deepseek_vl_hybrid dots3_note ernie4_5_vl_moe exaone4_5 fast_vlm
-    glm46v glm4v glm4v_moe glm5_next glm_ocr glmga granite_docling hunyuan_vl hy_v4_vl
-    hyperclovax_vision_v2 instructblip janus kimi_k25 kosmos-2 lfm2_vl lfm3_vl lighton_ocr
-    llava_next llava_next_video llava_onevision llava_onevision1_5 minicpm_ocr minicpmv4_6
-    minicpmv4_7 minimax_m3_vl mistral3 mistral_large4 molmo2 molmo3 muse_glimmer muse_spark
-    nemotron_h_omni ovis2 ovis2_5 paddleocr_vl paligemma qwen2_5_omni_thinker qwen2_5_vl qwen2_vl
-    qwen3_5 qwen3_5_moe qwen3_omni_moe_thinker qwen3_vl qwen3_vl_moe qwen4 qwen4_exp qwen4_moe
-    video_llama_3
+    cohere_compass cosmos3_edge cosmos3_omni deepseek_vl_hybrid dots3_note ernie4_5_vl_moe
+    exaone4_5 fast_vlm glm46v glm4v glm4v_moe glm5_next glm_ocr glmga granite_docling hunyuan_vl
+    hy_v4_vl hyperclovax_vision_v2 inkling2 inkling2_loop instructblip janus kimi_k25 kosmos-2
+    lfm2_vl lfm3_vl lighton_ocr llava_next llava_next_video llava_onevision llava_onevision1_5
+    minicpm_ocr minicpmv4_6 minicpmv4_7 minimax_m3_vl mistral3 mistral_large4 molmo2 molmo3
+    muse_glimmer muse_spark nemotron_h_omni ovis2 ovis2_5 paddleocr_vl paligemma
+    qwen2_5_omni_thinker qwen2_5_vl qwen2_vl qwen3_5 qwen3_5_moe qwen3_omni_moe_thinker qwen3_vl
+    qwen3_vl_moe qwen4 qwen4_exp qwen4_moe video_llama_3
 """
+# No automatic class builds these from their configuration, or it takes no plain input.
+HEADS = {
+    "causal/musicgen": "MusicgenForConditionalGeneration",
+    "causal/musicgen_melody": "MusicgenMelodyForConditionalGeneration",
+    "text/perceiver": "PerceiverForMaskedLM",
+    "image/perceiver": "PerceiverForImageClassificationFourier",
+    "image/shieldgemma2": "ShieldGemma2ForImageClassification",
+    "audio/omniasr_ctc": "OmniASRForCTC",
+    "audio/pop2piano": "Pop2PianoForConditionalGeneration",
+    "audio/speech-encoder-decoder": "SpeechEncoderDecoderModel",
+    "audio/speecht5": "SpeechT5ForSpeechToText",
+    "vision_language/evolla": "EvollaForProteinText2Text",
+}
 
 
 def _built(kind: str, factory: str, limit: int = MAX_PARAMETERS) -> Any:
-    make = partial(getattr(transformers, factory).from_config, small_config(kind))
+    maker = getattr(transformers, factory)
+    make = partial(getattr(maker, "from_config", None) or maker._from_config, small_config(kind))
     try:
         with torch.device("meta"):
             count = sum(each.numel() for each in make().parameters())
@@ -60,7 +75,7 @@ def _built(kind: str, factory: str, limit: int = MAX_PARAMETERS) -> Any:
 @torch.no_grad()
 def hf(kind: str, factory: str = "AutoModel", sees: bool = False) -> Subject:
     model = _built(kind, factory)
-    inputs = inputs_for(model, sees)
+    inputs = OWN_INPUTS[kind](model) if kind in OWN_INPUTS else inputs_for(model, sees)
     module = builders.Tensors(model, tuple(inputs))
     for norm in module.modules():
         # Some start with tiny gains: the image fades, and rounding decides which boxes score best.
@@ -121,6 +136,23 @@ def cached(kind: str) -> Subject:
     return Subject(module, args, shapes, call(3, 17, 2))
 
 
+class Assistant(nn.Module):
+    """A draft model, which reads the keys and values of the model that it assists."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, state: torch.Tensor, *past: torch.Tensor) -> Any:
+        shared = dict.fromkeys(("sliding_attention", "full_attention"), past)
+        return self.model(inputs_embeds=state, shared_kv_states=shared).logits
+
+
+def assistant(kind: str) -> Subject:
+    args = torch.randn(1, 1, 128), *torch.randn(2, 1, 2, 11, 16)
+    return builders.as_if_trained(Subject(Assistant(_built(kind, "AutoModelForCausalLM")), args))
+
+
 def timm_family(name: str) -> Subject:
     import timm
 
@@ -155,6 +187,7 @@ LATENTS, LEVELS = (1, 4, 16, 16), {"block_out_channels": (32, 64), "layers_per_b
 
 SUITE: Suite = {
     **_group("causal", CAUSAL, "AutoModelForCausalLM"),
+    **_group("causal", (kind for kind in CAUSAL if kind.endswith("_assistant")), make=assistant),
     **_group("text", TEXT),
     **_group("text", ["encoder-decoder"], "AutoModelForSeq2SeqLM"),
     **_group("image", _kinds("IMAGE", "IMAGE_CLASSIFICATION") - MATCHING),
@@ -165,6 +198,7 @@ SUITE: Suite = {
     **_group("segmentation", _kinds("SEMANTIC_SEGMENTATION"), "AutoModelForSemanticSegmentation"),
     **_group("vision_language", MATCHING, "AutoModel", True),
     **_group("vision_language", WHOLE, "AutoModelForImageTextToText", True),
+    **{name: partial(hf, name.split("/")[1], head) for name, head in HEADS.items()},
     **_group("in_parts", IN_PARTS.split(), make=in_parts),
     **_group("dynamic", DECODERS.split(), "AutoModelForCausalLM", make=dynamic),
     **_group("dynamic", ENCODERS.split(), "AutoModel", make=dynamic),

@@ -1,12 +1,14 @@
 """Shrinks the default configuration of any architecture of transformers."""
 
+from copy import deepcopy
 from functools import reduce
 from operator import setitem
 from typing import Any
 
 import transformers
+from zoo_settings import GIVEN, SET, VOCABULARY
 
-LAYERS, VOCABULARY = 2, 1000
+LAYERS = 2
 
 # A size, and the attributes that are cut down to it.
 _LIMITS = {
@@ -41,103 +43,6 @@ _LIMITS = {
 }
 _LIMIT = {name: size for size, names in _LIMITS.items() for name in names.split()}
 
-_EXPERTS = {"num_experts_per_tok": 2}
-_WINDOWS = {"embed_dim": 24, "depths": [2, 2], "num_heads": [2, 4], "image_size": 56}
-_BERT = {"model_type": "bert"}
-_EFFICIENT = {"width_coefficient": 0.25, "depth_coefficient": 0.25, "image_size": 64}
-_INDEXER = {
-    "indexer_head_dim": 256,
-    "indexer_budget": 16,
-    "indexer_n_heads": 32,
-    "indexer_kv_heads": 1,
-    "indexer_compress_ratio": 4,
-}
-_FOUR_STAGES = {"num_hidden_layers": 4, "out_indices": [1, 2, 3, 4]}
-_FOUR_PATCHES = {"vision_config.image_size": 56}
-_SMALL_IMAGE = {"vision_config.image_size": 128}
-
-
-def _sections(*sizes: int) -> dict[str, Any]:
-    """How the rotary frequencies are shared among time, height and width."""
-    return {"text_config.rope_parameters.mrope_section": list(sizes)}
-
-
-# What the rules get wrong, given to the constructor.
-_GIVEN: dict[str, dict[str, Any]] = {
-    "align": {"vision_config": _EFFICIENT | {"hidden_dim": 320}},
-    "aria": {"projector_patch_to_query_dict": {49: 8}},
-    "beit": _FOUR_STAGES,
-    "blip-2": {"image_token_index": 4},
-    "deepseek_v2": _EXPERTS,
-    "dots1": _EXPERTS | {"n_routed_experts": 4, "n_shared_experts": 1},
-    "donut-swin": _WINDOWS,
-    "efficientnet": _EFFICIENT,
-    "encoder-decoder": {
-        "encoder": _BERT,
-        "decoder": _BERT | {"is_decoder": True, "add_cross_attention": True},
-    },
-    "esm": {"vocab_size": VOCABULARY, "pad_token_id": 1, "mask_token_id": 2},
-    "funnel": {"architectures": ["FunnelModel"], "block_sizes": [1, 1]},
-    "gemma3n_text": {"num_kv_shared_layers": 0},
-    "layoutlmv3": {"coordinate_size": 8, "shape_size": 16},
-    "lfm2_moe": {"num_hidden_layers": 2, "layer_types": ["conv", "full_attention"]},
-    "nemotron": {"num_key_value_heads": 2},
-    "qwen4_exp": {"text_config": _INDEXER},
-    "qwen4_exp_text": _INDEXER,
-    "reformer": {"is_decoder": True, "axial_pos_embds": False},
-    "swin": _WINDOWS,
-    "swin2sr": _WINDOWS | {"num_heads": [2, 2], "image_size": 16},
-    "swinv2": _WINDOWS,
-    "timm_backbone": {"backbone": "resnet10t", "use_pretrained_backbone": False},
-    "vipllava": {"vision_feature_layer": [-2, -1]},
-    "xmod": {"default_language": "en_XX"},
-}
-# And set after shrinking.
-_SET: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(("glm46v", "glm4v", "glm_ocr", "glmga"), _sections(2, 3, 3)),
-    **dict.fromkeys(("hunyuan_vl", "paddleocr_vl", "qwen2_vl", "qwen2_5_vl"), _sections(2, 3, 3)),
-    **dict.fromkeys(("idefics3", "smolvlm"), _SMALL_IMAGE),
-    **dict.fromkeys(("aya_vision", "lighton_ocr", "mistral3", "mistral_large4"), _FOUR_PATCHES),
-    "align": {"projection_dim": 80, "vision_config.hidden_dim": 320},
-    "bailing_hybrid": {"num_experts": 16},
-    "beit": {"num_hidden_layers": 4},
-    "data2vec-vision": {"num_hidden_layers": 4, "out_indices": [0, 1, 2, 3]},
-    "dbrx": {
-        "attn_config.rope_theta": 1e4,
-        "attn_config.clip_qkv": 8.0,
-        "ffn_config.hidden_size": 64,
-    },
-    "dots3_note": {"vision_config.adapter_in_dim": 64, "vision_config.adapter_out_dim": 64},
-    "dpt": {"num_hidden_layers": 4, "backbone_out_indices": [0, 1, 2, 3], "image_size": 64},
-    "efficientnet": {"hidden_dim": 320},
-    "ernie4_5_vl_moe": _sections(3, 3, 2),
-    "falcon_h1": {"mamba_d_head": 16},
-    "glm4v_moe": _sections(2, 1, 1),
-    "lilt": {"hidden_size": 96},
-    "llama4": {
-        "vision_config.image_size": 56,
-        "vision_config.intermediate_size": 256,
-        "vision_config.projector_input_dim": 64,
-        "vision_config.projector_output_dim": 64,
-        "vision_config.vision_output_dim": 64,
-    },
-    "mamba2": {"num_heads": 8},
-    "mistral4": {"head_dim": 16},
-    "molmo2": {"vision_config.num_position_embeddings": 32},
-    "molmo3": {"vision_config.num_position_embeddings": 32},
-    "moonshine": {"encoder_num_key_value_heads": 8, "decoder_num_key_value_heads": 8},
-    "moonshine_streaming": {"num_key_value_heads": 4},
-    "qwen2_5_omni_thinker": _sections(2, 3, 3),
-    "step3p7": {"text_config.sliding_window": 8, "vision_config.image_size": 112},
-    "zamba": {"tie_word_embeddings": False, "attention_hidden_size": 128, "attention_head_dim": 32},
-    "zamba2": {
-        "mamba_headdim": 16,
-        "attention_hidden_size": 128,
-        "attention_head_dim": 32,
-        "hybrid_layer_ids": [1],
-    },
-}
-
 
 def _shrunk_list(name: str, value: list[Any], layers: int | None) -> list[Any]:
     if name == "depths":
@@ -170,13 +75,10 @@ def _shrink(config: Any) -> None:
 
 
 def small_config(kind: str) -> Any:
-    given = {
-        name: dict(v) if isinstance(v, dict) else v for name, v in _GIVEN.get(kind, {}).items()
-    }
-    config = transformers.AutoConfig.for_model(kind, **given)
+    config = transformers.AutoConfig.for_model(kind, **deepcopy(GIVEN.get(kind, {})))
     _shrink(config)
-    for path, value in _SET.get(kind, {}).items():
+    for path, value in SET.get(kind, {}).items():
         *owners, name = path.split(".")
         owner = reduce(getattr, owners, config)
-        (setitem if isinstance(owner, dict) else setattr)(owner, name, value)
+        (setitem if isinstance(owner, dict) else setattr)(owner, name, deepcopy(value))
     return config

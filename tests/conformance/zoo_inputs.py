@@ -34,24 +34,24 @@ def _sound(config: Any) -> torch.Tensor:
     return torch.randn(1, 4000)
 
 
-def _with_image_tokens(model: Any, image: torch.Tensor) -> Inputs:
+def with_image_tokens(model: Any, image: torch.Tensor, **geometry: torch.Tensor) -> Inputs:
     """A prompt with as many placeholders as the image has features."""
     features = (
         (model if hasattr(model, "get_image_features") else model.model)
-        .get_image_features(pixel_values=image)
+        .get_image_features(pixel_values=image, **geometry)
         .pooler_output
     )
     count = sum(each.numel() for each in features) // model.config.get_text_config().hidden_size
     words = torch.randint(5, 900, (1, 5))
     ids = torch.cat([words, torch.full((1, count), model.config.image_token_id), words], 1)
-    return {"input_ids": ids, "pixel_values": image}
+    return {"input_ids": ids, "pixel_values": image, **geometry}
 
 
 def inputs_for(model: Any, sees: bool) -> Inputs:
     """`sees` says whether a model of text gets an image too."""
     config, main = model.config, model.main_input_name
     if sees and hasattr(config, "image_token_id"):
-        return _with_image_tokens(model, pixels(config))
+        return with_image_tokens(model, pixels(config))
     if main.startswith("pixel_values"):
         inputs = {main: pixels(config)}
     elif main in ("input_features", "input_values"):

@@ -42,6 +42,8 @@ def _layouts(encoder: Any) -> Iterator[torch.Tensor]:
     yield torch.randn(PATCHES, *patch.shape)
     yield torch.randn(1, PATCHES, *patch.shape)
     yield torch.randn(1, *patch.shape[:-1], PATCHES * patch.shape[-1])
+    side = round((2 * 2 * patch.numel() / 3) ** 0.5)
+    yield torch.randn(PATCHES, side, side, 3)
 
 
 def encoder_inputs(encoder: Any) -> dict[str, Any]:
