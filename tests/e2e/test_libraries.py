@@ -8,12 +8,22 @@ import onnx
 import pytest
 import timm
 import torch
+from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import (
+    XNNPACKQuantizer,
+    get_symmetric_quantization_config,
+)
 from generation import small_decoder
 from support import assert_computes
 from timm.utils.onnx import onnx_export
 from torch import nn, randn
 from torch.utils._pytree import tree_leaves
-from transformers.exporters import AutoHfExporter, ExportedModel
+from transformers.exporters import (
+    AutoHfExporter,
+    DynamoConfig,
+    DynamoExporter,
+    ExportedModel,
+    PT2EQuantizer,
+)
 from transformers.exporters.utils import decompose_for_generation
 
 import pt2c
@@ -38,6 +48,43 @@ def test_a_hugging_face_model_through_the_registered_back_end(name):
         with torch.no_grad():
             expected = module(**given)
         torch.testing.assert_close(tree_leaves(got), tree_leaves(expected), atol=1e-4, rtol=1e-3)
+
+
+def test_a_sliding_window_is_exported_and_verified():
+    backend = importlib.import_module("pt2c.huggingface")
+    model = small_decoder("mistral", sliding_window=4)
+    prompt = {"input_ids": torch.randint(3, 128, (1, 9)), "attention_mask": torch.ones(1, 9).long()}
+    _, inputs = decompose_for_generation(model, prompt)["decode"]
+    exported = backend.OnnxExporter().export(model, inputs, backend.OnnxConfig(dynamic=True))
+    exported.save_pretrained("exported")
+
+    program = DynamoExporter().export(model, inputs, DynamoConfig(dynamic=True)).program
+    assert any("stride" in guard for guard in program._guards_code)
+    assert pt2c.verify(program, "exported/model.onnx").ok
+
+
+@pytest.mark.parametrize("name", ["Onnx", "Executorch", "LiteRt"])
+def test_a_quantiser_in_the_configuration(name):
+    backend = importlib.import_module("pt2c.huggingface")
+    model = small_decoder("llama", use_cache=False, initializer_range=0.02, intermediate_size=512)
+    inputs = {"input_ids": torch.randint(3, 128, (1, 5))}
+    int8 = XNNPACKQuantizer().set_global(get_symmetric_quantization_config(is_per_channel=True))
+    config = getattr(backend, f"{name}Config")(quantizer=PT2EQuantizer(int8, [inputs]))
+    exported = getattr(backend, f"{name}Exporter")().export(model, inputs, config)
+    assert exported.program.path.stat().st_size < 2 * model.num_parameters()
+    expected = model(**inputs).logits
+    assert (exported(**inputs).logits - expected).norm() < 0.1 * expected.norm()
+
+
+class Mistraced(nn.Linear):
+    def forward(self, x):
+        return {"y": super().forward(x) * (1.01 if torch.compiler.is_exporting() else 1)}
+
+
+def test_a_model_that_transformers_traces_wrongly_is_refused():
+    backend = importlib.import_module("pt2c.huggingface")
+    with pytest.raises(pt2c.Error, match=r"traced Mistraced wrongly: in output\['y'\]"):
+        backend.OnnxExporter().export(Mistraced(3, 2), {"x": randn(2, 3)}, backend.OnnxConfig())
 
 
 @pytest.mark.parametrize("use_dynamo", [False, True])

@@ -69,6 +69,8 @@ def _guarded_module(program: ExportedProgram) -> Any:
     program._guards_code = [
         re.sub(r"L\['(\w+)'\]\['(\w+)'\]", as_parameter, guard)
         for guard in getattr(program, "_guards_code", ())
+        # Inputs are copied, and a converted model knows their values and sizes alone.
+        if not re.search(r"\.(stride|storage_offset)\(", guard)
     ]
     return program.module()
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 import shutil
 import tempfile
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from torch.export import ExportedProgram
-from transformers.exporters import DynamoConfig, DynamoExporter
+from transformers.exporters import DynamoConfig, DynamoExporter, ExportFormat
 from transformers.exporters.auto import register_backend
 
 from pt2c._api import convert, inspect
 from pt2c._signature import is_frozen, own_outputs
 from pt2c._source import StrPath, save_program
 from pt2c.errors import ConversionWarning
+from pt2c.huggingface._fidelity import require_eager_results
 from pt2c.huggingface._runners import ConvertedFile, ExecutorchRunner, LiteRtRunner, OnnxRunner
 
 __all__ = [
@@ -75,7 +76,14 @@ class _Exporter(DynamoExporter):
         self, model: Any, sample_inputs: Any, config: _Config
     ) -> tuple[ConvertedFile, Any]:
         program: ExportedProgram
-        program, metadata = super().export_program(model, sample_inputs, config)
+        program, metadata = super().export_program(
+            model, dict(sample_inputs), replace(config, quantizer=None)
+        )
+        require_eager_results(program, model, sample_inputs)
+        if config.quantizer is not None:
+            # Quantisers know only the formats of transformers. This one admits those of FX graphs.
+            settings = replace(config, export_format=ExportFormat.DYNAMO)
+            program, metadata = super().export_program(model, dict(sample_inputs), settings)
         outputs = enumerate(own_outputs(program))
         metadata.out_constants = [[i, each.value] for i, each in outputs if is_frozen(each)]
         folder = tempfile.TemporaryDirectory(prefix="pt2c-")
