@@ -11,8 +11,7 @@ from torch import nn
 from torch.export import Dim
 from transformers.models.auto import modeling_auto as auto
 from zoo_configs import small_config
-from zoo_inputs import inputs_for
-from zoo_own_inputs import OWN_INPUTS
+from zoo_own_inputs import inputs_for
 from zoo_parts import Parts, encoder_inputs
 
 MAX_PARAMETERS = 50_000_000
@@ -36,13 +35,13 @@ ENCODERS = "albert bart bert deberta-v2 electra modernbert mpnet roformer t5 xlm
 # Whole, these need a processor's inputs, or compute sizes from values.
 IN_PARTS = """
     cohere_compass cosmos3_edge cosmos3_omni deepseek_vl_hybrid dots3_note ernie4_5_vl_moe
-    exaone4_5 fast_vlm glm46v glm4v glm4v_moe glm5_next glm_ocr glmga granite_docling hunyuan_vl
-    hy_v4_vl hyperclovax_vision_v2 inkling2 inkling2_loop instructblip janus kimi_k25 kosmos-2
-    lfm2_vl lfm3_vl lighton_ocr llava_next llava_next_video llava_onevision llava_onevision1_5
-    minicpm_ocr minicpmv4_6 minicpmv4_7 minimax_m3_vl mistral3 mistral_large4 molmo2 molmo3
-    muse_glimmer muse_spark nemotron_h_omni ovis2 ovis2_5 paddleocr_vl paligemma
+    exaone4_5 fast_vlm glm46v glm4v glm4v_moe glm5_next glm_ocr glmga granite4_vision
+    granite_docling hunyuan_vl hy_v4_vl hyperclovax_vision_v2 inkling2 inkling2_loop instructblip
+    janus kimi_k25 kosmos-2 lfm2_vl lfm3_vl lighton_ocr llava_next llava_next_video llava_onevision
+    llava_onevision1_5 minicpm_ocr minicpmv4_6 minicpmv4_7 minimax_m3_vl mistral3 mistral_large4
+    molmo2 molmo3 muse_glimmer muse_spark nemotron_h_omni ovis2 ovis2_5 paddleocr_vl paligemma
     qwen2_5_omni_thinker qwen2_5_vl qwen2_vl qwen3_5 qwen3_5_moe qwen3_omni_moe_thinker qwen3_vl
-    qwen3_vl_moe qwen4 qwen4_exp qwen4_moe video_llama_3
+    qwen3_vl_moe qwen4 qwen4_exp qwen4_moe unlimited_ocr video_llama_3
 """
 # No automatic class builds these from their configuration, or it takes no plain input.
 HEADS = {
@@ -75,7 +74,7 @@ def _built(kind: str, factory: str, limit: int = MAX_PARAMETERS) -> Any:
 @torch.no_grad()
 def hf(kind: str, factory: str = "AutoModel", sees: bool = False) -> Subject:
     model = _built(kind, factory)
-    inputs = OWN_INPUTS[kind](model) if kind in OWN_INPUTS else inputs_for(model, sees)
+    inputs = inputs_for(model, kind, sees)
     module = builders.Tensors(model, tuple(inputs))
     for norm in module.modules():
         # Some start with tiny gains: the image fades, and rounding decides which boxes score best.

@@ -47,7 +47,7 @@ def with_image_tokens(model: Any, image: torch.Tensor, **geometry: torch.Tensor)
     return {"input_ids": ids, "pixel_values": image, **geometry}
 
 
-def inputs_for(model: Any, sees: bool) -> Inputs:
+def usual_inputs(model: Any, sees: bool) -> Inputs:
     """`sees` says whether a model of text gets an image too."""
     config, main = model.config, model.main_input_name
     if sees and hasattr(config, "image_token_id"):

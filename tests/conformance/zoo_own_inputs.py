@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import ones, randn, tensor
-from zoo_inputs import Inputs, pixels, with_image_tokens
+from zoo_inputs import Inputs, pixels, usual_inputs, with_image_tokens
 
 
 def _ids(*sizes: int) -> torch.Tensor:
@@ -65,28 +65,37 @@ def _music(_: Any) -> Inputs:
     return {"input_ids": _ids(1, 16), "decoder_input_ids": _ids(4, 7)}
 
 
-OWN_INPUTS: dict[str, Callable[[Any], Inputs]] = {
-    "apertus1p5": _tokenised_image,
-    "chameleon": lambda m: with_image_tokens(m, randn(1, 3, 16, 16)),
-    "deepseek_ocr2": lambda m: with_image_tokens(m, randn(1, 3, 128, 128)),
+_PLAIN: dict[str, Callable[[Any], Inputs]] = {
     "dia": lambda _: {"input_ids": _ids(1, 16), "decoder_input_ids": _ids(1, 7, 9)},
-    "diffusion_gemma": lambda _: _answered({"input_ids": _ids(1, 16)}),
-    "emu3": _tokenised_image,
     "evolla": lambda _: {
         "input_ids": _ids(1, 16),
         "attention_mask": ones(1, 16, dtype=torch.int64),
         "protein_input_ids": _ids(1, 9),
         "protein_attention_mask": ones(1, 9, dtype=torch.int64),
     },
+    "granite_speech5_ctc": lambda _: {"input_features": randn(1, 64, 320)},
+    "kyutai_speech_to_text": lambda _: {"input_ids": _ids(1, 16, 33)},
+    "musicgen": _music,
+    "musicgen_melody": _music,
+    "omniasr_ctc": lambda _: {"input_values": randn(1, 1, 4000)},
+    "perceiver": _perceived,
+    "pop2piano": lambda _: _answered({"input_features": randn(1, 16, 64)}),
+    "shieldgemma2": lambda m: {"input_ids": _prompt(4), "pixel_values": pixels(m.config)},
+    "speech-encoder-decoder": lambda _: _answered({"inputs": randn(1, 4000)}),
+    "vit_mae": lambda m: {"pixel_values": pixels(m.config), "noise": torch.rand(1, 196)},
+    "voxtral_realtime": lambda _: {"input_ids": _ids(1, 8), "input_features": randn(1, 128, 64)},
+}
+_SEEING: dict[str, Callable[[Any], Inputs]] = {
+    "apertus1p5": _tokenised_image,
+    "chameleon": lambda m: with_image_tokens(m, randn(1, 3, 16, 16)),
+    "deepseek_ocr2": lambda m: with_image_tokens(m, randn(1, 3, 128, 128)),
+    "diffusion_gemma": lambda _: _answered({"input_ids": _ids(1, 16)}),
+    "emu3": _tokenised_image,
     "florence2": lambda m: _answered(with_image_tokens(m, randn(1, 3, 128, 128))),
     "fuyu": lambda _: {"input_ids": _prompt(4), "pixel_values": randn(4, 2700)},
     "gemma3n": lambda m: with_image_tokens(m, randn(1, 3, 256, 256)),
     "gemma4": lambda m: _placed_patches(m, 6, 768),
     "gemma4_unified": lambda m: _placed_patches(m, 2, 6912),
-    "granite4_vision": lambda m: with_image_tokens(
-        m, randn(1, 3, 3, 224, 224), image_sizes=tensor([[224, 448]])
-    ),
-    "granite_speech5_ctc": lambda _: {"input_features": randn(1, 64, 320)},
     "idefics": lambda m: {
         "input_ids": _ids(1, 16),
         "pixel_values": pixels(m.config),
@@ -98,31 +107,26 @@ OWN_INPUTS: dict[str, Callable[[Any], Inputs]] = {
         "qformer_input_ids": _ids(1, 6),
         "input_ids": _prompt(4 * m.config.num_query_tokens),
     },
-    "kyutai_speech_to_text": lambda _: {"input_ids": _ids(1, 16, 33)},
     "mllama": _tiles,
-    "musicgen": _music,
-    "musicgen_melody": _music,
-    "omniasr_ctc": lambda _: {"input_values": randn(1, 1, 4000)},
-    "perceiver": _perceived,
     "perception_lm": lambda m: with_image_tokens(m, randn(1, 1, 3, 56, 56)),
     "pi0": _robot,
     "pi05": _robot,
     "pix2struct": _numbered_patches,
-    "pop2piano": lambda _: _answered({"input_features": randn(1, 16, 64)}),
-    "shieldgemma2": lambda m: {"input_ids": _prompt(4), "pixel_values": pixels(m.config)},
     "siglip2": lambda _: {
         "input_ids": _ids(1, 16),
         "pixel_values": randn(1, 32, 768),
         "pixel_attention_mask": ones(1, 32, dtype=torch.int64),
         "spatial_shapes": tensor([[4, 8]]),
     },
-    "speech-encoder-decoder": lambda _: _answered({"inputs": randn(1, 4000)}),
     "t5gemma2": lambda _: _answered(
         {"input_ids": _prompt(4), "pixel_values": randn(1, 3, 224, 224)}
     ),
     "udop": lambda m: _answered(
         {"input_ids": _ids(1, 16), "bbox": torch.rand(1, 16, 4), "pixel_values": pixels(m.config)}
     ),
-    "unlimited_ocr": lambda m: with_image_tokens(m, randn(1, 3, 128, 128)),
-    "voxtral_realtime": lambda _: {"input_ids": _ids(1, 8), "input_features": randn(1, 128, 64)},
 }
+
+
+def inputs_for(model: Any, kind: str, sees: bool) -> Inputs:
+    own = (_SEEING if sees else _PLAIN).get(kind)
+    return own(model) if own else usual_inputs(model, sees)

@@ -5,6 +5,7 @@ The encoder is prepared as transformers' own exporter prepares it.
 
 import contextlib
 import inspect
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,10 +40,10 @@ def _layouts(encoder: Any) -> Iterator[torch.Tensor]:
     patch = next(weights)[0]
     yield torch.randn(PATCHES, patch.numel())
     yield torch.randn(1, PATCHES, patch.numel())
+    yield torch.randn(1, *patch.shape[:-1], PATCHES * patch.shape[-1])
     yield torch.randn(PATCHES, *patch.shape)
     yield torch.randn(1, PATCHES, *patch.shape)
-    yield torch.randn(1, *patch.shape[:-1], PATCHES * patch.shape[-1])
-    side = round((2 * 2 * patch.numel() / 3) ** 0.5)
+    side = 2 * math.isqrt(patch.numel() // 3)  # Four patches, with the channels last.
     yield torch.randn(PATCHES, side, side, 3)
 
 

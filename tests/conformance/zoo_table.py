@@ -7,7 +7,7 @@ Upstream's verdicts take hours, so they are kept beside the archives, and only `
 import argparse
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import catalog
@@ -18,6 +18,13 @@ PAGE = Path(__file__).parents[2] / "docs/models.md"
 TARGETS = {"onnx": "ONNX", "pte": "`.pte`", "tflite": "`.tflite`"}
 PEERS = {"onnx": "`torch.onnx.export`", "pte": "ExecuTorch's lowering"}
 NOT_RUN = "not run"
+# Why there is nothing to judge, by what the error says. The last fits any.
+OBSTACLES = {
+    "another package": "It needs a package that the tests do not install",
+    "ExportDiffers": "The exported program differs from the model",
+    "GuardOnDataDependent": "`torch.export` fails where Python code depends on a tensor's values",
+    "": "Exporting or saving fails in another way",
+}
 
 INTRODUCTION = """# Models
 
@@ -25,8 +32,8 @@ Which architectures convert, and then compute what eager PyTorch computes. Each 
 default configuration, shrunk, with random weights. A `dynamic` one is also run at another batch and
 length, and a `cached` one takes and gives its keys and values. Of a vision-language model under
 `in_parts`, the image encoder and the decoder are judged, without what joins them. PyTorch's
-exporter gets the same archive; Hugging Face's own rewrites the experts first.
-`make zoo ARGS="--peer onnx"` writes this page.
+exporter and ExecuTorch's lowering to XNNPACK get the same archive; Hugging Face's exporters rewrite
+the experts first. `make zoo ARGS="--peer onnx --peer pte"` writes this page.
 """
 
 
@@ -48,7 +55,14 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-def page(rows: dict[str, list[str]], skipped: list[str]) -> str:
+def obstacles(skipped: dict[str, str]) -> str:
+    names = defaultdict(list)
+    for name, error in skipped.items():
+        names[next(why for mark, why in OBSTACLES.items() if mark in error)].append(name)
+    return table(["Why", "Architectures"], [[why, ", ".join(each)] for why, each in names.items()])
+
+
+def page(rows: dict[str, list[str]], skipped: dict[str, str]) -> str:
     titles = [*TARGETS.values(), *PEERS.values()]
     tallies = [Counter(row[i].split(":")[0] for row in rows.values()) for i in range(len(titles))]
     shown = [i for i, tally in enumerate(tallies) if tally[NOT_RUN] < len(rows)]
@@ -62,20 +76,17 @@ def page(rows: dict[str, list[str]], skipped: list[str]) -> str:
             if name.startswith(f"{group}/")
         ]
         parts += [f"## {group}\n", table(["Architecture", *(titles[i] for i in shown)], own)]
-    reason = (
-        "The generic rules build no model or no inputs for these, or PyTorch does not export them"
-    )
-    return "\n".join([*parts, "## Not judged\n", f"{reason}: {', '.join(skipped)}.\n"])
+    return "\n".join([*parts, "## Not judged\n", obstacles(skipped)])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", choices=PEERS, action="append", default=[], help="run it too")
     options = parser.parse_args()
-    rows, skipped = {}, []
+    rows, skipped = {}, {}
     for entry in catalog.entries("zoo"):
-        if catalog.prepare(entry):
-            skipped.append(entry.name)
+        if error := catalog.prepare(entry):
+            skipped[entry.name] = error
             continue
         ours = [cell(judge(entry, to)) for to in TARGETS]
         rows[entry.name] = ours + [peer_cell(entry, to, to in options.peer) for to in PEERS]
