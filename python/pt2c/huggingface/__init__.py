@@ -75,15 +75,17 @@ class _Exporter(DynamoExporter):
     def export_program(
         self, model: Any, sample_inputs: Any, config: _Config
     ) -> tuple[ConvertedFile, Any]:
-        program: ExportedProgram
-        program, metadata = super().export_program(
-            model, dict(sample_inputs), replace(config, quantizer=None)
-        )
+        trace = super().export_program
+
+        def traced(**changes: Any) -> tuple[ExportedProgram, Any]:
+            program, metadata = trace(model, dict(sample_inputs), replace(config, **changes))
+            return program, metadata
+
+        program, metadata = traced(quantizer=None)
         require_eager_results(program, model, sample_inputs)
         if config.quantizer is not None:
             # Quantisers know only the formats of transformers. This one admits those of FX graphs.
-            settings = replace(config, export_format=ExportFormat.DYNAMO)
-            program, metadata = super().export_program(model, dict(sample_inputs), settings)
+            program, metadata = traced(export_format=ExportFormat.DYNAMO)
         outputs = enumerate(own_outputs(program))
         metadata.out_constants = [[i, each.value] for i, each in outputs if is_frozen(each)]
         folder = tempfile.TemporaryDirectory(prefix="pt2c-")
