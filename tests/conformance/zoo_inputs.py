@@ -34,6 +34,11 @@ def _sound(config: Any) -> torch.Tensor:
     return torch.randn(1, 4000)
 
 
+def prompt(placeholders: int, token: int = 4) -> torch.Tensor:
+    words = torch.randint(5, 900, (1, 5))
+    return torch.cat([words, torch.full((1, placeholders), token), words], 1)
+
+
 def with_image_tokens(model: Any, image: torch.Tensor, **geometry: torch.Tensor) -> Inputs:
     """A prompt with as many placeholders as the image has features."""
     features = (
@@ -42,8 +47,7 @@ def with_image_tokens(model: Any, image: torch.Tensor, **geometry: torch.Tensor)
         .pooler_output
     )
     count = sum(each.numel() for each in features) // model.config.get_text_config().hidden_size
-    words = torch.randint(5, 900, (1, 5))
-    ids = torch.cat([words, torch.full((1, count), model.config.image_token_id), words], 1)
+    ids = prompt(count, model.config.image_token_id)
     return {"input_ids": ids, "pixel_values": image, **geometry}
 
 

@@ -5,15 +5,11 @@ from typing import Any
 
 import torch
 from torch import ones, randn, tensor
-from zoo_inputs import Inputs, pixels, usual_inputs, with_image_tokens
+from zoo_inputs import Inputs, pixels, prompt, usual_inputs, with_image_tokens
 
 
 def _ids(*sizes: int) -> torch.Tensor:
     return torch.randint(5, 250, sizes)
-
-
-def _prompt(placeholders: int, token: int = 4) -> torch.Tensor:
-    return torch.cat([_ids(1, 5), torch.full((1, placeholders), token), _ids(1, 5)], 1)
 
 
 def _answered(inputs: Inputs) -> Inputs:
@@ -32,7 +28,7 @@ def _tokenised_image(model: Any) -> Inputs:
 def _robot(model: Any) -> Inputs:
     config = model.config
     inputs = {
-        "input_ids": _prompt(256),
+        "input_ids": prompt(256),
         "attention_mask": ones(1, 266, dtype=torch.int64),
         "pixel_values": pixels(config.vlm_config)[None],
         "pixel_attention_mask": ones(1, 1, dtype=torch.bool),
@@ -53,7 +49,7 @@ def _numbered_patches(_: Any) -> Inputs:
 
 def _tiles(_: Any) -> Inputs:
     return {
-        "input_ids": _prompt(1),
+        "input_ids": prompt(1),
         "pixel_values": randn(1, 1, 4, 3, 56, 56),
         "aspect_ratio_ids": tensor([[2]]),
         "aspect_ratio_mask": tensor([[[1, 1, 0, 0]]]),
@@ -80,7 +76,7 @@ _PLAIN: dict[str, Callable[[Any], Inputs]] = {
     "omniasr_ctc": lambda _: {"input_values": randn(1, 1, 4000)},
     "perceiver": _perceived,
     "pop2piano": lambda _: _answered({"input_features": randn(1, 16, 64)}),
-    "shieldgemma2": lambda m: {"input_ids": _prompt(4), "pixel_values": pixels(m.config)},
+    "shieldgemma2": lambda m: {"input_ids": prompt(4), "pixel_values": pixels(m.config)},
     "speech-encoder-decoder": lambda _: _answered({"inputs": randn(1, 4000)}),
     "vit_mae": lambda m: {"pixel_values": pixels(m.config), "noise": torch.rand(1, 196)},
     "voxtral_realtime": lambda _: {"input_ids": _ids(1, 8), "input_features": randn(1, 128, 64)},
@@ -92,7 +88,7 @@ _SEEING: dict[str, Callable[[Any], Inputs]] = {
     "diffusion_gemma": lambda _: _answered({"input_ids": _ids(1, 16)}),
     "emu3": _tokenised_image,
     "florence2": lambda m: _answered(with_image_tokens(m, randn(1, 3, 128, 128))),
-    "fuyu": lambda _: {"input_ids": _prompt(4), "pixel_values": randn(4, 2700)},
+    "fuyu": lambda _: {"input_ids": prompt(4), "pixel_values": randn(4, 2700)},
     "gemma3n": lambda m: with_image_tokens(m, randn(1, 3, 256, 256)),
     "gemma4": lambda m: _placed_patches(m, 6, 768),
     "gemma4_unified": lambda m: _placed_patches(m, 2, 6912),
@@ -105,7 +101,7 @@ _SEEING: dict[str, Callable[[Any], Inputs]] = {
     "instructblipvideo": lambda m: {
         "pixel_values": randn(1, 4, 3, 224, 224),
         "qformer_input_ids": _ids(1, 6),
-        "input_ids": _prompt(4 * m.config.num_query_tokens),
+        "input_ids": prompt(4 * m.config.num_query_tokens),
     },
     "mllama": _tiles,
     "perception_lm": lambda m: with_image_tokens(m, randn(1, 1, 3, 56, 56)),
@@ -119,7 +115,7 @@ _SEEING: dict[str, Callable[[Any], Inputs]] = {
         "spatial_shapes": tensor([[4, 8]]),
     },
     "t5gemma2": lambda _: _answered(
-        {"input_ids": _prompt(4), "pixel_values": randn(1, 3, 224, 224)}
+        {"input_ids": prompt(4), "pixel_values": randn(1, 3, 224, 224)}
     ),
     "udop": lambda m: _answered(
         {"input_ids": _ids(1, 16), "bbox": torch.rand(1, 16, 4), "pixel_values": pixels(m.config)}

@@ -36,8 +36,9 @@ def require_eager_results(program: ExportedProgram, model: Any, given: Mapping[s
     leaves, nesting = flatten_call(program, (), dict(inputs)), program.call_spec.out_spec
     got = results_of(lambda: pytree.tree_unflatten(traced.call(leaves).outputs, nesting))
     wanted = results_of(lambda: model(**copy.deepcopy(inputs)))
+    tolerance = traced.tolerance()
     for name, want in wanted.items():
-        if why := compare(name, got[name], want, traced.tolerance()).mismatch:
+        if why := compare(name, got[name], want, tolerance).mismatch:
             raise Error(
                 f"transformers traced {type(model).__name__} wrongly: in output{name}, {why}",
                 "the fault is in transformers.exporters, so try another version of transformers",
