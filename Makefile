@@ -22,6 +22,8 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_FILES = $(call sources,'*.cpp' '*.cc' '*.h' '*.hpp')
+# The one in tests/conformance needs the headers of an ExecuTorch release, and is built on demand.
+TIDIED_FILES = $(filter-out tests/conformance/%,$(filter %.cpp %.cc,$(CXX_FILES)))
 TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py' 'python/*.pyi')
 
 .PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
@@ -82,7 +84,7 @@ lint-cxx: python-module
 	@echo clang-format; clang-format --dry-run --Werror $(CXX_FILES) </dev/null
 	@test -f build/$(PRESET)/compile_commands.json || \
 	  cmake --preset $(PRESET) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-	@echo clang-tidy; echo $(filter %.cpp %.cc,$(CXX_FILES)) | \
+	@echo clang-tidy; echo $(TIDIED_FILES) | \
 	  xargs -r -n 1 -P $(JOBS) clang-tidy --quiet --warnings-as-errors='*' -p build/$(PRESET) \
 	    --extra-arg=-Wno-unknown-warning-option
 

@@ -19,6 +19,9 @@ foreach(path IN LISTS file_tests)
   add_test(NAME ${path} COMMAND file_test ${path} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
+add_executable(unfired_rules unfired_rules.cpp)
+target_link_libraries(unfired_rules PRIVATE pt2c_cli)
+
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/src
   -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 

@@ -6,6 +6,7 @@ set(rows
   "schema"
   "ir"
   "pt2 eval verify ops quant"
+  "analysis"
   "passes"
   "partition"
   "backends"

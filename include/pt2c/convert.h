@@ -57,6 +57,11 @@ struct ConvertOptions {
   std::vector<std::string> channels_last = {};
   /// For LiteRT: a quantised model takes and gives codes, and no floats.
   bool integer_io = false;
+  /// The methods of a .pte or a .tflite share their mutated buffers by name.
+  bool share_state = false;
+  /// The processor on which PyTorch packed the weights of `_weight_int4pack_mm_for_cpu`, as
+  /// `torch.backends.cpu.get_cpu_capability()` names it: `avx512`, `avx2`, or else `default`.
+  std::optional<std::string> int4_packing = {};
 };
 
 struct ConvertResult {
@@ -73,6 +78,8 @@ struct ConvertResult {
   std::optional<DelegatedShare> delegated = {};
   /// Set if `quantize` was asked for.
   std::optional<QuantizedWeights> quantized = {};
+  /// The first release that runs the file.
+  RuntimeRelease oldest_runtime = {};
 
   bool ok() const { return !files.empty(); }
 };
@@ -87,8 +94,8 @@ struct NamedModel {
   Model model;
 };
 
-/// Writes one file with a method for each model. Equal weights are stored once, and buffers of one
-/// name are shared. A dimension in `max_dims` is bounded in each model that has it.
+/// Writes one file with a method for each model. Equal weights are stored once. Mutated buffers of
+/// one name need `share_state`. A dimension in `max_dims` is bounded in each model that has it.
 ConvertResult convert(const std::vector<NamedModel>& methods, const std::string& output,
                       const ConvertOptions& options = {});
 

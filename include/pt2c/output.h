@@ -32,6 +32,13 @@ struct WrittenFile {
   uint64_t bytes = 0;
 };
 
+struct RuntimeRelease {
+  /// Such as `LiteRT`.
+  std::string name;
+  /// Such as `1.4`.
+  std::string version;
+};
+
 /// What an ExecuTorch program needs of its runtime.
 struct RuntimeNeeds {
   /// Sorted. Prim operators are left out, since every runtime has them.

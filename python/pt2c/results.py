@@ -167,6 +167,8 @@ class ConvertResult:
     """For ExecuTorch, the instructions."""
     needs: RuntimeNeeds | None
     """For ExecuTorch."""
+    oldest_runtime: str
+    """The first release that runs the file, such as `LiteRT 1.4`."""
     delegated: DelegatedShare | None
     """For ExecuTorch, unless `delegate` is "none"."""
     quantized: QuantizedWeights | None

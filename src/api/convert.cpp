@@ -52,6 +52,8 @@ Settings settings_of(const ConvertOptions& options) {
   if (options.group_size) settings.set(kGroupSize, *options.group_size);
   if (!options.keep.empty()) settings.set(kKeep, options.keep);
   if (options.runtime) settings.set(kRuntime, *options.runtime);
+  if (options.int4_packing) settings.set(kInt4Packing, *options.int4_packing);
+  if (options.share_state) settings.set(kShareState, true);
   if (options.genai) settings.set(kGenAi, true);
   if (!options.constants.empty()) settings.set(kConstants, options.constants);
   if (!options.channels_last.empty()) settings.set(kChannelsLast, options.channels_last);
@@ -86,6 +88,7 @@ ConvertResult convert_with(const Backend& backend, const std::vector<NamedModel>
       compiled.opset};
   if (has_errors(result.diagnostics)) return result;
   result.node_count = compiled.node_count;
+  result.oldest_runtime = compiled.oldest_runtime;
   result.needs = compiled.needs;
   result.delegated = compiled.share;
   result.files = compiled.write(output);

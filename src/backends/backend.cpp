@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <stdexcept>
 
 #include "base/text.h"
@@ -50,7 +51,42 @@ void require_applicable(const Settings& settings, const Backend& backend) {
 Target with_settings(Target target, const Settings& settings) {
   target.checks = !settings[kNoChecks];
   target.narrows_float64 = settings[kNarrowFloat64];
+  target.narrows_weights = settings.has(kWeightType.option);
+  target.int4_packing = settings[kInt4Packing];
+  std::ranges::transform(target.int4_packing, target.int4_packing.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  if (settings.has(kInt4Packing.option) && !is_one_of(target.int4_packing, "avx512 avx2 default")) {
+    throw Error(fmt::format("--int4-packing cannot be `{}`", printable(target.int4_packing)),
+                "use avx512, avx2, or default for any other processor");
+  }
   return target;
+}
+
+SharedBuffers shared_buffers(std::span<const NamedProgram> methods, const Settings& settings) {
+  SharedBuffers shared;
+  if (methods.size() < 2) return shared;
+  std::set<std::string_view> written;
+  for (const NamedProgram& each : methods) written.merge(written_weights(*each.program));
+  std::map<std::string_view, std::vector<std::string>> owners;
+  for (const auto& [method, program] : methods) {
+    for (const Input& input : program->inputs) {
+      if (input.is_weight() && written.contains(input.name)) owners[input.name].push_back(method);
+    }
+  }
+  for (const auto& [name, in_methods] : owners) {
+    if (in_methods.size() > 1) shared.names.insert(name);
+  }
+  if (shared.names.empty() || settings[kShareState]) return shared;
+  const std::string_view first = *shared.names.begin();
+  shared.findings.push_back(
+      {kUnsharedState,
+       fmt::format("the methods {} each have a buffer {}, which is mutated",
+                   join(owners[first], " and "), first),
+       nullptr,
+       {fmt::format("{} so named may be one state, or may be unrelated",
+                    counted(shared.names.size(), "buffer"))},
+       "pass --share-state to share them; or rename them, or write a file for each archive"});
+  return shared;
 }
 
 std::optional<QuantizeOptions> quantize_options(const Settings& settings) {

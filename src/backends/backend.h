@@ -42,6 +42,7 @@ struct Compiled {
   std::function<std::vector<WrittenFile>(const std::string& path)> write = {};
   uint64_t node_count = 0;
   int opset = 0;
+  RuntimeRelease oldest_runtime = {};
   std::optional<RuntimeNeeds> needs = {};
   std::optional<DelegatedShare> share = {};
   /// Its report has the losses once `write` has run. Null if nothing was to be quantised.
@@ -114,6 +115,14 @@ void require_own_runtime(const Settings& settings, const Backend& backend);
 
 /// `target` with the settings that every back end takes.
 Target with_settings(Target target, const Settings& settings);
+struct SharedBuffers {
+  /// Of the buffers that one method mutates and another has too.
+  std::set<std::string_view> names;
+  /// An error, unless the user has asked for that.
+  std::vector<Finding> findings;
+};
+SharedBuffers shared_buffers(std::span<const NamedProgram> methods, const Settings& settings);
+
 /// Empty if nothing is to be quantised. Throws an Error if the settings do not go together.
 std::optional<QuantizeOptions> quantize_options(const Settings& settings);
 /// The name under which an output tells that its weights are quantised, and to what.

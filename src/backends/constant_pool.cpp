@@ -47,12 +47,14 @@ size_t ConstantPool::add(const Constant& constant, std::string_view name) {
   return constants_.size() - 1;
 }
 
-std::string ConstantPool::key_for(const Constant& constant, std::string_view name, uint64_t use) {
+std::string ConstantPool::key_for(const Constant& constant, std::string_view name, uint64_t use,
+                                  bool is_apart) {
   const size_t index = add(constant, name);
-  const auto [known, is_new] = key_of_use_.try_emplace({index, use}, keys_.size());
+  const auto [known, is_new] = key_of_use_.try_emplace({index, use, is_apart}, keys_.size());
   // A fingerprint may collide, and so cannot be all of a key.
   if (is_new)
-    keys_.push_back({fmt::format("{:016x}-{}", fingerprint(constant, use), keys_.size()), index});
+    keys_.push_back(
+        {fmt::format("{:016x}-{}", fingerprint(constant, use), keys_.size()), index, is_apart});
   return keys_[known->second].text;
 }
 

@@ -20,13 +20,16 @@ class ConstantPool {
   struct Key {
     std::string text;
     size_t constant;
+    /// Whether its bytes must lie at an address that no other key has.
+    bool is_apart = false;
   };
 
   /// Returns the constant's index.
   size_t add(const Constant& constant, std::string_view name);
   /// The key under which a delegate finds the constant. It tells the contents apart, so that the
   /// runtime refuses a program that is paired with other weights; and it tells apart each `use`.
-  std::string key_for(const Constant& constant, std::string_view name, uint64_t use);
+  std::string key_for(const Constant& constant, std::string_view name, uint64_t use,
+                      bool is_apart = false);
 
   const std::vector<NamedConstant>& constants() const { return constants_; }
   const std::vector<Key>& keys() const { return keys_; }
@@ -38,7 +41,7 @@ class ConstantPool {
   std::vector<NamedConstant> constants_;
   std::vector<Key> keys_;
   std::multimap<size_t, size_t> by_hash_;
-  std::map<std::pair<size_t, uint64_t>, size_t> key_of_use_;
+  std::map<std::tuple<size_t, uint64_t, bool>, size_t> key_of_use_;
 };
 
 }  // namespace pt2c

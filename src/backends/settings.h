@@ -25,6 +25,7 @@ inline constexpr Setting<bool> kNarrowFloat64{"--narrow-float64"};
 inline constexpr Setting<WeightType> kWeightType{"--quantize"};
 inline constexpr Setting<int> kGroupSize{"--group-size"};
 inline constexpr Setting<std::vector<std::string>> kKeep{"--keep"};
+inline constexpr Setting<std::string> kInt4Packing{"--int4-packing"};
 /// Each back end has a runtime of its own.
 inline constexpr Setting<std::string> kRuntime{"--runtime"};
 
@@ -35,6 +36,7 @@ inline constexpr Setting<std::vector<Overload>> kOverloads{"an overload"};
 inline constexpr Setting<std::vector<DimensionLimit>> kMaxDims{"--max-dim"};
 inline constexpr Setting<std::vector<std::string>> kKernels{"--kernels"};
 inline constexpr Setting<std::string> kDelegateName{"--delegate"};
+inline constexpr Setting<bool> kShareState{"--share-state"};
 inline constexpr Setting<bool> kGenAi{"--genai"};
 inline constexpr Setting<std::map<std::string, std::string>> kConstants{"--constant"};
 inline constexpr Setting<std::vector<std::string>> kChannelsLast{"--channels-last"};

@@ -105,7 +105,6 @@ class Switch {
 }  // namespace
 
 void commit_pair(OutputFile& model, OutputFile& data) try {
-  const CommitGuard guard(model.path());
   Switch(model.path()).replace(model, data);
 } catch (const fs::filesystem_error& error) {
   throw Error(fmt::format("cannot write {}: {}", model.path(), error.code().message()));

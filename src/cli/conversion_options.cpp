@@ -110,6 +110,11 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
            Option::Use::Repeated},
           {"--integer-io", "",
            "For LiteRT, take and give a quantised model's codes instead of floats"},
+          {"--share-state", "",
+           "The methods of a .pte or a .tflite share their mutated buffers by name"},
+          {"--int4-packing", "CPU",
+           "Where PyTorch packed the weights of _weight_int4pack_mm_for_cpu: avx512, avx2 or "
+           "default"},
           {"--no-checks", "",
            "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one "
            "may give a wrong result"},
@@ -132,6 +137,8 @@ ConvertOptions conversion_options(const Arguments& arguments) {
   options.signed_weights = arguments.has("--signed-weights");
   options.channels_last = arguments.all("--channels-last");
   options.integer_io = arguments.has("--integer-io");
+  options.share_state = arguments.has("--share-state");
+  if (arguments.has("--int4-packing")) options.int4_packing = arguments.text("--int4-packing");
   options.narrow_float64 = arguments.has("--narrow-float64");
   options.levels = {codes_of(arguments, "--deny"), codes_of(arguments, "--warn"),
                     codes_of(arguments, "--ignore")};

@@ -73,8 +73,9 @@ std::string summary_of(const ConvertResult& result) {
                        counted(result.node_count, "instruction"), result.needs->arena_bytes,
                        result.needs->arena_lower_bound);
   }
-  return fmt::format("wrote {}: {}, opset {}\n", join(result.files, " and ", describe),
-                     counted(result.node_count, "node"), result.opset);
+  return fmt::format("wrote {}: {}{}\n", join(result.files, " and ", describe),
+                     counted(result.node_count, "node"),
+                     result.opset != 0 ? fmt::format(", opset {}", result.opset) : "");
 }
 
 ConvertResult convert_with_bar(const Arguments& arguments, const ConvertOptions& options,
@@ -101,7 +102,10 @@ Exit run_convert(const Arguments& arguments, Console& console) {
   console.err << to_text(result.diagnostics, console.colour_err);
   if (!result.ok()) return Exit::DoesNotFit;
   (lists_kernels ? console.err : console.out)
-      << summary_of(result) << delegated_text(result.delegated) << quantized_text(result.quantized);
+      << summary_of(result)
+      << fmt::format("it runs in {} {} and later\n", result.oldest_runtime.name,
+                     result.oldest_runtime.version)
+      << delegated_text(result.delegated) << quantized_text(result.quantized);
   if (lists_kernels && result.needs) console.out << kernel_list(*result.needs);
   return Exit::Done;
 }

@@ -31,7 +31,8 @@ Builder& Builder::current() {
   return *current_builder;
 }
 
-void Builder::begin_step(const Origin* origin) {
+void Builder::begin_step(const Origin* origin, Demand demand) {
+  demand_ = demand;
   origin_ = origin;
   ++step_;
 }

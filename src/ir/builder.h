@@ -42,13 +42,23 @@ class Builder {
   virtual const Args* made_by(std::string_view op, Tensor x) const = 0;
   /// Whether a kernel that gets no elements costs the target less than a branch around it.
   virtual bool skips_empty_calls() const { return false; }
+  /// As the user has named it: see `ConvertOptions::int4_packing`.
+  virtual std::string_view int4_packing() const { return {}; }
+  /// Warns at the current node that a call fails a check there, unless `value` turns out to be dead
+  /// or the model gets no checks.
+  virtual void warn_of_check(Tensor /*value*/, std::string /*message*/, std::string /*help*/) {}
+  /// False if the archive's weights are to stay unread.
+  virtual bool reads_weights() const { return true; }
 
   Graph& graph() const { return graph_; }
   Context& context() const { return graph_.context(); }
   /// Says which of the archive's nodes the coming nodes are lowered from.
-  void begin_step(const Origin* origin);
+  void begin_step(const Origin* origin, Demand demand = {});
   const Origin* origin() const { return origin_; }
   void set_origin(const Origin* origin) { origin_ = origin; }
+  /// That of the current step's results.
+  Demand& demand() { return demand_; }
+  bool is_in_nested_block() const { return block_ != Graph::kMain; }
 
   /// Appends `node` with results of these types, or finds an equal node that is in scope.
   Tensors emit(Node node, const Types& results);
@@ -104,6 +114,7 @@ class Builder {
   BlockId block_ = Graph::kMain;
   const Origin* origin_ = nullptr;
   uint32_t step_ = 0;
+  Demand demand_;
   HashIndex nodes_by_hash_;
   std::vector<bool> in_scope_;
   std::unordered_map<std::string, ValueId> literals_;

@@ -7,6 +7,7 @@
 
 #include "ir/constant.h"
 #include "ir/context.h"
+#include "ir/facts.h"
 #include "schema/matcher.h"
 
 namespace pt2c {
@@ -20,6 +21,9 @@ struct Value {
   ConstantId constant = {};
   /// Set for the tensors of an imported graph.
   const Layout* layout = nullptr;
+  /// Empty until something is known of it, or asked.
+  std::optional<Facts> facts = {};
+  Demand demand = {};
 };
 
 struct Node {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/facts.h"
 #include "ops/core/check.h"
 #include "ops/ops.h"
 
@@ -12,7 +13,9 @@ namespace {
 
 bool is_mask(Tensor index) { return is_bool(index.dtype()) || index.dtype() == DType::UInt8; }
 
-Tensor from_start(Tensor index, Dim size) { return where(index < 0, index + size, index); }
+Tensor from_start(Tensor index, Dim size) {
+  return facts_of(index).low >= 0 ? index : where(index < 0, index + size, index);
+}
 
 void check_below(Tensor index, Dim size, std::string_view condition) {
   check(!any(flatten((index < 0) | (index >= size)), {0}), condition);

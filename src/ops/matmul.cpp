@@ -9,6 +9,8 @@ namespace {
 
 Tensor linear(Tensor x, Tensor weight, MaybeTensor bias) {
   const Tensor y = matmul(x, transpose(weight, 0, -1));
+  require(!bias || result_type({y, *bias}) == y.dtype(),
+          "with a bias of a wider dtype, that of PyTorch's result depends on the input's strides");
   return bias ? y + *bias : y;
 }
 

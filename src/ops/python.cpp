@@ -1,6 +1,7 @@
 // Python's own arithmetic on sizes and other scalars.
 
 #include <functional>
+#include <numeric>
 
 #include "ir/builder.h"
 #include "ops/core/check.h"
@@ -47,7 +48,77 @@ Tensor compute_size(Dim size) {
   return total.value_or(compute(0));
 }
 
-Scalar to_int(Scalar x) { return x.type().size ? x : item(cast(x, DType::Int64)); }
+/// A Python float that is exactly a quotient of sizes.
+struct Fraction {
+  Dim numerator;
+  Dim denominator = 1;
+};
+
+/// For a size, for a number with few binary digits, and for a product of those.
+std::optional<Fraction> as_fraction(Tensor x) {
+  constexpr int64_t kFinest = 1024;
+  x = Builder::current().as_tensor(x);
+  if (const std::optional<double> value = known_value(x)) {
+    const double steps = *value * kFinest;
+    if (steps != std::floor(steps) || !(std::fabs(steps) <= INT32_MAX)) return std::nullopt;
+    const int64_t common = std::gcd(static_cast<int64_t>(steps), kFinest);
+    return Fraction{static_cast<int64_t>(steps) / common, kFinest / common};
+  }
+  if (const Args* size = made_by("pt2c::size", x)) return Fraction{(*size)[0].dim()};
+  if (const Args* whole = made_by("aten::_to_copy", x);
+      whole != nullptr && x.dtype() == DType::Float64)
+    return is_integer(tensor_of((*whole)[0]).dtype()) ? as_fraction(tensor_of((*whole)[0]))
+                                                      : std::nullopt;
+  const Args* factors = made_by("aten::mul.Tensor", x);
+  if (factors == nullptr || x.dtype() != DType::Float64) return std::nullopt;
+  const auto [a, b] =
+      std::pair(as_fraction(tensor_of((*factors)[0])), as_fraction(tensor_of((*factors)[1])));
+  if (!a || !b) return std::nullopt;
+  return Fraction{a->numerator * b->numerator, a->denominator * b->denominator};
+}
+
+/// The root in float32 is off by one at most.
+Dim integer_root(Dim size) {
+  const Tensor square = cast(Tensor(size), DType::Int64);
+  const Tensor rough = cast(round(sqrt(cast(square, DType::Float32))), DType::Int64);
+  const Dim root = to_size(rough - cast(rough * rough > square, DType::Int64));
+  if (const Atom* symbol = root.as_symbol(); symbol != nullptr && size.range().max <= INT32_MAX)
+    root.polynomial()->pool->narrow(*symbol, {0, std::llround(std::sqrt(size.range().max))});
+  return root;
+}
+
+/// The floor of a float that follows from sizes, if integers give it. It then has bounds, and needs
+/// no float64.
+std::optional<Dim> floor_by_integers(Scalar x) {
+  const Tensor value = Builder::current().as_tensor(x);
+  std::optional<Fraction> fraction = as_fraction(value);
+  const Args* quotient = made_by("aten::div.Tensor", value);
+  const Args* power = made_by("aten::pow.Tensor_Tensor", value);
+  const Args* root = power != nullptr && is_exactly(tensor_of((*power)[1]), 0.5)
+                         ? power
+                         : made_by("aten::sqrt", value);
+  if (quotient != nullptr) {
+    const auto a = as_fraction(tensor_of((*quotient)[0]));
+    const auto b = as_fraction(tensor_of((*quotient)[1]));
+    if (a && b) fraction = {a->numerator * b->denominator, a->denominator * b->numerator};
+  }
+  if (root != nullptr) fraction = as_fraction(tensor_of((*root)[0]));
+  if (!fraction || !surely(fraction->numerator >= 0 && fraction->denominator > 0))
+    return std::nullopt;
+  const Dim floor = fraction->numerator / fraction->denominator;
+  return root != nullptr ? integer_root(floor) : floor;
+}
+
+Scalar to_int(Scalar x) {
+  if (x.type().size) return x;
+  const std::optional<Dim> exact = is_floating(x.dtype()) ? floor_by_integers(x) : std::nullopt;
+  return exact ? Scalar(*exact) : item(cast(x, DType::Int64));
+}
+
+Scalar python_floor(Scalar x) {
+  const std::optional<Dim> exact = is_floating(x.dtype()) ? floor_by_integers(x) : std::nullopt;
+  return exact ? Scalar(*exact) : to_int(floor(x));
+}
 
 Scalar to_real(Scalar x) { return item(cast(x, DType::Float64)); }
 
@@ -100,7 +171,7 @@ void add_builtins(RuleSet& rules) {
   rules.alias("operator.xor", "aten::bitwise_xor.Tensor");
   rules.add("builtins.round", python_round);
   rules.add("math.ceil", [](Scalar x) { return to_int(ceil(x)); });
-  rules.add("math.floor", [](Scalar x) { return to_int(floor(x)); });
+  rules.add("math.floor", python_floor);
   rules.add("math.trunc", to_int);
   rules.add("torch.sym_int", to_int);
   rules.add("torch.sym_float", to_real);

@@ -1,6 +1,7 @@
 // Random numbers. They follow PyTorch's distributions, but come from the runtime's own generator.
 // Everything is drawn through `rand` and `randn`, which are never folded or shared.
 
+#include "ops/core/check.h"
 #include "ops/pointwise/functions.h"
 
 namespace pt2c {
@@ -87,6 +88,7 @@ Tensor normal_like(Tensor x, Scalar mean, Scalar deviation) {
 
 Tensor bernoulli(Tensor x, Tensor p) {
   const DType dtype = p.is_number() ? DType::Float32 : compute_type(p.dtype());
+  check(all(flatten((p >= 0) & (p <= 1)), {0}), "bernoulli takes probabilities, from 0 to 1");
   return cast(rand(x.shape(), dtype) < p, x.dtype());
 }
 
@@ -107,6 +109,7 @@ Tensor log_normal(Tensor x, Scalar mean, Scalar deviation) {
 }
 
 Tensor multinomial(Tensor weights, Dim count, bool with_replacement) {
+  check(all(flatten(weights >= 0), {0}), "multinomial takes no negative weight");
   weights = cast(weights, DType::Float64);
   if (!with_replacement || count.is(1)) {
     // Categories race, each at the rate of its weight, and are drawn in the order of arrival.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/builder.h"
+#include "ops/core/check.h"
 #include "ops/ops.h"
 
 namespace pt2c {
@@ -14,13 +16,25 @@ Tensor copy(Tensor self, Tensor source) { return expand(cast(source, self.dtype(
 
 Tensor convert(Tensor x, MaybeDType dtype, bool /*copy*/) { return cast(x, dtype); }
 
-/// Export has guarded that a dynamic size is not 1 where that would change a rank.
+/// A dynamic axis stays, so a call fails where PyTorch would drop it, unless that changes nothing.
 Tensor squeeze_axes(Tensor x, Ints axes) {
   for (int64_t& axis : axes) axis = x.wrap(axis);
   Shape shape;
   for (const int64_t axis : axis_range(0, x.rank())) {
+    const Dim size = x.size(axis);
     const bool is_listed = std::find(axes.begin(), axes.end(), axis) != axes.end();
-    if (!is_listed || !surely(x.size(axis) == 1)) shape.push_back(x.size(axis));
+    if (is_listed && surely(size == 1)) continue;
+    const Interval beyond_one = is_listed ? unassumed_difference(size, 1) : Interval{1, 1};
+    if (beyond_one.min <= 0 && beyond_one.max >= 0 &&
+        (current_demand().needs_rank || !shape.empty())) {
+      check(Tensor(size) != 1, "squeeze gets no dynamic size of 1: " + to_string(size) + " != 1");
+      if (size.range().min <= 2) {
+        Builder::current().warn_of_check(
+            x, "a call fails here if " + to_string(size) + " is 1" + where_symbols({size}),
+            "tell squeeze which axes to drop");
+      }
+    }
+    shape.push_back(size);
   }
   return reshape(x, shape);
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "sym/substitution.h"
 
 namespace pt2c {
 namespace {
@@ -164,6 +165,35 @@ bool aliasing_depends_on_strides(const Node& node, const Graph& graph) {
   const Layout apart{Shape(source.type->shape.size(), 1), 0};
   return !surely(
       is_viewable({.type = source.type, .layout = &apart}, graph.type_of(node.results[0]).shape));
+}
+
+Shape sizes_that_make_a_view(const Node& node, const Graph& graph) {
+  if (!aliasing_depends_on_strides(node, graph) || !node.results.at(0)) return {};
+  const auto is_view_at = [&](const std::vector<const Atom*>& ones) {
+    std::array values = {graph[node.args[0].value()], graph[node.results[0]]};
+    std::array<Type, 2> types;
+    std::array<Layout, 2> layouts;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i].layout == nullptr) return false;
+      values[i].type = &(types[i] = *values[i].type);
+      values[i].layout = &(layouts[i] = *values[i].layout);
+      for (Shape* sizes : {&types[i].shape, &layouts[i].strides}) {
+        for (Dim& size : *sizes) size = with_one_for(ones, size);
+      }
+    }
+    return conditional_aliasing(node, values[0], values[1]) != Aliasing::None;
+  };
+  Shape sizes;
+  std::vector<const Atom*> all;
+  Dim count = 1;
+  for (const Dim size : graph.type_of(node.args[0].value()).shape) {
+    const std::vector<const Atom*> symbols = symbols_in(size);
+    if (symbols.empty() || size.range().min > 1) continue;
+    if (is_view_at(symbols)) sizes.push_back(size);
+    all.insert(all.end(), symbols.begin(), symbols.end());
+    count = count * size;
+  }
+  return sizes.empty() && !all.empty() && is_view_at(all) ? Shape{count} : sizes;
 }
 
 ValueId viewed_by(const Node& view, ValueId result) {

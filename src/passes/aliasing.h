@@ -21,6 +21,10 @@ Aliasing aliasing_of(const Node& node, const Graph& graph);
 /// Whether the node gives a view for some strides of its first argument, and a copy for others.
 bool aliasing_depends_on_strides(const Node& node, const Graph& graph);
 
+/// For a node that copies at the sizes that export assumed: sizes such that it gives a view if one
+/// of them is 1.
+Shape sizes_that_make_a_view(const Node& node, const Graph& graph);
+
 /// The first tensor argument or, if that is a list, its item at the place of `result`.
 ValueId viewed_by(const Node& view, ValueId result);
 /// Which of the node's results this is.

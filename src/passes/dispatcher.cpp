@@ -10,9 +10,18 @@
 #include "ops/registry.h"
 #include "passes/pattern.h"
 #include "passes/promote_call.h"
+#include "sym/substitution.h"
 
 namespace pt2c {
 namespace {
+
+/// Export simplifies a size as if no dynamic one were 1: to it, `x[:2]` has two elements.
+bool differ_at_one(Dim computed, Dim recorded) {
+  return std::ranges::any_of(symbols_in(computed), [&](const Atom* symbol) {
+    if (symbol->place.empty() || symbol->range.min > 1) return false;
+    return surely(with_one_for({symbol}, computed) != with_one_for({symbol}, recorded));
+  });
+}
 
 /// Each result of a call is remembered with a copy of its arguments.
 constexpr size_t kMostRememberedResults = 2;
@@ -44,6 +53,11 @@ Dispatcher::Dispatcher(Graph& graph, const Target& target, std::vector<Attempt>*
       target_rule_depth_(target.takes_all_or_nothing ? 1 : 0) {}
 
 Dispatcher& Dispatcher::current() { return dynamic_cast<Dispatcher&>(Builder::current()); }
+
+void Dispatcher::warn_of_check(Tensor value, std::string message, std::string help) {
+  if (target_.checks && !is_dry_run_)
+    remark({{kFailingSize, std::move(message), origin(), {}, std::move(help)}, {value.id()}});
+}
 
 Dispatcher::Call& Dispatcher::current_call() {
   if (calls_.empty()) throw std::logic_error("no call is being lowered");
@@ -201,7 +215,7 @@ const Args* Dispatcher::made_by(std::string_view op, Tensor x) const {
 
 Tensor Dispatcher::adopt_type(Tensor x, const Type& type, ValueId first_new) {
   if (type.is_number) {
-    const Scalar number = item(cast(x, type.dtype));
+    const Scalar number = x.type().size && is_integer(type.dtype) ? x : item(cast(x, type.dtype));
     const std::optional<Dim> size = number.type().size;
     const bool takes_name = type.size && size && !size->is_static() && solve(*type.size, *size);
     return takes_name ? as_number(as_tensor(number), type.size) : number;
@@ -213,7 +227,9 @@ Tensor Dispatcher::adopt_type(Tensor x, const Type& type, ValueId first_new) {
     Dim& size = refined.shape[i];
     if (size.is(type.shape[i])) continue;
     agrees = possibly(size == type.shape[i]);
-    if (agrees && solve(type.shape[i], size) && !size.is_static()) size = type.shape[i];
+    if (agrees && solve(type.shape[i], size) && !size.is_static() &&
+        !differ_at_one(size, type.shape[i]))
+      size = type.shape[i];
   }
   if (!agrees) {
     throw Refusal{

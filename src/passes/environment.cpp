@@ -3,10 +3,19 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ops/core/check.h"
 #include "passes/aliasing.h"
 #include "passes/write_back.h"
 
 namespace pt2c {
+namespace {
+
+void check_not_one(Dim size) {
+  check(Tensor(size) != 1,
+        "a tensor that is written in place is a copy: " + to_string(size) + " != 1");
+}
+
+}  // namespace
 
 Environment::Environment(const Graph& source, Replay replay)
     : source_(source),
@@ -40,8 +49,14 @@ void Environment::link_unproved(ValueId a, ValueId b) {
   slot(second).may_share.push_back(first);
 }
 
+void Environment::link_at_one(ValueId a, ValueId b, Dim size) {
+  slot(slot(a).root).shares_at_one.emplace_back(slot(b).root, size);
+  slot(slot(b).root).shares_at_one.emplace_back(slot(a).root, size);
+}
+
 Arg Environment::read(ValueId id) {
   Slot& root = slot(slot(id).root);
+  for (const Dim size : root.unchecked_sizes) check_not_one(size);
   if (root.is_doubtful) {
     throw Refusal{"`" + std::string(source_[id].name) +
                       "` may or may not share memory with a tensor that was written in place",
@@ -124,6 +139,10 @@ void Environment::catch_up(Slot& root) {
 }
 
 void Environment::cast_doubt(Slot& written) {
+  for (const auto& [other, size] : std::exchange(written.shares_at_one, {})) {
+    // The caller reads an input or a buffer.
+    source_[other].producer ? slot(other).unchecked_sizes.push_back(size) : check_not_one(size);
+  }
   // Doubt lasts, so the next write need not visit these again.
   std::vector<ValueId> pending = std::exchange(written.may_share, {});
   while (!pending.empty()) {

@@ -28,6 +28,9 @@ class Environment {
   void link_view(const Node& view);
   /// Says that `a` and `b` may share memory. After a write to one, reading the other is refused.
   void link_unproved(ValueId a, ValueId b);
+  /// Says that they share memory only if `size` is 1. After a write to one, reading the other fails
+  /// that call.
+  void link_at_one(ValueId a, ValueId b, Dim size);
   /// Makes `id` another name for `same`.
   void define_as(ValueId id, ValueId same);
   /// The first name of the tensor that `id` names.
@@ -55,6 +58,9 @@ class Environment {
     ValueId ahead = {};
     bool is_doubtful = false;
     std::vector<ValueId> may_share = {};
+    std::vector<std::pair<ValueId, Dim>> shares_at_one = {};
+    /// Where one of these is 1, the memory has been written to through another tensor.
+    Shape unchecked_sizes = {};
   };
 
   Slot& slot(ValueId id) { return slots_[slots_[id.index].self.index]; }

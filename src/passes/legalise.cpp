@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/demand.h"
 #include "ops/core/promotion.h"
 #include "passes/idle_assertions.h"
 #include "passes/inline_regions.h"
@@ -50,6 +51,7 @@ Prepared prepare(const Program& source, const Target& target) {
   mend_recorded_shapes(prepared.graph);
   widen_bfloat16(prepared.graph);
   if (!target.has_float8) widen_float8(prepared.graph);
+  propagate_demand(prepared.graph);
   prepared.is_state = written_values(prepared.graph);
   for (const Output& output : source.outputs) {
     if (output.updates)
@@ -84,6 +86,7 @@ class Legaliser {
     finish_checks(result_.program, target);
     for (Finding& finding : dispatcher_.findings(sweep(dispatcher_), nodes_.refused_side_effect()))
       result_.findings.push_back(std::move(finding));
+    if (target.keeps_whole) propagate_demand(graph());
   }
 
  private:

@@ -29,12 +29,10 @@ std::vector<ValueId> losing_operands(const Graph& graph, decltype(Target::loses_
   return operands;
 }
 
-/// Whether each element of `x` is that of `y`, or a constant.
-bool is_picked_from(Tensor x, Tensor y, int steps_left = 4) {
-  if (x.is(y) || is_constant(x)) return true;
-  const Args* choice = steps_left > 0 ? made_by("aten::where.self", x) : nullptr;
-  return choice != nullptr && is_picked_from(operand_of(*choice, 1), y, steps_left - 1) &&
-         is_picked_from(operand_of(*choice, 2), y, steps_left - 1);
+/// Whether `x` is NaN only at the places where `y` is.
+bool has_nans_of(Tensor x, Tensor y) {
+  const Facts facts = facts_of(x);
+  return x.is(y) || is_constant(x) || !facts.may_be_nan || facts.nan_source == y.id();
 }
 
 /// The filler, if `x` is `where(isnan(y), filler, y)`: a model may expect NaNs, and replace them.
@@ -45,7 +43,7 @@ MaybeTensor nan_filler(Tensor x) {
   const Args* tested =
       made_by("aten::isnan", operand_of(negated != nullptr ? *negated : *choice, 0));
   const size_t if_nan = negated != nullptr ? 2 : 1;
-  if (tested == nullptr || !is_picked_from(operand_of(*choice, 3 - if_nan), operand_of(*tested, 0)))
+  if (tested == nullptr || !has_nans_of(operand_of(*choice, 3 - if_nan), operand_of(*tested, 0)))
     return std::nullopt;
   return operand_of(*choice, if_nan);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "ir/builder.h"
 #include "quant/no_op.h"
 
@@ -23,6 +24,10 @@ Override without_no_ops(const Program& source) {
   return [operand_positions](const RecordedCall& call) -> std::optional<Tensors> {
     const auto found = operand_positions.find(Builder::current().origin());
     if (found == operand_positions.end()) return std::nullopt;
+    // The views that the node reads or writes are taken again in its name.
+    const std::string_view own = before(found->first->op, ".");
+    if (own != call.op.base_name() && own != std::string(call.op.base_name()) + "_")
+      return std::nullopt;
     const Tensor x = tensor_of(call.args[found->second]);
     return x.type() == call.results[0] ? std::optional(Tensors{x}) : std::nullopt;
   };

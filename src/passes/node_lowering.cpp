@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/demand.h"
 #include "base/checked.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -79,6 +80,20 @@ bool changes_layout(const Node& node) {
   return node.op->has_tag("inplace_view") && node.op->name != "aten::detach_";
 }
 
+/// A view that changes nothing may be the very tensor that it is taken of.
+bool may_be_a_weight(ValueId id, const Graph& graph) {
+  for (const Node* view = graph.producer_of(id); view != nullptr; view = graph.producer_of(id)) {
+    const bool may_return_operand =
+        view->op->name.starts_with("aten::atleast_") ||
+        is_one_of(view->op->base_name(), "aten::contiguous aten::to aten::type_as aten::positive");
+    if (!may_return_operand || aliasing_of(*view, graph) != Aliasing::View) return false;
+    const ValueId base = viewed_by(*view, id);
+    if (graph.type_of(base) != graph.type_of(id)) return false;
+    id = base;
+  }
+  return graph.constant_of(id) != nullptr;
+}
+
 }  // namespace
 
 NodeLowering::NodeLowering(const Graph& source, Dispatcher& dispatcher, Override override)
@@ -144,7 +159,7 @@ Tensors NodeLowering::lower_block(BlockId id, const Args& inputs) {
 }
 
 void NodeLowering::lower_node(const Node& node) {
-  dispatcher_.begin_step(node.origin);
+  dispatcher_.begin_step(node.origin, demand_of(node, source_));
   if (define_without_computing(node)) return;
   if (vmap_.concerns(node)) return lower_batched(node);
   const std::optional<Mutation> mutation = mutation_of(node, source_);
@@ -283,8 +298,7 @@ bool NodeLowering::shares_operands(const Node& node) {
 
 void NodeLowering::lower_mutation(const Node& node, const Mutation& mutation, const Args& args) {
   if (mutation.functional == nullptr) throw Refusal{"it has no functional variant", kNoRule};
-  if (changes_layout(node) &&
-      source_.constant_of(environment_.original(node.args[0].value())) != nullptr)
+  if (changes_layout(node) && may_be_a_weight(environment_.original(node.args[0].value()), source_))
     throw Refusal{"it changes the shape or strides of a buffer, which would last beyond the call"};
   const ValueId first_new(dispatcher_.graph().value_count());
   Tensors results = compute(node, *mutation.functional, args);
@@ -345,6 +359,9 @@ void NodeLowering::link_aliases(const Node& node) {
   if (aliasing_depends_on_strides(node, source_) && has_doubtful_strides(node.args[0].value()))
     aliasing = Aliasing::Unproved;
   if (aliasing == Aliasing::View) environment_.link_view(node);
+  for (const Dim size :
+       aliasing == Aliasing::None ? sizes_that_make_a_view(node, source_) : Shape())
+    environment_.link_at_one(node.results[0], node.args[0].value(), size);
   if (aliasing != Aliasing::Unproved) return;
   for_each_value(node.args, [&](ValueId operand) {
     for (const ValueId result : node.results) {

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
+#include "analysis/facts.h"
 #include "base/checked.h"
 #include "base/text.h"
 #include "ir/fingerprint.h"
@@ -18,9 +20,30 @@
 namespace pt2c {
 namespace {
 
+using Storages = std::set<const Storage*>;
+
 /// A pattern may name any run of the dotted parts of a path.
 bool names_part_of(const std::string& pattern, std::string_view path) {
   return matches_wildcards("*." + pattern + ".*", fmt::format(".{}.", path));
+}
+
+/// Whether float16 would lose the digits of its largest element, or of a scale for that. For most
+/// weights, the first rows tell.
+bool is_tiny(const Constant& weight) {
+  const std::optional<Constant> rows =
+      weight.sliced(0, 0, std::min<int64_t>(weight.sizes[0], 4), 1);
+  float largest = 0;
+  const auto look_at = [&](Bytes chunk) {
+    for (size_t at = 0; at + sizeof largest <= chunk.size(); at += sizeof largest) {
+      float each = 0;
+      std::memcpy(&each, chunk.data() + at, sizeof each);
+      largest = std::fmax(largest, std::fabs(each));
+    }
+  };
+  constexpr float kTiny = 0x1p-9F;
+  if (rows) rows->cast_to(DType::Float32).stream_unchecked(look_at);
+  if (largest < kTiny) weight.cast_to(DType::Float32).stream_unchecked(look_at);
+  return largest < kTiny && largest > 0;
 }
 
 /// An input that the norm before it makes large multiplies the error of its weights.
@@ -43,11 +66,13 @@ std::vector<float> importance_by(const Constant* gain) {
 
 class WeightQuantizer::Walk {
  public:
-  Walk(WeightQuantizer& self, const Program& program)
-      : self_(self), graph_(program.graph), may_be_nan_(graph_.value_count()) {
+  Walk(WeightQuantizer& self, const Program& program, const Storages& learned)
+      : self_(self), graph_(program.graph), nans_(graph_.value_count()) {
     for (const ValueId input : graph_.main().inputs)
-      may_be_nan_[input.index] = is_floating(graph_.dtype_of(input));
-    for (const auto& [index, uses] : weight_uses(graph_)) plan(ValueId(index), uses);
+      nans_[input.index] = is_floating(graph_.dtype_of(input)) ? Nan::Given : Nan::None;
+    for (const auto& [index, uses] : weight_uses(graph_)) {
+      if (!is_table(ValueId(index), uses, learned)) plan(ValueId(index), uses);
+    }
   }
 
   std::optional<Tensors> replace(const Node& node, const Args& args) {
@@ -56,7 +81,7 @@ class WeightQuantizer::Walk {
     const bool may_round = self_.options_.type != WeightType::Float16;
     if (may_round && node.op->name == kGroupedLinear && node.args[3] == Arg(0))
       return layer(node, args, GroupedWeight::from(args[1]));
-    if (planned == plans_.end()) return pass_nan_on(node);
+    if (planned == plans_.end()) return pass_nan_on(node, args);
 
     const Plan& plan = planned->second;
     const size_t position = node.op->name == "aten::linear" ? 1 : 0;
@@ -64,7 +89,7 @@ class WeightQuantizer::Walk {
     const Tensor codes = constant_like(original, plan.codes);
     const Type& type = graph_.type_of(node.results[0]);
     if (!plan.scales) {
-      pass_nan_on(node);
+      pass_nan_on(node, args);
       Args narrowed = args;
       narrowed[position] = codes;
       return primitive_many(node.op->name, narrowed, {type});
@@ -87,6 +112,9 @@ class WeightQuantizer::Walk {
   }
 
  private:
+  /// Which NaN can get to a value unchecked: an input's, or also one that the model computes.
+  enum class Nan : uint8_t { None, Given, Computed };
+
   struct Plan {
     Constant codes;
     std::optional<Constant> scales = {};
@@ -98,6 +126,17 @@ class WeightQuantizer::Walk {
     const Origin* origin = uses.layers[0]->origin;
     const std::string_view module = origin != nullptr ? origin->module_path() : "";
     return std::string(module.empty() ? graph_[weight].name : module);
+  }
+
+  /// What is looked up and not learned, such as rotary angles, or holds ids, must stay exact.
+  bool is_table(ValueId weight, const WeightUses& uses, const Storages& learned) const {
+    const auto is_lookup = [](const Node* layer) { return layer->op->name != "aten::linear"; };
+    const auto decides = [&](const Node* layer) {
+      return graph_[layer->results[0]].demand.reaches_jump;
+    };
+    return std::ranges::all_of(uses.layers, is_lookup) &&
+           (!learned.contains(graph_.constant_of(weight)->storage.get()) ||
+            std::ranges::any_of(uses.layers, decides));
   }
 
   bool is_kept(ValueId weight, const WeightUses& uses) const {
@@ -119,7 +158,8 @@ class WeightQuantizer::Walk {
   GroupFormat format_for(const Constant& weight, const WeightUses& uses) const {
     const QuantizeOptions& options = self_.options_;
     const bool needs_bytes = options.type == WeightType::Int8 || uses.gives_shared_values ||
-                             (uses.is_tied && options.ties_need_int8);
+                             (uses.is_tied && options.ties_need_int8) ||
+                             (options.has_float16_scales && is_tiny(weight));
     const bool is_by_row = needs_bytes && options.has_one_int8_scale_per_row;
     return {
         needs_bytes ? 8 : 4,
@@ -137,7 +177,7 @@ class WeightQuantizer::Walk {
         16, static_cast<uint64_t>(weight.numel()) * info(weight.stored_dtype()).bytes};
     Plan plan;
     if (self_.options_.type == WeightType::Float16) {
-      if (weight.dtype != DType::Float32) return;
+      if (weight.dtype != DType::Float32 || is_tiny(weight)) return;
       const Constant halves = as_float16(weight, record.tally);
       record.bytes_after = halves.byte_size();
       plan.codes = halves.cast_to(DType::Float32);
@@ -154,13 +194,14 @@ class WeightQuantizer::Walk {
     for (const Node* layer : uses.layers) plans_.emplace(layer, plan);
   }
 
-  std::optional<Tensors> pass_nan_on(const Node& node) {
-    bool is_reached =
-        std::ranges::any_of(node.args, [](const Arg& arg) { return bool(arg.block()); });
-    for_each_value(node.args,
-                   [&](ValueId id) { is_reached = is_reached || may_be_nan_[id.index]; });
+  std::optional<Tensors> pass_nan_on(const Node& node, const Args& args) {
+    const auto has_block = [](const Arg& arg) { return bool(arg.block()); };
+    Nan reached = may_create_nan(*node.op, args)              ? Nan::Computed
+                  : std::ranges::any_of(node.args, has_block) ? Nan::Given
+                                                              : Nan::None;
+    for_each_value(node.args, [&](ValueId id) { reached = std::max(reached, nans_[id.index]); });
     for (const ValueId result : node.results)
-      may_be_nan_[result.index] = is_reached && is_floating(graph_.dtype_of(result));
+      nans_[result.index] = is_floating(graph_.dtype_of(result)) ? reached : Nan::None;
     return std::nullopt;
   }
 
@@ -175,16 +216,22 @@ class WeightQuantizer::Walk {
     if (main_nodes_.empty()) {
       for (const NodeId id : graph_.main().nodes) main_nodes_.insert(&graph_[id]);
     }
+    const MaybeTensor bias = args[2].is_none() ? MaybeTensor() : tensor_of(args[2]);
+    const Tensor y = cast(grouped_linear(x, weight, bias, Rounding::Allowed), x.dtype());
+    if (nans_[operand.index] == Nan::Computed && has_checks()) {
+      // It may be the model's answer to an ordinary call, so it goes on in its row.
+      nans_[node.results[0].index] = Nan::Computed;
+      return {y + mean(x, {-1}, true) * -0.0};
+    }
     if (!main_nodes_.contains(&node)) {
       check(!has_nan(x), "the operand of a quantised layer has no NaN");
-    } else if (may_be_nan_[operand.index]) {
-      may_be_nan_[operand.index] = false;
+    } else if (nans_[operand.index] == Nan::Given) {
+      nans_[operand.index] = Nan::None;
       const Tensor wide = cast(is_part ? split_operands_.at(maker) : x, DType::Float32);
       const auto alike = std::ranges::find(totals_, wide.type(), &Tensor::type);
       alike != totals_.end() ? void(*alike = *alike + wide) : totals_.push_back(wide);
     }
-    const MaybeTensor bias = args[2].is_none() ? MaybeTensor() : tensor_of(args[2]);
-    return {cast(grouped_linear(x, weight, bias, Rounding::Allowed), x.dtype())};
+    return {y};
   }
 
   WeightQuantizer& self_;
@@ -192,13 +239,21 @@ class WeightQuantizer::Walk {
   std::unordered_map<const Node*, Plan> plans_;
   std::set<const Node*> main_nodes_;
   std::unordered_map<const Node*, Tensor> split_operands_;
-  /// By the index of a value: whether a NaN of an input can get there unchecked.
-  std::vector<bool> may_be_nan_;
+  /// By the index of a value.
+  std::vector<Nan> nans_;
   Tensors totals_;
 };
 
-Lowered WeightQuantizer::quantize(const Program& program, const Target& canonical) {
-  Walk walk(*this, program);
+Lowered WeightQuantizer::quantize(const Program& source, const Program& program,
+                                  const Target& canonical) {
+  Storages learned;
+  for (const Input& input : source.inputs) {
+    if (const Constant* weight = source.graph.constant_of(input.value.value());
+        weight != nullptr && input.role == Input::Role::Parameter) {
+      learned.insert(weight->storage.get());
+    }
+  }
+  Walk walk(*this, program, learned);
   return rewrite(
       program, canonical,
       {.node = [&](const Node& node, const Args& args) { return walk.replace(node, args); },

@@ -30,7 +30,8 @@ class WeightQuantizer {
   explicit WeightQuantizer(QuantizeOptions options) : options_(std::move(options)) {}
 
   /// A pass. The program must have its attention whole, so that the weights of values are found.
-  Lowered quantize(const Program& program, const Target& canonical);
+  /// `source` is the archive's.
+  Lowered quantize(const Program& source, const Program& program, const Target& canonical);
   /// Throws an Error if a pattern has matched nothing.
   void require_patterns_used() const;
   /// The errors are known once the output has been written.

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "analysis/demand.h"
+#include "analysis/facts.h"
 #include "base/checked.h"
 #include "base/text.h"
 #include "ops/core/check.h"
@@ -30,6 +32,9 @@ class Rewriter {
 
   void define(ValueId id, Tensor value) {
     values_[id.index] = value;
+    if (const std::optional<Facts>& facts = source_[id].facts;
+        facts && value.type().dtype == source_.dtype_of(id))
+      import_facts(*facts, value);
     if (!uses_.empty()) dispatcher_.add_uses(value, uses_[id.index]);
     Value& lowered = dispatcher_.graph()[value.id()];
     if (lowered.name.empty() && lowered.producer) lowered.name = source_[id].name;
@@ -64,7 +69,7 @@ class Rewriter {
   void walk(std::span<const NodeId> nodes) {
     for (const NodeId id : nodes) {
       const Node& node = source_[id];
-      dispatcher_.begin_step(node.origin);
+      dispatcher_.begin_step(node.origin, demand_of(node, source_));
       const Args args = translate(node.args);
       dispatcher_.describe_step(&args);
       std::optional<Tensors> results = replace_.node ? replace_.node(node, args) : std::nullopt;
@@ -139,6 +144,7 @@ Lowered rewrite(const Program& canonical, const Target& target, const Rewrite& r
     return result;
   }
   result.findings = dispatcher.findings(sweep(dispatcher), false);
+  if (target.keeps_whole) propagate_demand(graph);
   return result;
 }
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/facts.h"
 #include "base/text.h"
 #include "ops/core/promotion.h"
 #include "ops/registry.h"
 #include "passes/dispatcher.h"
+#include "passes/fewer_axes.h"
 #include "passes/narrowing.h"
 #include "passes/promote_call.h"
 
@@ -30,6 +32,13 @@ class Scoped {
   T& variable_;
   T saved_;
 };
+
+bool exceeds_rank(const Dispatcher::Call& call, int64_t highest) {
+  bool exceeds =
+      call.results && !call.results->empty() && std::ssize(call.results->front().shape) > highest;
+  for_each_value(call.args, [&](ValueId id) { exceeds = exceeds || Tensor(id).rank() > highest; });
+  return exceeds && !call.is_complex && call.op->name != "aten::view";
+}
 
 /// Why the rule does not serve this opset or the call's dtypes, if it does not.
 std::optional<Refusal> misfit(const Rule& rule, const Dispatcher::Call& call, int opset,
@@ -108,8 +117,10 @@ class Dispatcher::Search {
   std::optional<Tensors> attempt(const Rule& rule, bool is_target) {
     std::vector<Attempt>* const log = self_.is_dry_run_ ? nullptr : self_.attempts_;
     const size_t entry = log != nullptr ? log->size() : 0;
-    if (log != nullptr)
-      log->push_back({self_.origin(), self_.calls_.size() - 1, call_.op->name, kind_of(is_target)});
+    if (log != nullptr) {
+      log->push_back(
+          {self_.origin(), self_.calls_.size() - 1, call_.op->name, kind_of(is_target), {}, &rule});
+    }
     const Checkpoint start = self_.checkpoint();
     std::optional<Refusal> refusal = misfit(rule, call_, self_.target_.opset, self_.graph());
     try {
@@ -149,6 +160,15 @@ class Dispatcher::Search {
 };
 
 Tensors Dispatcher::lower(Call& call) {
+  if (target_.highest_rank != nullptr && !target_.keeps_primitives && !is_dry_run_ &&
+      exceeds_rank(call, target_.highest_rank(*call.op))) {
+    const Types results = infer_results(call);
+    if (auto reduced =
+            in_fewer_axes(*call.op, call.args, results, target_.highest_rank(*call.op))) {
+      call.args.clear();  // It is remembered as the view that it ends in, which the next undoes.
+      return *reduced;
+    }
+  }
   const bool is_inner = origin() == nullptr || call.op->name != origin()->op || !calls_.empty();
   Refusal refusal;
   {
@@ -157,7 +177,14 @@ Tensors Dispatcher::lower(Call& call) {
     const bool is_kept =
         call.results && !call.is_complex && (is_dry_run_ || target_.keeps_primitives);
     if (!results && is_kept) results = keep(call);
+    // A decomposition's own calls tell the facts of its results, unless it is that of a primitive.
+    const bool is_canonical = results || call.results;
     if (!results) results = search.in_decompositions();
+    if (results && is_canonical && !is_dry_run_ && !call.is_complex && !results->empty()) {
+      const bool are_alike = call.op->name == "aten::split_with_sizes";
+      for (const Tensor result : std::span(*results).first(are_alike ? results->size() : 1))
+        if (result.id()) infer_facts(*call.op, call.args, result);
+    }
     if (results) return *results;
     refusal = search.refusal();
   }

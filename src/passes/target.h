@@ -34,6 +34,12 @@ struct Target {
   /// Whether `node` may make a number of a NaN in `operand`, otherwise than PyTorch does. May be
   /// null.
   bool (*loses_nan)(const Node& node, ValueId operand) = nullptr;
+  /// The most axes that its kernel for an operator takes. Null if there is no limit.
+  int64_t (*highest_rank)(const Operator& op) = nullptr;
+  /// Whether weights are to be stored with float16's range, so that no factor may shrink them.
+  bool narrows_weights = false;
+  /// How `_weight_int4pack_mm_for_cpu` has its weights, if the user has said so.
+  std::string int4_packing = {};
   /// Whether float64 may be computed in float32 where there is no other way.
   bool narrows_float64 = false;
   /// Whether that holds unasked, since only rules and Python floats have float64 in this model.
@@ -49,6 +55,7 @@ struct Target {
 
 int target_opset();
 bool narrows_inner_float64();
+bool has_checks();
 const Operator& current_operator();
 /// In the schema's order, after promotion.
 const Args& current_arguments();

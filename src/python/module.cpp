@@ -53,6 +53,8 @@ CheckOptions check_options(const nb::kwargs& given) {
   options.checks = option<bool>(given, "checks", true);
   options.channels_last = option<std::vector<std::string>>(given, "channels_last");
   options.integer_io = option<bool>(given, "integer_io");
+  options.share_state = option<bool>(given, "share_state");
+  options.int4_packing = option<std::optional<std::string>>(given, "int4_packing");
   options.signed_weights = option<bool>(given, "signed_weights");
   options.narrow_float64 = option<bool>(given, "narrow_float64");
   options.delegate = option<std::optional<std::string>>(given, "delegate");

@@ -217,6 +217,7 @@ nb::object to_python(const ConvertResult& result) {
       .with("needs", result.needs)
       .with("delegated", result.delegated)
       .with("quantized", result.quantized)
+      .with("oldest_runtime", result.oldest_runtime.name + " " + result.oldest_runtime.version)
       .make();
 }
 

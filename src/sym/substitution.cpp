@@ -1,4 +1,5 @@
 #include "sym/substitution.h"
+#include <algorithm>
 
 namespace pt2c {
 
@@ -35,6 +36,15 @@ Dim Substitution::compute(const Atom& atom) {
     case Atom::Kind::Min: return min(lhs, rhs);
     default: return max(lhs, rhs);
   }
+}
+
+Dim with_one_for(const std::vector<const Atom*>& symbols, Dim size) {
+  if (size.is_static()) return size;
+  return Substitution([&](const Atom& symbol) {
+           const bool is_one = std::ranges::count(symbols, &symbol) > 0;
+           return is_one ? Dim(1) : size.polynomial()->pool->sum({{1, {&symbol}}});
+         })
+      .of(size);
 }
 
 }  // namespace pt2c

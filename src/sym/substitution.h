@@ -24,4 +24,7 @@ class Substitution {
   std::unordered_map<const Atom*, Dim> known_;
 };
 
+/// `size` where each of `symbols` is 1.
+Dim with_one_for(const std::vector<const Atom*>& symbols, Dim size);
+
 }  // namespace pt2c

@@ -10,6 +10,8 @@ DOUBLE_TOLERANCE = 1e-9
 # Lets an output that is zero in exact arithmetic differ by rounding.
 NOISE_FLOOR = 1e-6
 DOUBLE_NOISE_FLOOR = 1e-12
+# The errors that make up a spread may happen to cancel.
+SPREADS_ALLOWED = 16
 
 
 def _is_floating(array: Array) -> bool:
@@ -22,8 +24,14 @@ def is_in_double(run: Run) -> bool:
     return floats == {"float64"} or not run.inputs
 
 
-def difference(got: Array, want: Array, slack: float = 0.0, double: bool = False) -> str | None:
-    """How the two differ, or None where they agree. `double` holds float64 to its precision."""
+def difference(
+    got: Array, want: Array, slack: float = 0.0, double: bool = False, spread: Array | None = None
+) -> str | None:
+    """How the two differ, or None where they agree. `double` holds float64 to its precision.
+
+    With the `spread` that other roundings give each element, a small element must be right in its
+    own digits, and not only beside the largest.
+    """
     got, want = as_pairs(got), as_pairs(want)
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return f"{got.dtype}{list(got.shape)}, expected {want.dtype}{list(want.shape)}"
@@ -38,8 +46,12 @@ def difference(got: Array, want: Array, slack: float = 0.0, double: bool = False
         got, want = got.astype(np.float64), want.astype(np.float64)
         scale = np.abs(want[np.isfinite(want)]).max(initial=0.0)
         error = np.abs(got - want)
+        allowed = share * scale
+        # PyTorch's own kernels for halves round between their steps, which no spread shows.
+        if spread is not None and share <= DEFAULT_TOLERANCE:
+            allowed = np.fmin(allowed, share * np.abs(want) + SPREADS_ALLOWED * spread)
     same = (got == want) | (np.isnan(got) & np.isnan(want))
-    wrong = ~(same | (error <= share * scale + floor + slack))
+    wrong = ~(same | (error <= allowed + floor + slack))
     if not wrong.any():
         return None
     return (
@@ -62,7 +74,7 @@ def first_difference(got: list[Array], run: Run, narrowed: bool = False) -> str 
 
     def compare(part: list[Array]) -> str | None:
         for i, (a, b) in enumerate(zip(part, run.outputs, strict=True)):
-            if why := difference(a, b, run.slack, double):
+            if why := difference(a, b, run.slack, double, run.spreads[i] if run.spreads else None):
                 return f"output {i}: {why}"
         return None
 

@@ -8,6 +8,7 @@ import operator
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -19,7 +20,6 @@ from comparison import first_difference
 from recording import Run, save_runs
 from subject import Args, Subject
 from tensors import to_array, to_real_array
-from torch.export import ExportedProgram
 from torch.utils._pytree import tree_leaves
 
 
@@ -35,7 +35,8 @@ def as_run(
     slack: float = 0.0,
     final_buffers: Any = (),
     final_inputs: Any = (),
-    next_outputs: Any = None,
+    later_calls: Any = (),
+    spreads: Any = (),
 ) -> Run:
     return Run(
         [to_array(t) for t in inputs],
@@ -43,7 +44,8 @@ def as_run(
         slack,
         [(to_real_array(t), is_changed) for t, is_changed in final_buffers],
         [(to_real_array(t), is_changed) for t, is_changed in final_inputs],
-        next_outputs and [to_real_array(t) for t in next_outputs],
+        [([*map(to_array, given)], [*map(to_real_array, want)]) for given, want in later_calls],
+        [spread.numpy() for spread in spreads],
     )
 
 
@@ -55,9 +57,8 @@ class OutOfRange(Exception):
     """The program has fewer or more nodes than its suite is about."""
 
 
-def disagreement(program: ExportedProgram, run: dict[str, Any]) -> str | None:
-    """How PyTorch's own exported program differs from the eager run, if it does."""
-    module = program.module()
+def disagreement(module: torch.nn.Module, run: dict[str, Any]) -> str | None:
+    """How the module of PyTorch's own exported program differs from the eager run, if it does."""
     saved = [(buffer, buffer.clone()) for buffer in module.buffers()]
     try:
         got = [to_real_array(t) for t in call(module, run["inputs"])]
@@ -90,20 +91,28 @@ def eager(subject: Subject, args: Args) -> dict[str, Any]:
     run = {"inputs": list(args), "outputs": outputs, "slack": subject.slack}
     if subject.checks_state:
         run |= final_state(subject.module, args)
-    if subject.is_called_twice:
-        run["next_outputs"] = call(module, args)
     return run
 
 
-def _takes(program: ExportedProgram, run: dict[str, Any]) -> bool:
+def _later_calls(subject: Subject, taken: set[int]) -> list[tuple[Args, list[torch.Tensor]]]:
+    """On one module, after its first call, and until the exported program does not take one."""
+    module = copy.deepcopy(subject.module)
+    places = takewhile(taken.__contains__, (0, *subject.later_calls))
+    calls = [subject.calls[place] for place in places]
+    return [(args, [output.clone() for output in call(module, args)]) for args in calls][1:]
+
+
+def _takes(exported: torch.nn.Module, run: dict[str, Any]) -> bool:
     try:
-        return not disagreement(program, run)
+        return not disagreement(exported, run)
     except (AssertionError, RuntimeError):  # A guard on the sizes.
         return False
 
 
 def _export(subject: Subject, entry: Entry, scratch: Path) -> None:
-    runs = [eager(subject, a) for a in (subject.args, subject.other_args) if a is not None]
+    runs = [eager(subject, args) for args in subject.calls]
+    for run, spreads in zip(runs, subject.spreads, strict=False):
+        run["spreads"] = spreads
     args = tuple(a.clone() for a in subject.args)
     program = torch.export.export(subject.module, args, dynamic_shapes=subject.dynamic_shapes)
     calls = [node for node in program.graph.nodes if node.op == "call_function"]
@@ -113,10 +122,15 @@ def _export(subject: Subject, entry: Entry, scratch: Path) -> None:
     # PyTorch makes this form only to see that it can, which is half the cost of saving.
     with mock.patch("torch._export.serde.serialize.canonicalize"):
         torch.export.save(program, scratch / entry.archive.name)
-    if why := disagreement(program, runs[0]):
+    module = program.module()
+    if why := disagreement(module, runs[0]):
         raise ExportDiffers(why)
-    if subject.may_freeze_sizes:
-        runs[1:] = [run for run in runs[1:] if _takes(program, run)]
+    is_taken = [
+        i == 0 or not subject.may_freeze_sizes or _takes(module, r) for i, r in enumerate(runs)
+    ]
+    if subject.later_calls:
+        runs[0]["later_calls"] = _later_calls(subject, {i for i, t in enumerate(is_taken) if t})
+    runs = list(compress(runs, is_taken))
     if subject.choose_other_args:
         runs.append(eager(subject, subject.choose_other_args(program)))
     torch.save(runs, scratch / entry.runs.name)

@@ -26,6 +26,7 @@ import catalog
 from cache import Entry
 from converters import TARGETS, pt2c_program
 from expectations import Expectations, Results
+from releases import Release
 from verdicts import Verdict, judge
 
 
@@ -48,6 +49,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument_group("conversion").add_argument
     add("--to", choices=TARGETS, default="onnx")
     add("--opset", type=int)
+    add("--on", type=Release.parse, metavar="RELEASE", help="such as executorch==1.5.1,mmap,cache")
     add("--peer", action="store_true", help="convert with PyTorch's own tools")
     add("--export-only", action="store_true", help="fill the cache and convert nothing")
 
@@ -151,7 +153,7 @@ def main() -> int:
     results: Results = {}
     surprises = 0
     for entry in entries:
-        results[entry] = verdict = judge(entry, options.to, options.peer, options.opset)
+        results[entry] = verdict = judge(entry, options.to, options.peer, options.opset, options.on)
         surprise = options.expect and not options.update and expectations.surprise(entry, verdict)
         surprises += bool(surprise)
         if surprise or options.all or verdict.kind in listed:

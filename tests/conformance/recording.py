@@ -21,8 +21,10 @@ class Run:
     # Where state is judged: each buffer and each input after the call, and whether it changed.
     final_buffers: list[tuple[Array, bool]] = field(default_factory=list)
     final_inputs: list[tuple[Array, bool]] = field(default_factory=list)
-    # The outputs of the same call once more, from the buffers that this one left.
-    next_outputs: list[Array] | None = None
+    # The inputs and outputs of the calls that follow this one on the same loaded model.
+    later_calls: list[tuple[list[Array], list[Array]]] = field(default_factory=list)
+    # For each output, how far other roundings move each element; or empty.
+    spreads: list[Array] = field(default_factory=list)
 
 
 def as_pairs(array: Array) -> Array:

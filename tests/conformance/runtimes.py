@@ -2,14 +2,26 @@
 
 import ctypes
 import importlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from recording import Array, as_pairs
+from releases import Release
 
 Model = Callable[[list[Array]], list[Array]]
+
+# The one that this process uses in place of what is installed.
+_release: Release | None = None
+
+
+def use_release(release: Release) -> None:
+    """For a process that has not loaded that runtime yet."""
+    global _release
+    _release = release
+    sys.path.insert(0, str(release.site()))
 
 
 def onnx_session(path: Path, threads: int = 1, integer_fusions: bool = True) -> Any:
@@ -73,21 +85,30 @@ def load_executorch_kernels() -> None:
         importlib.import_module(module)
 
 
-def _load_pte(path: Path) -> Model:
+def _pte_method(path: Path) -> Callable[[list[Any]], list[Any]]:
     load_executorch_kernels()
     if b"llama::" in path.read_bytes():  # This import takes seconds.
         importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")
-    import torch
     from executorch.runtime import Runtime
-    from tensors import to_real_array, to_tensor
 
     program = Runtime.get().load_program(path)
+    return lambda tensors: program.load_method("forward").execute(tensors)
+
+
+def _load_pte(path: Path) -> Model:
+    if _release:
+        from executorch_module import Module
+
+        return Module(path, _release)
+    import torch
+    from tensors import to_real_array, to_tensor
+
+    method = _pte_method(path)
 
     def run(inputs: list[Array]) -> list[Array]:
         # The runtime keeps pointers into these until its outputs have been copied.
         tensors = [to_tensor(a) for a in inputs]
-        outputs = program.load_method("forward").execute(tensors)
-        return [to_real_array(torch.as_tensor(out)) for out in outputs if out is not None]
+        return [to_real_array(torch.as_tensor(out)) for out in method(tensors) if out is not None]
 
     return run
 

@@ -18,7 +18,7 @@ class Subject:
     args: Args
     dynamic_shapes: Any = None
     # Inputs of other sizes, which a program with dynamic shapes must also get right.
-    other_args: Args | None = None
+    other_args: Args | list[Args] | None = None
     # Absolute error allowed on top of rounding: a step of the output's quantisation.
     slack: float = 0.0
     # Chooses other_args once the export has shown which sizes are free.
@@ -27,12 +27,20 @@ class Subject:
     may_freeze_sizes: bool = False
     # Whether the new values of buffers and inputs are judged too.
     checks_state: bool = False
-    # Whether a runtime that keeps the buffers to itself is judged on a second call.
-    is_called_twice: bool = False
+    # The calls that follow the first on one loaded model: 0 is args, and other_args count from 1.
+    later_calls: tuple[int, ...] = ()
+    # For each call and output, how far other roundings move each element. Small elements are then
+    # held to that, and not to a share of the largest.
+    spreads: tuple[list[torch.Tensor], ...] = ()
     # Whether eager PyTorch may call oneDNN, whose kernels differ between processors.
     uses_onednn: bool = True
     # The numbers of nodes at which the subject counts.
     nodes: range | None = None
+
+    @property
+    def calls(self) -> list[Args]:
+        others = [self.other_args] if isinstance(self.other_args, tuple) else self.other_args
+        return [self.args, *(others or [])]
 
 
 Suite = dict[str, Callable[[], Subject]]

@@ -79,7 +79,7 @@ def _second_size(plain: Subject, operator: str, program: ExportedProgram) -> Arg
             )
             if _reads_out_of_bounds(operator, args):
                 continue
-            if not disagreement(program, eager(plain, args)):
+            if not disagreement(program.module(), eager(plain, args)):
                 return args
         except Exception:  # A guard, or eager PyTorch, rejects these sizes.
             continue

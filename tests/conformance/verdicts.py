@@ -1,8 +1,9 @@
 """Converts one subject, runs the result, and says how that went."""
 
+import functools
 import re
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import catalog
@@ -13,9 +14,20 @@ from converters import (
     convert_with_pt2c,
     keep_peer_tables,
 )
+from releases import Release
 from worker import Aborted, Worker
 
-_runtime = Worker(timeout=600)
+
+def _use(release: Release) -> None:
+    from runtimes import use_release
+
+    use_release(release)
+
+
+@functools.cache
+def runtime_process(release: Release | None = None) -> Worker:
+    """The process that runs models in this release, or else in the installed ones."""
+    return Worker(timeout=600, set_up=release and functools.partial(_use, release))
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class Verdict:
 def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> Verdict:
     # Imported here so that only the worker pays for NumPy.
     from comparison import run_difference
-    from recording import load_runs
+    from recording import Run, load_runs
     from runtimes import load_model, run_model
 
     if peer:
@@ -49,14 +61,14 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
     try:
         (convert_with_peer if peer else convert_with_pt2c)(entry.archive, out, opset)
         results = run_model(out, [run.inputs for run in runs])
-        expected = list(zip(runs, ("", "at the second size, "), strict=False))
-        if to != "onnx" and runs[0].next_outputs:
+        expected = [(run, f"at size {i + 1}, " if i else "") for i, run in enumerate(runs)]
+        # ONNX keeps no state, and its one session has served all of those.
+        if to != "onnx" and runs[0].later_calls:
             model = load_model(out)
-            results.append([model(runs[0].inputs) for _ in range(2)][-1])
-            again = replace(
-                runs[0], outputs=runs[0].next_outputs, final_buffers=[], final_inputs=[]
-            )
-            expected.append((again, "at the second call, "))
+            model(runs[0].inputs)
+            for i, (inputs, outputs) in enumerate(runs[0].later_calls):
+                results.append(model(inputs))
+                expected.append((Run(inputs, outputs, runs[0].slack), f"at call {i + 2}, "))
     except Refused as error:
         return Verdict("refused", str(error))
     except ImportError:
@@ -69,11 +81,18 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
     return Verdict("ok")
 
 
-def judge(entry: Entry, to: str = "onnx", peer: bool = False, opset: int | None = None) -> Verdict:
+def judge(
+    entry: Entry,
+    to: str = "onnx",
+    peer: bool = False,
+    opset: int | None = None,
+    on: Release | None = None,
+) -> Verdict:
     if why := catalog.prepare(entry):
         return Verdict("skipped", why)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            return _runtime.call(_convert_and_run, entry, Path(folder) / f"model.{to}", peer, opset)
+            out = Path(folder) / f"model.{to}"
+            return runtime_process(on).call(_convert_and_run, entry, out, peer, opset)
         except Aborted as error:
             return Verdict("broken", f"the runtime {error}")

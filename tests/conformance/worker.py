@@ -23,7 +23,7 @@ class Aborted(Exception):
         self.status = status
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, set_up: Callable[[], None] | None) -> None:
     # Subjects are small: pools of threads only get in the way of other work.
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
@@ -31,6 +31,8 @@ def _serve(pipe: Connection) -> None:
     logging.disable(logging.CRITICAL)
     # Tracing would have the collector walk all of PyTorch's objects again and again.
     gc.set_threshold(50_000, 20, 100)
+    if set_up:
+        set_up()
     while True:
         try:
             function, args = pipe.recv()
@@ -45,8 +47,9 @@ def _serve(pipe: Connection) -> None:
 class Worker:
     """One process, started by the first call and again after an abort."""
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, set_up: Callable[[], None] | None = None) -> None:
         self._timeout = timeout
+        self._set_up = set_up
         self._running: tuple[BaseProcess, Connection] | None = None
 
     def call(self, function: Callable[..., T], *args: Any) -> T:
@@ -68,7 +71,7 @@ class Worker:
     def _start(self) -> tuple[BaseProcess, Connection]:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        process = context.Process(target=_serve, args=(theirs, self._set_up), daemon=True)
         process.start()
         theirs.close()
         self._running = process, ours

@@ -22,11 +22,13 @@ from converters import flags_for, pt2c_program
 from editing import ARCHIVES
 from exporting import as_run, call, final_state
 from recording import Array
+from releases import Release
 from runtimes import run_model
 from subject import Args, Fn
 from tensors import to_real_array
 from torch import nn
 from torch.export import Dim
+from verdicts import runtime_process
 from worker import Worker
 
 ROOT = Path(__file__).parents[2]
@@ -100,9 +102,13 @@ def convert(archive: Path, out: Path, *flags: object) -> Path:
     return out
 
 
-def run(converted: Path, *inputs: Array) -> list[Array]:
+def _runtime_of(release: Release | str | None) -> Worker:
+    return runtime_process(Release.parse(str(release))) if release else _runtime
+
+
+def run(converted: Path, *inputs: Array, on: Release | str | None = None) -> list[Array]:
     """Checks a converted model and calls it once, in a process that may abort."""
-    return _runtime.call(run_model, converted.absolute(), [list(inputs)])[0]
+    return _runtime_of(on).call(run_model, converted.absolute(), [list(inputs)])[0]
 
 
 def _written_state(module: nn.Module, args: Args) -> list[Array]:
@@ -112,12 +118,17 @@ def _written_state(module: nn.Module, args: Args) -> list[Array]:
 
 
 def assert_computes(
-    converted: Path, model: Model, *calls: Args, slack: float = 0.0, narrowed: bool = False
+    converted: Path,
+    model: Model,
+    *calls: Args,
+    slack: float = 0.0,
+    narrowed: bool = False,
+    on: Release | str | None = None,
 ) -> None:
     """Holds a converted model to eager PyTorch. Each call starts from the saved state."""
     module = _as_module(model)
     runs = [as_run(args, call(copy.deepcopy(module), args), slack) for args in calls]
-    results = _runtime.call(run_model, converted.absolute(), [r.inputs for r in runs])
+    results = _runtime_of(on).call(run_model, converted.absolute(), [r.inputs for r in runs])
     for i, (args, expected, got) in enumerate(zip(calls, runs, results, strict=True)):
         if converted.suffix == ".onnx":
             got, extra = got[: len(expected.outputs)], got[len(expected.outputs) :]
@@ -137,11 +148,13 @@ def assert_converts(
     to: str = "onnx",
     flags: Sequence[object] = (),
     slack: float = 0.0,
+    on: Release | str | None = None,
 ) -> Path:
     """Exports, converts, runs, and compares with eager PyTorch. Returns the converted file.
 
     `other_args` is one more call, or a list of them. See `save` for `dynamic`. `flags` go to
-    pt2c, and `slack` is an absolute error allowed on top of rounding.
+    pt2c, and `slack` is an absolute error allowed on top of rounding. `on` is another release of
+    the runtime than the installed one.
     """
     archive = save(model, args, dynamic)
     out = archive.with_suffix(f".{to}")
@@ -149,7 +162,7 @@ def assert_converts(
     assert done.returncode == 0, f"{archive}:\n{done.stderr}"
     others = [other_args] if isinstance(other_args, tuple) else other_args or []
     narrowed = "--narrow-float64" in flags
-    assert_computes(out, model, args, *others, slack=slack, narrowed=narrowed)
+    assert_computes(out, model, args, *others, slack=slack, narrowed=narrowed, on=on)
     return out
 
 

@@ -128,3 +128,30 @@ def test_the_result_holds_the_weights_as_they_were():
     model.weight.data.zero_()
     program.save("out.onnx")
     torch.testing.assert_close(torch.tensor(run(Path("out.onnx"), x.numpy())[0]), expected)
+
+
+@pytest.mark.parametrize("to", ["onnx", "pte", "tflite"])
+def test_the_name_says_the_format(to):
+    model, x = nn.Linear(3, 2), randn(4, 3)
+    pt2c.export(model, (x,), f"out.{to}")
+    assert_computes(Path(f"out.{to}"), model, (x,))
+
+
+class SkipsOneRow(nn.Module):
+    def forward(self, x):
+        return x if x.shape[0] == 1 else x - x.mean(0)
+
+
+def test_a_branch_on_a_size_of_one_is_not_lost():
+    with pytest.warns(pt2c.ConversionWarning, match=r"x.shape\[0\] is 1"):
+        pt2c.export(SkipsOneRow(), (randn(3, 2),), "out.onnx", dynamic_shapes=[{0: Dim.DYNAMIC}])
+    assert_computes(Path("out.onnx"), SkipsOneRow(), (randn(2, 2),))
+    with pytest.raises(Exception, match=">= 2"):
+        run(Path("out.onnx"), randn(1, 2).numpy())
+
+
+def test_a_model_without_such_a_branch_takes_a_size_of_one():
+    model = nn.Linear(2, 2)
+    with warnings.catch_warnings(action="error", category=pt2c.ConversionWarning):
+        pt2c.export(model, (randn(3, 2),), "out.onnx", dynamic_shapes=[{0: Dim.DYNAMIC}])
+    assert_computes(Path("out.onnx"), model, (randn(1, 2),))

@@ -10,9 +10,9 @@ from cache import Entry
 from comparison import run_difference
 from random_programs import GOALS, SUITE
 from random_programs.generator import generate
-from random_programs.program import Line, Program, Source
+from random_programs.program import GLOBALS, Line, Program, Source
 from random_programs.shrinking import shrink
-from random_programs.trial import is_sound
+from random_programs.trial import if_sound
 from recording import Run
 from verdicts import judge
 
@@ -40,6 +40,8 @@ def one_line(code):
     [
         ("x0.exp().log().floor()", "x0.floor()"),
         ("x0.exp() - (x0 + 1e-5).exp()", "x0.exp() - (x0 + 1).exp()"),
+        ("(x0 * x0).sqrt().mul(4).long()", "(x0.round() * x0.round()).sqrt().long()"),
+        ("qdq(x0, 0.5)", "qdq(x0, 0.25)"),
         ("x0.topk(1)[1]", "x0.topk(1)[0]"),
         ("x0.to(torch.uint8)", "x0.to(torch.int8)"),
         ("x0[:1].expand(2).fill_(1)", "x0[:1].expand(1, 1).fill_(1)"),
@@ -47,8 +49,8 @@ def one_line(code):
     ],
 )
 def test_only_sound_lines_are_kept(unsound, sound):
-    assert not is_sound(one_line(unsound))
-    assert is_sound(one_line(sound))
+    assert not if_sound(one_line(unsound))
+    assert if_sound(one_line(sound))
 
 
 def test_wrong_state_is_seen():
@@ -61,12 +63,19 @@ def test_wrong_state_is_seen():
         assert run_difference(wrong, run, "onnx")
 
 
+def test_a_small_output_is_held_to_its_own_digits():
+    want, spread = np.float32([100, 0.01]), np.full(2, 1e-6)
+    run = Run([], [want], spreads=[spread])
+    assert not run_difference([np.float32([100.05, 0.010005])], run, "onnx")
+    assert "got 0.0109" in run_difference([np.float32([100, 0.011])], run, "onnx")
+
+
 def test_shrinking_leaves_the_line_at_fault():
     program = generate(0)
     culprit = program.lines[len(program.lines) // 2]
     shrunk = shrink(program, lambda candidate: culprit in candidate.lines)
     assert len(program.lines) > 8
     assert shrunk.lines == (culprit,)
-    scope = {"torch": torch, "F": torch.nn.functional, "inf": torch.inf}
+    scope = dict(GLOBALS)
     exec(str(shrunk), scope)
     assert len(scope["Model"]()(*scope["args"])) == 1

@@ -19,6 +19,8 @@ CASES = {
     "cholesky": (lambda a: linalg.cholesky(a, upper=True), REGULAR, -REGULAR),
     "cholesky_inverse": (lambda a: torch.cholesky_inverse(a), REGULAR, REGULAR.tril(-1)),
     "one_hot": (lambda i: F.one_hot(i, 3), INDEX, BEYOND),
+    "probability": (lambda p: F.binary_cross_entropy(p * 0 + 0.3, p), REGULAR / 4, REGULAR),
+    "bernoulli": (lambda p: torch.bernoulli(p), torch.eye(2), -REGULAR),
     "second_index": (lambda i: TABLE[None][:, i * 0, i], INDEX, BEYOND),
 }
 
@@ -30,7 +32,7 @@ def test_the_call_fails(name, to):
     with pytest.raises((RuntimeError, IndexError)):
         model(bad)
     path = assert_converts(model, good, to=to)
-    with pytest.raises(Exception, match="check failed" if to == "onnx" else "."):
+    with pytest.raises(Exception, match="check failed" if to == "onnx" else "Failed to execute"):
         run(path, bad.numpy())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import IO, Any
 
 from pt2c._api import Runtime, WeightType
 from pt2c._custom_ops import with_schemas
-from pt2c._export.program import OnnxProgram
+from pt2c._export.program import TARGETS, OnnxProgram, extension_of
 from pt2c._source import StrPath, is_exported_program
 from pt2c.errors import ConversionWarning, Error
 
@@ -80,14 +81,16 @@ def export(
     group_size: int | None = None,
     keep: Sequence[str] = (),
     runtime: Runtime | None = None,
+    max_dims: Mapping[str, int] | None = None,
     verify: bool = False,
     verbose: bool | None = None,
     dynamo: bool = True,
     artifacts_dir: StrPath = ".",
     **options: object,
 ) -> OnnxProgram:
-    """Exports a module or an ExportedProgram to ONNX, with `torch.onnx.export`'s arguments.
+    """Exports a module or an ExportedProgram, with `torch.onnx.export`'s arguments.
 
+    A name that ends in .pte or .tflite gets that format, and any other ONNX.
     An option that pt2c cannot honour raises Error, and a model that it cannot convert raises
     DoesNotFitError. Without `external_data`, weights go to a second file only past 2 GB.
     """
@@ -95,7 +98,7 @@ def export(
     if isinstance(input_names, str) or isinstance(output_names, str):
         raise TypeError("input_names and output_names are lists of names")
     try:
-        from pt2c._export import capture, dynamic, fallback, naming
+        from pt2c._export import capture, dynamic, fallback, naming, small_sizes
     except ModuleNotFoundError as error:
         raise Error(f"pt2c.export needs PyTorch: {error}", "pip install torch") from error
 
@@ -112,10 +115,12 @@ def export(
         axes = dynamic.from_dynamic_axes(call, input_axes, input_names)
     else:
         axes = dynamic.from_dynamic_shapes(call, dynamic_shapes)
-    program = model
+    program, branches = model, []
     if not is_exported_program(model):
         shapes = dynamic.for_torch(call, axes) if input_axes else dynamic.unnamed(dynamic_shapes)
-        program = capture.capture(model, call, shapes, in_eval_mode)
+        with capture.evaluating(model) if in_eval_mode else contextlib.nullcontext():
+            program = capture.capture(model, call, shapes)
+            branches = small_sizes.guard_small_sizes(model, program, call)
 
     folder = tempfile.TemporaryDirectory(prefix="pt2c-")
     try:
@@ -129,8 +134,12 @@ def export(
             "group_size": group_size,
             "keep": keep,
             "runtime": runtime,
+            "max_dims": max_dims,
+            "int4_packing": capture.int4_packing(),
         }
-        program, archive, remarks = fallback.make_convertible(program, Path(folder.name), settings)
+        program, archive, remarks = fallback.make_convertible(
+            program, Path(folder.name), TARGETS[extension_of(f)], settings
+        )
         names = naming.DimensionNames(program)
         names.give_to_inputs(call, axes)
         names.give_to_outputs(output_names, output_axes)
@@ -140,14 +149,15 @@ def export(
             "rename_dims": names.by_symbol,
         }
         result = OnnxProgram(program, archive, folder, settings | renames)
-        for remark in remarks + names.remarks:
+        for remark in branches + remarks + names.remarks:
             warnings.warn(remark, ConversionWarning, stacklevel=2)
         if verify:
-            result._verify(call.args, call.kwargs)
+            result._verify(call.args, call.kwargs, extension_of(f))
         if f is not None:
             written = result.save(f, external_data=external_data)
             if verbose:
-                print(f"wrote {f}: {written.node_count} nodes, opset {written.opset}")
+                opset = f", opset {written.opset}" if written.opset else ""
+                print(f"wrote {f}: {written.node_count} nodes{opset}")
     except BaseException:
         folder.cleanup()
         raise

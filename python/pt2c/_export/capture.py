@@ -72,7 +72,7 @@ def _without_repeats(tree: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _evaluating(model: torch.nn.Module) -> Iterator[None]:
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
     modes = {module: module.training for module in model.modules()}
     model.eval()
     try:
@@ -82,14 +82,15 @@ def _evaluating(model: torch.nn.Module) -> Iterator[None]:
             module.training = was_training
 
 
-def capture(
-    model: torch.nn.Module, call: Call, dynamic_shapes: Any, in_eval_mode: bool
-) -> ExportedProgram:
-    with (
-        _evaluating(model) if in_eval_mode else contextlib.nullcontext(),
-        # Lets an axis be dynamic although its example has size 1, as a batch often does.
-        shape_config.patch(backed_size_oblivious=True),
-    ):
+def capture(model: torch.nn.Module, call: Call, dynamic_shapes: Any) -> ExportedProgram:
+    # Lets an axis be dynamic although its example has size 1, as a batch often does.
+    with shape_config.patch(backed_size_oblivious=True):
         return torch.export.export(
             model, call.args, call.kwargs, dynamic_shapes=dynamic_shapes, strict=False
         )
+
+
+def int4_packing() -> str:
+    """How PyTorch packs int4 weights in this process."""
+    capability = str(torch.backends.cpu.get_cpu_capability()).lower()
+    return capability if capability in ("avx512", "avx2") else "default"

@@ -28,11 +28,11 @@ def _decompositions(result: CheckResult) -> dict[Any, Any]:
 
 
 def make_convertible(
-    program: ExportedProgram, folder: Path, settings: dict[str, Any]
+    program: ExportedProgram, folder: Path, target: str, settings: dict[str, Any]
 ) -> tuple[ExportedProgram, Path, list[str]]:
     """Gives the program, its archive in `folder`, and the warnings for the user."""
     archive = save_program(program, folder)
-    result = first = check(archive, "onnx", **settings)
+    result = first = check(archive, target, **settings)
     decomposed: dict[Any, Any] = {}
     while not result.ok:
         more = _decompositions(result)
@@ -44,7 +44,7 @@ def make_convertible(
             archive = save_program(program, folder)
         except Exception as error:
             raise _refusal(first, decomposed) from error
-        result = check(archive, "onnx", **settings)
+        result = check(archive, target, **settings)
     remarks = [str(each) for each in result.diagnostics]
     if decomposed:
         remarks.append(f"pt2c has no rule for {_listed(decomposed)}, so PyTorch decomposed it")

@@ -22,6 +22,14 @@ if TYPE_CHECKING:
     from pt2c._verify.runtimes import OnnxRuntime
 
 _WEIGHTS = {None: "auto", True: "external", False: "embed"}
+TARGETS = {".onnx": "onnx", ".pte": "executorch", ".tflite": "litert"}
+
+
+def extension_of(destination: object) -> str:
+    """That of the format which its name asks for. ONNX is the default."""
+    name = getattr(destination, "name", destination)
+    suffix = Path(name).suffix.lower() if isinstance(name, str | os.PathLike) else ""
+    return suffix if suffix in TARGETS else ".onnx"
 
 
 class OnnxProgram:
@@ -46,16 +54,14 @@ class OnnxProgram:
     def save(
         self, destination: StrPath | IO[bytes], *, external_data: bool | None = None
     ) -> ConvertResult:
-        """Writes the ONNX model to a path or to a binary file object."""
+        """Writes to a path or to a binary file object, in the format that its name says."""
         if isinstance(destination, str | os.PathLike):
-            if os.fspath(destination).endswith(".pte"):
-                raise Error("pt2c.export writes ONNX", "for a .pte file, use pt2c.convert")
             weights = None if external_data is None else bool(external_data)
             return self._write(destination, _WEIGHTS[weights])
         if external_data:
             raise Error("external_data needs a path, and not a file object")
         with tempfile.TemporaryDirectory(dir=self._archive.parent) as folder:
-            path = Path(folder, "model.onnx")
+            path = Path(folder, "model" + extension_of(destination))
             result = self._write(path, "embed")
             with path.open("rb") as file:
                 shutil.copyfileobj(file, destination)
@@ -79,12 +85,9 @@ class OnnxProgram:
         return tuple(self._runtime.run(leaves).values())
 
     def _write(self, path: StrPath, weights: str) -> ConvertResult:
-        source, output = encode_path(self._archive), encode_path(path)
-        return require_written(
-            _native.convert(
-                [(source, True, "")], output, extension=".onnx", weights=weights, **self._options
-            )
-        )
+        methods, output = [(encode_path(self._archive), True, "")], encode_path(path)
+        options = self._options | {"extension": extension_of(path), "weights": weights}
+        return require_written(_native.convert(methods, output, **options))
 
     @cached_property
     def _path(self) -> Path:
@@ -98,10 +101,13 @@ class OnnxProgram:
 
         return OnnxRuntime(self._path, self.exported_program)
 
-    def _verify(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def _verify(self, args: tuple[Any, ...], kwargs: dict[str, Any], extension: str) -> None:
         from pt2c._verify import verify
         from pt2c._verify.text import result_text
 
-        result = verify(self.exported_program, self._path, inputs=[(args, kwargs)])
+        path = self._path if extension == ".onnx" else self._archive.with_suffix(extension)
+        if not path.exists():
+            self._write(path, "auto")
+        result = verify(self.exported_program, path, inputs=[(args, kwargs)])
         if not result:
-            raise Error("the ONNX model differs from PyTorch:\n" + result_text(result))
+            raise Error("the converted model differs from PyTorch:\n" + result_text(result))

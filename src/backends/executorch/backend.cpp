@@ -107,13 +107,15 @@ std::vector<Finding> add_method(const NamedProgram& source, const Lowering& lowe
 Compiled compile(std::span<const NamedProgram> methods, const Settings& settings,
                  std::vector<Attempt>* attempts) {
   const auto bundle = std::make_shared<pte::Bundle>();
-  std::set<std::string_view> shared_state;
-  if (methods.size() > 1) {
-    bundle->shared_state.emplace();
-    for (const NamedProgram& each : methods) shared_state.merge(written_weights(*each.program));
-  }
-  const Lowering lowering(settings, std::move(shared_state));
-  Compiled compiled{.findings = {}, .needs = RuntimeNeeds(), .quantizer = lowering.quantizer()};
+  const SharedBuffers shared = shared_buffers(methods, settings);
+  if (methods.size() > 1) bundle->shared_state.emplace();
+  bundle->pools.shared_state = shared.names;
+  const Lowering lowering(settings, shared.names);
+  // From 1.2 on, a Module can give its methods one arena.
+  Compiled compiled{.findings = shared.findings,
+                    .oldest_runtime = {"ExecuTorch", shared.names.empty() ? "1.0" : "1.2"},
+                    .needs = RuntimeNeeds(),
+                    .quantizer = lowering.quantizer()};
   if (lowering.delegates()) compiled.share = {std::string(xnnpack::target().title)};
   const auto limits = limits_for(methods, settings[kMaxDims]);
   for (size_t i = 0; i < methods.size(); ++i) {
@@ -170,7 +172,8 @@ Backend backend() {
           .format = "a .pte file",
           .extension = ".pte",
           .has_names = false,
-          .options = {kMaxDims.option, kKernels.option, kDelegateName.option, kConstants.option},
+          .options = {kMaxDims.option, kKernels.option, kDelegateName.option, kConstants.option,
+                      kShareState.option},
           .runtime = kLlmRuntime,
           .rules = edge::builtin_rules,
           .delegates = {{kXnnpack, xnnpack::target, lower_with_xnnpack}},

@@ -7,6 +7,7 @@
 #include "backends/executorch/edge/lower.h"
 #include "backends/executorch/edge/op.h"
 #include "backends/executorch/xnnpack/empty_calls.h"
+#include "backends/executorch/xnnpack/least_scale.h"
 #include "backends/executorch/xnnpack/stray_nan.h"
 #include "backends/executorch/xnnpack/target.h"
 #include "base/text.h"
@@ -63,12 +64,15 @@ Delegated Lowering::through_middle_end(const Program& source, const Origins& exc
                                        std::vector<Attempt>* attempts) const {
   MiddleEnd plan{&canonical_fusions(), delegates_ ? &xnnpack::target() : nullptr,
                  quantizer_ || has_llm_kernels_};
-  if (quantizer_) plan.passes.emplace_back(std::bind_front(&WeightQuantizer::quantize, quantizer_));
+  if (quantizer_)
+    plan.passes.emplace_back(
+        std::bind_front(&WeightQuantizer::quantize, quantizer_, std::cref(source)));
   if (plan.keeps_attention)
     plan.passes.emplace_back(has_llm_kernels_ ? edge::with_llm_attention : spell_out_attention);
   if (delegates_)
     plan.passes.insert(plan.passes.end(),
-                       {lay_out_channels_last, fuse_kernels, xnnpack::check_for_stray_nan});
+                       {lay_out_channels_last, fuse_kernels, xnnpack::keep_least_scales,
+                        xnnpack::check_for_stray_nan});
   Lowered canonical = canonicalise(source, target_, plan, attempts);
   if (has_errors(canonical.findings)) return {std::move(canonical)};
 

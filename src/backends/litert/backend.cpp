@@ -53,19 +53,21 @@ struct Methods {
 
 Compiled compile(std::span<const NamedProgram> sources, const Settings& settings,
                  std::vector<Attempt>* attempts) {
-  std::set<std::string_view> shared_state;
-  for (const NamedProgram& each : sources) {
-    if (sources.size() > 1) shared_state.merge(written_weights(*each.program));
-  }
-  const Lowering lowering(settings, std::move(shared_state));
+  const SharedBuffers shared = shared_buffers(sources, settings);
+  const Lowering lowering(settings, shared.names);
   const auto methods = std::make_shared<Methods>();
-  Compiled compiled{.findings = {}, .quantizer = lowering.quantizer()};
+  Compiled compiled{.findings = shared.findings,
+                    .oldest_runtime = {"LiteRT", "1.4"},
+                    .quantizer = lowering.quantizer()};
   for (const auto& [name, source] : sources) {
     Lowered lowered = lowering.lower(*source, attempts);
     std::ranges::move(lowered.findings, std::back_inserter(compiled.findings));
     lowered.program.graph.for_each_node([&](const Node& node) {
       compiled.node_count +=
           node.op->name.ends_with(kDeclaration) || node.op->name.ends_with(kSplice) ? 0 : 1;
+      if (!has_errors(compiled.findings) && node.op->name.ends_with(kDeclaration) &&
+          BuiltinNode(node).quantization().block != 0)
+        compiled.oldest_runtime.version = "2.1";
     });
     methods->add(name, std::move(lowered.program));
   }
@@ -97,7 +99,7 @@ Backend backend() {
       .verdict = "convertible to LiteRT",
       .format = "a .tflite file",
       .extension = ".tflite",
-      .options = {kChannelsLast.option, kIntegerIo.option, kConstants.option},
+      .options = {kChannelsLast.option, kIntegerIo.option, kConstants.option, kShareState.option},
       .rules = builtin_rules,
       .delegates = ethos_npus(),
       .compile =

@@ -10,8 +10,17 @@ namespace pt2c::litert {
 /// a name that is no image's.
 Pass with_channels_last(std::vector<std::string> names);
 
+/// LiteRT loads no variable with more axes.
+inline constexpr size_t kHighestStateRank = 6;
+/// A pass after which state beyond that has one axis.
+Lowered with_flat_state(Program program, const Target& canonical);
+
 /// Has a lowered program take the codes that it would quantise its inputs to, and give those that
 /// it would dequantise. Returns an error for each float that remains.
 std::vector<Finding> use_integer_io(Program& lowered);
+
+/// A signature runner resizes an input to whatever it is given. This has a call fail unless each
+/// static input has its own shape, with operators that accelerators take too.
+void hold_inputs_to_their_shapes(Program& lowered);
 
 }  // namespace pt2c::litert

@@ -33,5 +33,8 @@ const Builtin& builtin_named(std::string_view name);
 /// The schema's TensorType; empty where it has none.
 std::optional<int> tensor_type(DType dtype);
 inline constexpr int kInt4Type = 17;
+/// Of FULLY_CONNECTED. LiteRT before 2.1 misreads weights with a scale for each block, and rejects
+/// a file that names this version.
+inline constexpr int kFirstBlockwiseVersion = 14;
 
 }  // namespace pt2c::litert

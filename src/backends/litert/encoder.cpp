@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "backends/litert/builtins.h"
+#include "backends/litert/in_place.h"
 #include "pt2c/error.h"
 
 namespace pt2c::litert {
@@ -59,6 +61,7 @@ class SubgraphTables {
     const auto kind = static_cast<uint8_t>(builtin_named(builtin).options);
     const Ref table = kind != 0 ? options_table(options) : Ref();
     operators_.push_back(model_.table(code, taken, given, kind, table));
+    encoded_.push_back({builtin_named(builtin).name, inputs, outputs});
   }
 
   int32_t add_variable(std::string_view name) {
@@ -69,6 +72,7 @@ class SubgraphTables {
 
   void finish(uint32_t index, const Indices& inputs, const Indices& outputs,
               std::string_view name) {
+    read_views_again();
     const Ref tensors = model_.vector(tensors_);
     const Ref taken = model_.vector(inputs);
     const Ref given = model_.vector(outputs);
@@ -81,6 +85,20 @@ class SubgraphTables {
   ModelTables& model() { return model_; }
 
  private:
+  /// A view of the view, which nothing uses, costs no copy.
+  void read_views_again() {
+    const std::vector<size_t> places = views_at_risk(encoded_, tensors_.size());
+    const std::vector<Ref> given = std::exchange(operators_, {});
+    for (size_t i = 0; i < given.size(); ++i) {
+      operators_.push_back(given[i]);
+      if (!std::ranges::binary_search(places, i)) continue;
+      EncodedOperator view = encoded_[i];
+      view.inputs[0] = std::exchange(view.outputs[0], static_cast<int32_t>(tensors_.size()));
+      tensors_.push_back(tensors_[view.inputs[0]]);
+      add_operator(view.builtin, view.inputs, view.outputs);
+    }
+  }
+
   Ref options_table(const Args& options) {
     std::vector<Field> fields;
     for (const Arg& option : options) {
@@ -103,6 +121,7 @@ class SubgraphTables {
   ModelTables& model_;
   std::vector<Ref> tensors_;
   std::vector<Ref> operators_;
+  std::vector<EncodedOperator> encoded_;
 };
 
 /// What `blocks` use of the graph around them. A subgraph sees that only as further inputs.
@@ -170,6 +189,8 @@ class BlockEncoder : public SubgraphTables {
   Ref quantization_table(const Quantization& quantization) {
     if (quantization.block != 0) {
       constexpr uint8_t kBlockwise = 2;
+      // Even if only an embedding reads it, for which no version says so.
+      model().code_for("FULLY_CONNECTED", kFirstBlockwiseVersion);
       const int32_t scales = tensor(quantization.scales);
       const Ref details = model().table(scales, kAbsent, static_cast<int32_t>(quantization.block));
       return model().table(Ref(), Ref(), Ref(), Ref(), kBlockwise, details);

@@ -23,6 +23,10 @@ bool loses_nan(const Node& node, ValueId /*operand*/) {
          node.op->name == kFakeQuantizeDynamically || node.op->name == "litert::QUANTIZE";
 }
 
+/// Beyond six axes XNNPACK leaves an operator to kernels that make the largest float of an
+/// infinity, or crashes. Most of those kernels take five.
+int64_t highest_rank(const Operator& op) { return op.name == "aten::permute" ? 6 : 5; }
+
 /// The scales of a quantisation do not count.
 bool has_float64_tensor(const Program& source) {
   const Graph& graph = source.graph;
@@ -37,6 +41,13 @@ bool has_float64_tensor(const Program& source) {
     std::ranges::for_each(node.results, look_at);
   });
   return is_found;
+}
+
+bool has_rank_above(size_t rank, const Graph& graph) {
+  for (size_t i = 0; i < graph.value_count(); ++i) {
+    if (graph.type_of(ValueId(i)).shape.size() > rank) return true;
+  }
+  return false;
 }
 
 void check_dtypes(Lowered& lowered) {
@@ -59,6 +70,7 @@ Lowering::Lowering(const Settings& settings, std::set<std::string_view> shared_s
                              .rules = {&builtin_rules()},
                              .fusions = &weight_fusions(),
                              .loses_nan = settings[kIntegerIo] ? nullptr : loses_nan,
+                             .highest_rank = highest_rank,
                              .hides_state = true,
                              .shared_state = std::move(shared_state)},
                             settings)) {
@@ -78,10 +90,12 @@ Lowered Lowering::lower(const Program& source, std::vector<Attempt>* attempts) c
   MiddleEnd plan{.fusions = &canonical_fusions(), .override = without_no_ops(source)};
   if (quantizer_) {
     plan.keeps_attention = true;
-    plan.passes = {std::bind_front(&WeightQuantizer::quantize, quantizer_), spell_out_attention};
+    plan.passes = {std::bind_front(&WeightQuantizer::quantize, quantizer_, std::cref(source)),
+                   spell_out_attention};
   }
   if (settings_.has(kChannelsLast.option))
     plan.passes.push_back(with_channels_last(settings_[kChannelsLast]));
+  if (has_rank_above(kHighestStateRank, source.graph)) plan.passes.emplace_back(with_flat_state);
   plan.passes.insert(plan.passes.end(), {lay_out_channels_last, fuse_kernels});
   Target last = target;
   last.loses_nan = nullptr;
@@ -99,6 +113,7 @@ Lowered Lowering::lower(const Program& source, std::vector<Attempt>* attempts) c
   check_dtypes(lowered);
   if (settings_[kIntegerIo])
     std::ranges::move(use_integer_io(lowered.program), std::back_inserter(lowered.findings));
+  if (target.checks && !settings_[kIntegerIo]) hold_inputs_to_their_shapes(lowered.program);
   return lowered;
 }
 

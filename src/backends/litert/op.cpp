@@ -113,6 +113,13 @@ Tensor Op::shaped(const Shape& shape) {
 Tensors Op::outputs(const Types& types) const {
   Args inputs(operands_.begin(), operands_.end());
   inputs.insert(inputs.end(), parameters_.begin(), parameters_.end());
+  // XNNPACK's delegate crashes at an operator that reads one variable twice.
+  for (auto input = inputs.begin(); input != inputs.end(); ++input) {
+    if (!input->value() || !is_state(Tensor(input->value()))) continue;
+    const Tensor x(input->value());
+    if (std::find(inputs.begin(), input, *input) != input)
+      *input = reshaping(x, x.shape()).moving().like(x);
+  }
   for (const Type& type : types) {
     if (!tensor_type(type.dtype)) refuse("LiteRT has no dtype " + to_string(type.dtype));
   }
@@ -158,18 +165,10 @@ Tensor as_quantized(Tensor codes, const Quantization& quantization) {
 
 Tensor nan_of(Tensor x) { return Op("RELU6", {x}).like(x) * -0.0; }
 
-bool follows_layer(Tensor x) {
-  constexpr int kMostSteps = 12;
-  ValueId id = x.id();
-  for (int step = 0; step < kMostSteps; ++step) {
-    const std::optional<BuiltinNode> node = producer_of(graph(), id);
-    // A selection may bring in the infinities of a mask.
-    if (!node || node->inputs().empty() || node->name() == "SELECT_V2") return false;
-    if (is_one_of(node->name(), "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV"))
-      return true;
-    id = node->inputs()[0].value();
-  }
-  return false;
+Tensor on_own_kernel(std::string_view builtin, Tensor x) {
+  const Shape beyond_xnnpack{1, 1, 1, 1, 1, 1, x.numel()};
+  const Tensor rows = reshaping(x, beyond_xnnpack).shaped(beyond_xnnpack);
+  return reshaping(Op(builtin, {rows}).like(rows), x.shape()).like(x);
 }
 
 Tensor kept_narrow(Tensor x) {

@@ -3,6 +3,7 @@
 // What LiteRT's rules are written with.
 
 #include "backends/litert/nodes.h"
+#include "ir/facts.h"
 #include "ops/ops.h"
 #include "ops/pointwise/functions.h"
 #include "passes/target.h"
@@ -60,8 +61,9 @@ Tensor as_quantized(Tensor codes, const Quantization& quantization);
 
 /// NaN where `x` is, and else a zero: what to add to the result of a kernel that loses NaN.
 Tensor nan_of(Tensor x);
-/// Whether `x` follows from a convolution or a linear layer within a few steps.
-bool follows_layer(Tensor x);
+/// An elementwise function by LiteRT's own kernel, which is slow and exact: XNNPACK leaves a tensor
+/// of seven axes alone.
+Tensor on_own_kernel(std::string_view builtin, Tensor x);
 
 /// The float16 that a weight is stored as, widened by the runtime; else `x`.
 Tensor kept_narrow(Tensor x);

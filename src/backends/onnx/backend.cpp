@@ -3,11 +3,17 @@
 #include "backends/onnx/genai.h"
 #include "backends/onnx/lower.h"
 #include "backends/onnx/registry.h"
+#include "backends/onnx/releases.h"
 #include "backends/onnx/writer.h"
 #include "base/output_file.h"
 
 namespace pt2c::onnx {
 namespace {
+
+std::vector<std::string> side_files(const std::string& path, const Settings& settings) {
+  if (!settings[kGenAi]) return {};
+  return {GenAiDecoder::config_path(path)};
+}
 
 Compiled compile(const Program& source, const Settings& settings, std::vector<Attempt>* attempts) {
   if (settings.has(kConstants.option) && !settings[kGenAi])
@@ -18,6 +24,7 @@ Compiled compile(const Program& source, const Settings& settings, std::vector<At
   if (has_errors(compiled.findings)) return compiled;
   Program& program = model->lowered.program;
   program.graph.for_each_node([&](const Node&) { ++compiled.node_count; });
+  compiled.oldest_runtime = {"ONNX Runtime", oldest_release(program.graph, model->opset)};
   if (model->quantizer) {
     model->quantizer->require_patterns_used();
     program.metadata.emplace_back(kQuantizedMark, name_of(settings[kWeightType]));
@@ -25,19 +32,9 @@ Compiled compile(const Program& source, const Settings& settings, std::vector<At
   std::optional<GenAiDecoder> decoder;
   if (settings[kGenAi]) decoder.emplace(program, model->shares_cache, settings[kConstants]);
   compiled.write = [model, decoder, weights = settings[kWeights]](const std::string& path) {
-    std::optional<OutputFile> config;
-    const std::string text = decoder ? decoder->config(path) : "";
-    if (decoder) {
-      config.emplace(GenAiDecoder::config_path(path), text.size()).write(0, as_bytes(text));
-      config->prepare_commit();
-    }
-    std::vector<WrittenFile> files =
-        write_model(model->lowered.program, model->opset, path, weights);
-    if (config) {
-      config->commit();
-      files.push_back({config->path(), text.size()});
-    }
-    return files;
+    std::optional<SideFile> config;
+    if (decoder) config = {GenAiDecoder::config_path(path), decoder->config(path)};
+    return write_model(model->lowered.program, model->opset, path, weights, config);
   };
   return compiled;
 }
@@ -55,9 +52,9 @@ Backend backend() {
           .rules = builtin_rules,
           .compile = compile,
           .graph_name = "onnx",
-          .lower = [](const Program& source, const Settings& settings) {
-            return lower(source, settings).lowered;
-          }};
+          .lower = [](const Program& source,
+                      const Settings& settings) { return lower(source, settings).lowered; },
+          .side_files = side_files};
 }
 
 }  // namespace pt2c::onnx

@@ -6,6 +6,7 @@
 #include "backends/onnx/integer_kernels.h"
 #include "backends/onnx/rules/quantized.h"
 #include "base/text.h"
+#include "ir/builder.h"
 #include "ops/quantized/affine.h"
 #include "schema/operator.h"
 
@@ -43,26 +44,63 @@ bool has_one_zero_point(const Quantized& weight) {
                      [&](Element each) { return each.integer == zeros->front().integer; });
 }
 
+/// The kernels take the scales for those of the output channels, whatever their axis.
+bool has_scales_along(int64_t channel_axis, Tensor weight) {
+  const Graph& graph = Builder::current().graph();
+  const std::optional<int64_t> axis = quantized_form(weight).value().axis;
+  if (!axis) return true;
+  const Node* node = graph.producer_of(weight.id());
+  for (; node->op->base_name() == "onnx::Transpose";
+       node = graph.producer_of(node->args[0].value()))
+    channel_axis = node->args[1].items()[channel_axis].dim().constant_term();
+  return node->op->base_name() == "onnx::DequantizeLinear" && channel_axis == *axis;
+}
+
+/// The optimiser rounds a bias of floats to int32, at the scale of the products.
+bool fits_accumulator(Tensor bias, Tensor x, const Quantized& weight) {
+  const std::optional<Quantized> input = quantized_form(x);
+  const std::optional<double> x_scale = input ? known_value(input->scale) : std::nullopt;
+  if (!x_scale || quantized_form(bias)) return true;
+  const auto values = known_elements(bias);
+  const auto scales = known_elements(weight.scale);
+  if (!values || !scales || values->empty() || scales->empty()) return false;
+  for (size_t i = 0; i < std::max(values->size(), scales->size()); ++i) {
+    const double step = *x_scale * (*scales)[i % scales->size()].real;
+    if (!(std::fabs((*values)[i % values->size()].real) < 0x1p30 * step)) return false;
+  }
+  return true;
+}
+
 /// Calls the current operator again if one of these arguments has to be spelled out.
-MaybeTensor layer(size_t x_at, size_t weight_at, size_t bias_at) {
+MaybeTensor layer(size_t x_at, size_t weight_at, size_t bias_at, int64_t channel_axis) {
   Args args = current_arguments();
   const Tensor x(args[x_at].value());
   const Tensor weight(args[weight_at].value());
+  const MaybeTensor bias = args[bias_at].is_none() ? MaybeTensor() : tensor_of(args[bias_at]);
   const auto weight_codes = quantized_form(weight);
   const bool is_convolution = current_operator().name == "aten::convolution";
   // Between a DequantizeLinear and a QuantizeLinear, a float weight would be rounded to int8.
-  if (!weight_codes || (is_convolution && !has_one_zero_point(*weight_codes))) {
+  if (!weight_codes || (is_convolution && !has_one_zero_point(*weight_codes)) ||
+      (bias && !fits_accumulator(*bias, x, *weight_codes))) {
     args[x_at] = spelled_out(x);
-  } else if (!args[bias_at].is_none()) {
-    args[bias_at] = safe_bias(Tensor(args[bias_at].value()), x, weight);
+  } else if (!has_scales_along(channel_axis, weight)) {
+    args[weight_at] = spelled_out(weight);
+  } else if (bias) {
+    args[bias_at] = safe_bias(*bias, x, weight);
   }
   if (args == current_arguments()) return {};
   return call(current_operator().name, std::move(args));
 }
 
+MaybeTensor convolution() { return layer(0, 1, 2, current_arguments()[6].boolean() ? 1 : 0); }
+
 // A product and the sum after it are merged into a Gemm first, and then fused as that.
 
 MaybeTensor product(Tensor x, Tensor weight) {
+  if (quantized_form(weight) && !has_scales_along(weight.rank() - 1, weight))
+    return matmul(x, spelled_out(weight));
+  if (const std::optional<Quantized> rows = quantized_form(x); rows && rows->axis)
+    return matmul(spelled_out(x), weight);
   if (!quantized_form(x) || quantized_form(weight)) return {};
   return matmul(spelled_out(x), weight);
 }
@@ -71,8 +109,11 @@ MaybeTensor sum_with_bias(Tensor a, Tensor b) {
   for (const auto& [y, bias] : {std::pair(a, b), std::pair(b, a)}) {
     const Args* factors = made_by("aten::matmul", y);
     if (factors == nullptr) continue;
-    const Tensor safe =
-        safe_bias(bias, Tensor((*factors)[0].value()), Tensor((*factors)[1].value()));
+    const auto [x, weight] = std::pair(tensor_of((*factors)[0]), tensor_of((*factors)[1]));
+    if (const auto codes = quantized_form(weight);
+        codes && is_constant(bias) && !fits_accumulator(bias, x, *codes))
+      return matmul(spelled_out(x), spelled_out(weight)) + bias;
+    const Tensor safe = safe_bias(bias, x, weight);
     if (!safe.is(bias)) return y + safe;
   }
   return {};
@@ -93,9 +134,9 @@ MaybeTensor requantize() {
 }
 
 void add_rules(RuleSet& rules) {
-  rules.add("aten::convolution", [] { return layer(0, 1, 2); }).arity.reset();
-  rules.add("aten::linear", [] { return layer(0, 1, 2); }).arity.reset();
-  rules.add("aten::addmm", [] { return layer(1, 2, 0); }).arity.reset();
+  rules.add("aten::convolution", convolution).arity.reset();
+  rules.add("aten::linear", [] { return layer(0, 1, 2, 0); }).arity.reset();
+  rules.add("aten::addmm", [] { return layer(1, 2, 0, 1); }).arity.reset();
   for (const std::string_view op : {kQuantize, kQuantizeBy, kQuantizeChannels})
     rules.add(op, requantize).arity.reset();
   rules.add("aten::matmul", product);

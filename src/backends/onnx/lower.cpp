@@ -80,10 +80,13 @@ void lower_through_middle_end(LoweredModel& model, const Program& source, const 
                               const Target& target, std::vector<Attempt>* attempts) {
   MiddleEnd plan{.fusions = &transformer_fusions(), .override = user_rules(settings)};
   if (model.quantizer)
-    plan.passes.emplace_back(std::bind_front(&WeightQuantizer::quantize, model.quantizer));
+    plan.passes.emplace_back(
+        std::bind_front(&WeightQuantizer::quantize, model.quantizer, std::cref(source)));
   const Lowered canonical = canonicalise(source, target, plan, attempts);
   std::optional<Lowered> shared =
-      settings.has(kRuntime.option) ? with_shared_cache(source, canonical, target) : std::nullopt;
+      settings.has(kRuntime.option)
+          ? with_shared_cache(source, canonical, target, settings[kGenAi], attempts)
+          : std::nullopt;
   model.shares_cache = shared.has_value();
   model.lowered = shared ? std::move(*shared) : finish(canonical, target, {}, attempts);
 }

@@ -45,7 +45,11 @@ class Emission {
 
   Tensors run(Types types, MaybeDType output_dtype) {
     // ONNX Runtime widens float16 itself, and then drops a cast to float16 that came before.
-    if (is_one_of(type_, kJumping) && Tensor(args_[0].value()).dtype() == DType::Float16)
+    // It rounds a result only where it is told to.
+    const bool shows_rounding =
+        is_one_of(type_, kJumping) || (current_demand().reaches_jump && type_ != "Cast");
+    if (shows_rounding && !args_.empty() && args_[0].value() &&
+        Tensor(args_[0].value()).dtype() == DType::Float16 && type_ != "Shape")
       cast_inputs(0, DType::Float16, DType::Float32);
     const Match fit = fit_dtypes();
     Types wanted = types;
@@ -190,6 +194,11 @@ Tensors Op::outputs(const std::vector<Shape>& shapes) {
 }
 
 bool has_operator(std::string_view type) { return find_operator(type, target_opset()) != nullptr; }
+
+Tensor from_start_only(Tensor index) {
+  if (!has_checks() || facts_of(index).low >= 0) return index;
+  return where(index < 0, INT32_MAX, index);
+}
 
 Tensor vector_of(const Shape& sizes) {
   Tensors parts;

@@ -5,6 +5,7 @@
 #include "backends/onnx/user_node.h"
 #include "ir/builder.h"
 #include "ir/compress.h"
+#include "passes/middle_end.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -55,6 +56,8 @@ MaybeTensor rows(const Arg& packed, Tensor index) {
   return picked_rows(weight, index);
 }
 
+/// GenAI continues only one sequence with several tokens, and so needs no `kTakesLongBatches`.
+template <bool kTakesLongBatches>
 MaybeTensor attention() {
   const std::optional<AttentionCall> in = AttentionCall::current();
   if (!in || !in->cache) return std::nullopt;
@@ -78,7 +81,7 @@ MaybeTensor attention() {
               {},
               {},
               bias};
-  if (!batch.is(1) && !tokens.is(1)) {
+  if (kTakesLongBatches && !batch.is(1) && !tokens.is(1)) {
     // Only with these lengths does it take several tokens after a past in each of several rows.
     constexpr size_t kQueryLengths = 16;
     inputs.resize(kQueryLengths);
@@ -92,6 +95,11 @@ MaybeTensor attention() {
   return in->finish(emit(node, types));
 }
 
+template <bool kTakesLongBatches>
+void add_attention(RuleSet& rules) {
+  rules.add(kAttention, attention<kTakesLongBatches>).only({DType::Float32}).arity.reset();
+}
+
 }  // namespace
 
 const RuleSet& own_product_rules() {
@@ -102,11 +110,10 @@ const RuleSet& own_product_rules() {
   return kRules;
 }
 
-const RuleSet& own_attention_rules() {
-  static const RuleSet kRules({[](RuleSet& rules) {
-    rules.add("aten::scaled_dot_product_attention", attention).only({DType::Float32}).arity.reset();
-  }});
-  return kRules;
+const RuleSet& own_attention_rules(bool is_for_genai) {
+  static const RuleSet kForGenAi({add_attention<false>});
+  static const RuleSet kForAnyCaller({add_attention<true>});
+  return is_for_genai ? kForGenAi : kForAnyCaller;
 }
 
 }  // namespace pt2c::onnx

@@ -9,7 +9,7 @@ namespace pt2c::onnx {
 /// MatMulNBits.
 const RuleSet& own_product_rules();
 /// GroupQueryAttention, which alone can update a cache in place.
-const RuleSet& own_attention_rules();
+const RuleSet& own_attention_rules(bool is_for_genai);
 
 inline constexpr std::string_view kGroupQueryAttention = "com.microsoft::GroupQueryAttention";
 

@@ -79,11 +79,16 @@ bool only_attention_reads(const Graph& graph, const std::map<size_t, Dim>& cache
 }  // namespace
 
 std::optional<Lowered> with_shared_cache(const Program& source, const Lowered& canonical,
-                                         Target target) {
+                                         Target target, bool is_for_genai,
+                                         std::vector<Attempt>* attempts) {
   if (has_errors(canonical.findings)) return std::nullopt;
   const std::map<size_t, Dim> caches = lengths_in_use(source, canonical.program.graph);
   if (caches.empty()) return std::nullopt;
-  target.rules.insert(target.rules.begin(), &own_attention_rules());
+  target.rules.insert(target.rules.begin(), &own_attention_rules(is_for_genai));
+  if (!is_for_genai) {
+    Lowered lowered = finish(canonical, target, {}, attempts);
+    return has_errors(lowered.findings) ? std::nullopt : std::optional(std::move(lowered));
+  }
 
   // A cache counts as no longer than the mask says. One that is too short still fails its checks.
   std::unordered_map<uint32_t, Dim> in_use;
@@ -105,7 +110,7 @@ std::optional<Lowered> with_shared_cache(const Program& source, const Lowered& c
         minimum(measure(tensor_of(args[0]), kTokenAxis), cast(cache->second, DType::Int64))};
   };
   Lowered lowered =
-      finish(canonical, target, {.before = shorten_symbols, .node = shorten_measures});
+      finish(canonical, target, {.before = shorten_symbols, .node = shorten_measures}, attempts);
   if (has_errors(lowered.findings) || !only_attention_reads(lowered.program.graph, caches))
     return std::nullopt;
   return lowered;

@@ -8,7 +8,9 @@
 namespace pt2c::onnx {
 
 /// `canonical` lowered so, if it has such a mask and only GroupQueryAttention needs its cache.
+/// Unless it `is_for_genai`, the node is told that the cache fills its buffer.
 std::optional<Lowered> with_shared_cache(const Program& source, const Lowered& canonical,
-                                         Target target);
+                                         Target target, bool is_for_genai,
+                                         std::vector<Attempt>* attempts);
 
 }  // namespace pt2c::onnx

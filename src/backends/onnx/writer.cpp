@@ -8,6 +8,7 @@
 #include "backends/onnx/graph_encoder.h"
 #include "backends/onnx/proto.h"
 #include "base/checked.h"
+#include "base/file_pair.h"
 #include "ir/file_plan.h"
 #include "ir/fingerprint.h"
 #include "pt2c/version.h"
@@ -140,12 +141,19 @@ class Layout {
 
 /// The data file comes first and the model last, so a model is never paired with other weights.
 std::vector<WrittenFile> write_files(const FilePlan& model, const std::string& path,
-                                     const FilePlan& data, const std::string& data_file) {
+                                     const FilePlan& data, const std::string& data_file,
+                                     const std::optional<SideFile>& side_file) {
   std::vector<WrittenFile> files{{path, model.size()}};
   std::optional<OutputFile> data_output;
   if (data.size() > 0) {
     data.fill(data_output.emplace(data_file, data.size()));
     files.push_back({data_file, data.size()});
+  }
+  std::optional<OutputFile> side_output;
+  if (side_file) {
+    side_output.emplace(side_file->path, side_file->text.size())
+        .write(0, as_bytes(side_file->text));
+    files.push_back({side_file->path, side_file->text.size()});
   }
   OutputFile model_output(path, model.size());
   model.fill(model_output);
@@ -161,7 +169,7 @@ std::vector<WrittenFile> write_files(const FilePlan& model, const std::string& p
                   [&](const std::string& each) { return file_name(each) == file_name(data_file); });
   }
   try {
-    model_output.commit();
+    side_output ? commit_pair(model_output, *side_output) : model_output.commit();
   } catch (...) {
     if (has_new_data) remove(platform::path_of(data_file), ignored);
     throw;
@@ -173,7 +181,8 @@ std::vector<WrittenFile> write_files(const FilePlan& model, const std::string& p
 }  // namespace
 
 std::vector<WrittenFile> write_model(const Program& program, int opset, const std::string& path,
-                                     WeightStorage weights) {
+                                     WeightStorage weights,
+                                     const std::optional<SideFile>& side_file) {
   const EncodedGraph graph = encode_graph(program);
   const std::string header = model_header(program, opset, graph);
   WeightStorage mode = weights == WeightStorage::Auto ? WeightStorage::Embed : weights;
@@ -185,7 +194,7 @@ std::vector<WrittenFile> write_model(const Program& program, int opset, const st
                                               : std::string(file_name(data_file)));
     const FilePlan model = layout.model(header, graph);
     if (model.size() <= kLargestMessageBytes)
-      return write_files(model, path, layout.data(), data_file);
+      return write_files(model, path, layout.data(), data_file, side_file);
     if (weights == WeightStorage::Auto && mode == WeightStorage::Embed) continue;
     throw Error(fmt::format("{} would hold {} bytes, and an ONNX file holds at most 2 GB", path,
                             model.size()),

@@ -128,9 +128,6 @@ class FolderLock {
 /// Raises the limit, if there is one, for so many files more.
 void allow_open_files(uint64_t count);
 
-/// `avx512`, `avx2` or nothing: the widest of the vector instructions that PyTorch chooses by.
-std::string_view vector_instructions();
-
 /// Empty if it is not set.
 std::string environment(const char* name);
 

@@ -2,6 +2,7 @@
 
 #include "ops/nn/loss.h"
 
+#include "ops/core/check.h"
 #include "ops/ops.h"
 #include "ops/pointwise/functions.h"
 
@@ -37,6 +38,8 @@ Tensor soft_margin_loss(Tensor x, Tensor target, int64_t reduction) {
 
 Tensor binary_cross_entropy(Tensor x, Tensor target, MaybeTensor weight, int64_t reduction) {
   constexpr double kLowestLog = -100;
+  const Tensor is_valid = (x >= 0) & (x <= 1) & (target >= 0) & (target <= 1);
+  check(all(flatten(is_valid), {0}), "binary_cross_entropy takes probabilities, from 0 to 1");
   const Tensor losses =
       (target - 1) * maximum(log1p(-x), kLowestLog) - target * maximum(log(x), kLowestLog);
   return reduce_loss(weight ? losses * cast(*weight, x.dtype()) : losses, reduction);

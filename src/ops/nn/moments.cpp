@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ops/ops.h"
+#include "ops/reduce/long_sums.h"
 
 namespace pt2c {
 
@@ -10,7 +11,7 @@ Tensor Moments::inverse_deviation(double eps) const { return reciprocal(sqrt(var
 
 Moments moments_of(Tensor x, const Ints& axes) {
   x = cast(x, compute_type(x.dtype()));
-  const Tensor centre = mean(x, axes, true);
+  const Tensor centre = centre_of(x, axes);
   return {centre, mean(pow(x - centre, 2), axes, true)};
 }
 

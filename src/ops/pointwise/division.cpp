@@ -74,7 +74,10 @@ Tensor gcd(Tensor a, Tensor b) {
 
 Tensor lcm(Tensor a, Tensor b) {
   const Tensor divisor = call("aten::gcd", {a, b});
-  return abs(truncated_div(a, where(divisor == 0, 1, divisor)) * b);
+  // As in C, narrower integers are multiplied as int32.
+  const Tensor part = cast(truncated_div(a, where(divisor == 0, 1, divisor)),
+                           promote_types(a.dtype(), DType::Int32));
+  return cast(abs(part * cast(b, part.dtype())), a.dtype());
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Powers, exponentials and logarithms.
 
+#include "ir/facts.h"
 #include "ops/core/control.h"
 #include "ops/pointwise/functions.h"
 
@@ -60,8 +61,10 @@ Tensor float_power(Tensor base, Tensor exponent) {
 /// Exact at powers of `base`, since models take the floor or the ceiling of such logarithms.
 Tensor logarithm(Tensor x, double base) {
   const Tensor y = log(cast(x, DType::Float64)) / std::log(base);
-  if (x.dtype() != DType::Float64) return cast(y, x.dtype());
-  return where(pow(base, round(y)) == x, round(y), y);
+  // A target may compute that float64 in float32.
+  if (x.dtype() != DType::Float64 && !needs_exact_result(x)) return cast(y, x.dtype());
+  const Tensor nearest = round(cast(y, x.dtype()));
+  return where(pow(base, nearest) == x, nearest, cast(y, x.dtype()));
 }
 
 /// `log(u) / (u - 1)` varies so slowly that the rounding of `u` does not show in it.

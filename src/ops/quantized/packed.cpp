@@ -1,6 +1,6 @@
 // PyTorch's own products with packed weights.
 
-#include "base/platform/platform.h"
+#include "ir/builder.h"
 #include "ir/compress.h"
 #include "ops/nn/linear.h"
 #include "ops/ops.h"
@@ -10,10 +10,12 @@ namespace pt2c {
 namespace {
 
 /// PyTorch packs for the vector instructions of the machine at hand, and the archive does not say
-/// which those were. So this reads the codes as PyTorch would on this machine.
+/// which those were.
 Constant unblocked(const Constant& blocked) {
-  const std::string chosen = platform::environment("ATEN_CPU_CAPABILITY");
-  const std::string_view vectors = chosen.empty() ? platform::vector_instructions() : chosen;
+  const std::string_view vectors = Builder::current().int4_packing();
+  require(!vectors.empty(),
+          "PyTorch has packed its weight for the processor that it ran on; name that one with "
+          "--int4-packing, as torch.backends.cpu.get_cpu_capability() gives it there");
   if (vectors == "avx512") return nibbles_from_blocks(blocked, 64, 32);
   return nibbles_from_blocks(blocked, 32, vectors == "avx2" ? 16 : 1);
 }

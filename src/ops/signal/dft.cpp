@@ -1,5 +1,6 @@
 #include "ops/signal/dft.h"
 
+#include <bit>
 #include <numbers>
 
 #include "ops/complex/pairs.h"
@@ -10,6 +11,10 @@ namespace {
 
 /// Beyond this many angles, the matrix takes gigabytes.
 constexpr int64_t kLargestMatrix = int64_t{1} << 26;
+/// A static transform that is longer is made of shorter ones.
+constexpr int64_t kLongestByMatrix = 2048;
+
+Tensor dft(Tensor signal, int64_t axis, Dim length, Dim bins, bool inverse);
 
 /// Takes the parts of each sample to the pairs of each bin: [samples * parts, bins * 2].
 Tensor dft_matrix(Dim samples, Dim parts, Dim length, Dim bins, bool inverse, DType dtype) {
@@ -33,6 +38,55 @@ Tensor dft_by_matrix(Tensor signal, int64_t axis, Dim length, Dim bins, bool inv
   Shape shape = resized(rows, -2, bins);
   shape.back() = 2;
   return move_axis(reshape(matmul(flatten(rows, -2), matrix), shape), -2, axis);
+}
+
+/// `exp(-2 pi i * steps / length)`, or its conjugate.
+Tensor roots_of_unity(Tensor steps, int64_t length, bool inverse, DType dtype) {
+  const double turn = (inverse ? 2 : -2) * std::numbers::pi / static_cast<double>(length);
+  const Tensor angle = cast(fmod(steps, length), dtype) * turn;
+  return from_pairs(stack({cos(angle), sin(angle)}, -1));
+}
+
+/// Of the last axis of a complex tensor, which has that length. The inverse divides by it.
+Tensor transformed(Tensor x, bool inverse) {
+  return from_pairs(dft(x, x.rank() - 1, x.size(-1), x.size(-1), inverse));
+}
+
+/// Cooley and Tukey's: the transforms of the columns of a table, turned, and then of its rows.
+Tensor by_rows_and_columns(Tensor x, int64_t rows, int64_t columns, bool inverse) {
+  const Tensor table = transpose(reshape(x, {x.size(0), rows, columns}), 1, 2);
+  const Tensor turns = roots_of_unity(unsqueeze(iota(columns), 1) * iota(rows), rows * columns,
+                                      inverse, real_dtype(x.dtype()));
+  const Tensor turned = transpose(transformed(table, inverse) * turns, 1, 2);
+  return reshape(transpose(transformed(turned, inverse), 1, 2), x.shape());
+}
+
+/// Bluestein's: any length as a convolution with a chirp, whose length is a power of two.
+Tensor by_chirp(Tensor x, int64_t length, bool inverse) {
+  const auto padded = static_cast<int64_t>(std::bit_ceil(2 * static_cast<uint64_t>(length)));
+  const auto chirp = [&](Tensor places, bool conjugate) {
+    return roots_of_unity(places * places, 2 * length, conjugate, real_dtype(x.dtype()));
+  };
+  const Tensor weights = chirp(iota(length), inverse);
+  const Tensor filter = chirp(minimum(iota(padded), iota(padded, padded, -1)), !inverse);
+  const Tensor signal = zero_extended(x * weights, 1, 0, padded - length);
+  const Tensor y = transformed(transformed(signal, false) * transformed(filter, false), true);
+  return narrow(y, 1, 0, length) * weights / (inverse ? length : 1);
+}
+
+Tensor dft_by_parts(Tensor signal, int64_t axis, Dim length, Dim bins, bool inverse) {
+  const int64_t count = length.static_value().value_or(0);
+  if (count <= kLongestByMatrix || count > INT32_MAX / 4)
+    return dft_by_matrix(signal, axis, length, bins, inverse);
+  if (signal.size(-1).is(1)) signal = zero_extended(signal, -1, 0, 1);
+  signal = move_axis(zero_extended(signal, axis, 0, length - signal.size(axis)), axis, -2);
+  const Shape leading = sizes_between(signal, 0, signal.rank() - 2);
+  const Tensor x = from_pairs(reshape(signal, {product(leading), length, 2}));
+  auto rows = static_cast<int64_t>(std::sqrt(count));
+  while (count % rows != 0) --rows;
+  const Tensor y =
+      rows > 1 ? by_rows_and_columns(x, rows, count / rows, inverse) : by_chirp(x, count, inverse);
+  return move_axis(narrow(reshape(to_pairs(y), signal.shape()), -2, 0, bins), -2, axis);
 }
 
 Tensor rescaled(Tensor x, Dim length, Transform transform) {
@@ -95,6 +149,6 @@ Tensor zero_extended(Tensor x, int64_t axis, Dim before, Dim after) {
   return before.is(0) && after.is(0) ? x : cat({zeros(before), x, zeros(after)}, axis);
 }
 
-void add_dft_rules(RuleSet& rules) { rules.add(kDft, dft_by_matrix); }
+void add_dft_rules(RuleSet& rules) { rules.add(kDft, dft_by_parts); }
 
 }  // namespace pt2c

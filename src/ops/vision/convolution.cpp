@@ -47,6 +47,15 @@ Tensor convolution(Tensor x, Tensor weight, MaybeTensor bias, Sizes stride, Size
       transposed ? with_last_sizes(x, spread_sizes(x, windows, extra)) : slid_shape(x, windows);
   shape[1] = transposed ? weight.size(1) * groups : weight.size(0);
   if (bias) bias = cast(*bias, x.dtype());
+  for (size_t i = 0; transposed && i < windows.size(); ++i) {
+    // Where the padding leaves nothing, kernels fail or crash.
+    const auto axis = static_cast<int64_t>(i + 2);
+    if (windows[i].padding.is(0) || !possibly(shape[axis] == 0 && x.size(axis) > 0)) continue;
+    Shape less = each(windows, &Window::padding);
+    less[i] = 0;
+    return narrow(convolution(x, weight, bias, stride, less, dilation, true, extra, groups), axis,
+                  windows[i].padding, shape[axis]);
+  }
   return primitive(
       "aten::convolution",
       {x, weight, bias, each(windows, &Window::stride), each(windows, &Window::padding),

@@ -125,8 +125,7 @@ MaybeTensor resample(Tensor x, const Resizing& resizing) {
     }
     return x;
   }
-  require(is_floating(x.dtype()),
-          "PyTorch interpolates integers in a fixed point that depends on the processor");
+  if (!is_floating(x.dtype())) return resample_bytes(x, resizing);
   Tensor y = cast(x, compute_type(x.dtype()));
   for (int64_t axis = x.rank() - 1; axis >= 2; --axis) y = filter_axis(y, axis, resizing);
   return cast(y, x.dtype());

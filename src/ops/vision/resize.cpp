@@ -110,8 +110,10 @@ Shape Resizing::sizes() const {
   return shape;
 }
 
-void add_for_every_resizing(RuleSet& rules, MaybeTensor (*resize)(Tensor, const Resizing&)) {
+void add_for_every_resizing(RuleSet& rules, MaybeTensor (*resize)(Tensor, const Resizing&),
+                            bool with_antialiasing) {
   for (const Form& form : kForms) {
+    if (form.antialias && !with_antialiasing) continue;
     if (Resizing{form.filter}.is_nearest()) {
       rules.add(form.op, [&form, resize](Tensor x, const Shape& sizes, MaybeScale first,
                                          MaybeScale second, MaybeScale third) {

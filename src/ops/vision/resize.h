@@ -26,11 +26,15 @@ struct Resizing {
   Shape sizes() const;
 };
 
-/// Registers `resize` for every upsampling operator.
-void add_for_every_resizing(RuleSet& rules, MaybeTensor (*resize)(Tensor, const Resizing&));
+/// Registers `resize` for every upsampling operator, or for those without antialiasing.
+void add_for_every_resizing(RuleSet& rules, MaybeTensor (*resize)(Tensor, const Resizing&),
+                            bool with_antialiasing = true);
 
 /// Resizes with gathers, one axis at a time.
 MaybeTensor resample(Tensor x, const Resizing& resizing);
+/// For the filters that blend. Refuses a dynamic size.
+Tensor resample_bytes(Tensor x, const Resizing& resizing);
+
 /// The element that each result of a nearest-neighbour resizing of `dtype` copies along `axis`.
 Tensor nearest_positions(const Resizing& resizing, const ResizedAxis& axis, DType dtype);
 /// Keys' cubic kernel with the parameter `a`, for a `distance` from 0 to 2.

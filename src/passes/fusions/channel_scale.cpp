@@ -83,7 +83,10 @@ void add_channel_scale_fusions(Fusions& fusions) {
       Pattern::call("aten::convolution aten::linear", {Pattern::any(), Pattern::constant()});
   fusions.add(layer * operand, [=](const Found& found) -> MaybeTensor {
     const std::optional<PerChannel> scales = along_channels(found, layer, found[operand]);
-    if (!scales) return std::nullopt;
+    const auto is_small = [](double scale) { return std::fabs(scale) < 0.125; };
+    const bool may_underflow =
+        Dispatcher::current().target().narrows_weights && !is_convolution(found.call(layer));
+    if (!scales || (may_underflow && std::ranges::any_of(*scales, is_small))) return std::nullopt;
     return with_channels_scaled(found, layer, *scales, PerChannel(scales->size(), 0));
   });
   fusions.add(layer + operand, [=](const Found& found) -> MaybeTensor {

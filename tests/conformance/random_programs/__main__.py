@@ -15,6 +15,7 @@ from collections.abc import Iterator
 import catalog
 from cache import Entry
 from judge import show, show_causes, show_tally
+from releases import Release
 from verdicts import judge
 
 from random_programs import GOALS, SUITE
@@ -34,6 +35,7 @@ def parse_options() -> argparse.Namespace:
     add("--fresh", action="store_true", help="export them again, after a change to the generator")
     add("--to", choices=GOALS, help="only this back end")
     add("--opset", type=int)
+    add("--on", type=Release.parse, metavar="PACKAGE==VERSION", help="in that release; needs --to")
     add("--export-only", action="store_true", help="fill the cache and convert nothing")
     add("--shrink", action="store_true", help="print each failure as a few lines of Python")
     return parser.parse_args()
@@ -64,7 +66,7 @@ def main() -> int:
     for to in [] if options.export_only else [options.to] if options.to else GOALS:
         results = {}
         for entry in entries:
-            results[entry] = verdict = judge(entry, to, opset=options.opset)
+            results[entry] = verdict = judge(entry, to, opset=options.opset, on=options.on)
             if verdict.kind not in ("WRONG", "broken"):
                 continue
             show(entry, verdict.kind, verdict, verbose=False)
@@ -76,7 +78,7 @@ def main() -> int:
             if options.shrink:
                 from random_programs.failures import smallest_failure
 
-                print(smallest_failure(int(entry.name), to, options.opset), flush=True)
+                print(smallest_failure(int(entry.name), to, options.opset, options.on), flush=True)
         show_causes(results)
         status |= show_tally(to, list(results.values())) < GOALS[to]
     return status

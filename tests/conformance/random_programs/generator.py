@@ -4,6 +4,7 @@ import ast
 import random
 import warnings
 from dataclasses import replace
+from itertools import takewhile
 
 import torch
 
@@ -15,8 +16,9 @@ from random_programs.trial import Trial
 
 _DYNAMIC_SHARE = 0.25
 _STATIC_SIZES = (1, 2, 2, 3, 3, 4, 4, 6)
-# At export, and at the second call. Export assumes that a dynamic size is at least 2.
-_DYNAMIC_SIZES = ((5, 7), (5, 3), (4, 6), (6, 4), (7, 2), (4, 9))
+# At export, and at the later calls. Export assumes that a dynamic size is at least 2.
+_DYNAMIC_SIZES = ((5, 7, 2), (5, 3, 8), (4, 6, 1), (6, 4, 7), (7, 2, 1), (4, 9, 3))
+_RANKS = {1: 5, 2: 10, 3: 10, 4: 6, 5: 1, 6: 1, 7: 1, 8: 1}
 _ATTEMPTS = 6
 _OPERATIONS = (ast.Call, ast.BinOp, ast.Compare, ast.Subscript, ast.AugAssign)
 
@@ -35,12 +37,12 @@ class _Generator:
         self._unseen: list[str] = []
         self._writes_buffer = False
 
-        sizes = 2 if rng.random() < _DYNAMIC_SHARE else 1
+        sizes = 3 if rng.random() < _DYNAMIC_SHARE else 1
         dtype = weighted(rng, FLOATS)
         self._trial = Trial(sizes, in_double=dtype == torch.float64)
-        shape = [
-            (rng.choice(_STATIC_SIZES),) * sizes for _ in range(rng.choice([1, 2, 2, 3, 3, 4]))
-        ]
+        rank = weighted(rng, _RANKS)
+        choices = _STATIC_SIZES if rank <= 4 else (1, 2, 2)
+        shape = [(rng.choice(choices),) * sizes for _ in range(rank)]
         for _ in range(rng.choice([1, 1, 2]) if sizes > 1 else 0):
             shape[rng.randrange(len(shape))] = rng.choice(_DYNAMIC_SIZES)
         self._keep(new_source(rng, self._trial, 0, shape, dtype, "input"))
@@ -53,8 +55,11 @@ class _Generator:
         while self._nodes < nodes:
             self._grow()
         program = Program(tuple(self._sources), tuple(self._lines), self._outputs())
-        twice = self._writes_buffer and self._trial.run_call(program)
-        return replace(program, is_called_twice=twice)
+        program = replace(program, spreads=self._trial.spreads(program.outputs))
+        later = (*range(1, len(program.calls)), 0)
+        if self._writes_buffer:
+            later = tuple(takewhile(lambda size: self._trial.run_next_call(program, size), later))
+        return replace(program, later_calls=later)
 
     def _keep(self, source: Source) -> None:
         self._sources.append(source)
@@ -68,7 +73,7 @@ class _Generator:
             return
         family = weighted(self._rng, FAMILIES)
         template = family.draw(self._rng)
-        is_write = family.name == "writes"
+        is_write = family.name in ("writes", "state")
         for _ in range(_ATTEMPTS):
             x = self._pick_operand(is_write)
             operands = Operands(self._rng, self._trial, x, len(self._sources))

@@ -2,10 +2,12 @@
 
 import random
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 
 from random_programs.program import Source
+from random_programs.quantisers import INPUT_SCALE
 from random_programs.trial import Trial
 
 # A size at each of the program's sizes.
@@ -20,6 +22,7 @@ DTYPES = FLOATS | {
     torch.uint8: 1,
     torch.bool: 2,
 }
+_WEIGHT_SCALE = 0.008
 _PREFIXES = {"input": "x", "buffer": "self.b", "parameter": "self.p", "constant": "self.c"}
 
 
@@ -78,10 +81,20 @@ class Operands:
             raise Unfit
         return self._shape[axis]
 
-    def _new(self, shape: list[Size], dtype: torch.dtype, role: str | None = None) -> str:
+    def _new(
+        self,
+        shape: list[Size],
+        dtype: torch.dtype,
+        role: str | None = None,
+        draw: Callable[[torch.Tensor], torch.Tensor] | None = None,
+    ) -> str:
+        """`draw` makes other values of those that are drawn."""
         role = role or weighted(self._rng, {"input": 4, "buffer": 3, "parameter": 2, "constant": 1})
         number = self._number + len(self.sources)
-        self.sources.append(new_source(self._rng, self._trial, number, shape, dtype, role))
+        source = new_source(self._rng, self._trial, number, shape, dtype, role)
+        if draw:
+            source = replace(source, values=tuple(map(draw, source.values)))
+        self.sources.append(source)
         return self.sources[-1].name
 
     def _weight(self, *shape: Size) -> str:
@@ -100,6 +113,9 @@ class Operands:
     def _expands(self, shape: list[Size]) -> bool:
         pairs = zip(reversed(shape), reversed(self._shape), strict=False)
         return len(shape) <= len(self._shape) and all(a in (b, self._fixed(1)) for a, b in pairs)
+
+    def _window(self) -> list[Size]:
+        return [self._fixed(self.k()) for _ in self._shape[2:]]
 
     def _smaller_shape(self) -> list[Size]:
         kept = self._shape[self._rng.choice([0, self._rng.randint(0, len(self._shape))]) :]
@@ -163,8 +179,48 @@ class Operands:
         return self._weight(self._size(1))
 
     def kernel(self):
-        window = [self._fixed(self.k()) for _ in self._shape[2:]]
-        return self._weight(self._size(1), self._size(1), *window)
+        return self._weight(self._size(1), self._size(1), *self._window())
+
+    def state(self):
+        """A buffer with the shape and dtype of x."""
+        if any(len(set(size)) > 1 for size in self._shape):
+            raise Unfit
+        return self._new(self._shape, self._dtype, "buffer")
+
+    def whole(self):
+        """Has the shape of x, and holds whole numbers as floats."""
+        if self.flag():
+            return f"{self.u()}.float().round()"
+        return self._new(self._shape, torch.float32, draw=lambda values: (values * 3).round() + 0.0)
+
+    # Quantised weights
+
+    def _integers(self, shape: list[Size], dtype: torch.dtype, largest: int) -> str:
+        def draw(values):
+            return (values * largest / 2).clamp(-largest, largest).to(dtype)
+
+        return self._new(shape, torch.float32, self._rng.choice(["parameter", "buffer"]), draw)
+
+    def _int8(self, *shape: Size) -> str:
+        values = self._integers(list(shape), torch.int8, 127)
+        if self._rng.random() < 0.3:
+            return f"per_tensor({values}, {_WEIGHT_SCALE})"
+        axis = self._rng.choice([0, 0, 0, 1])
+        scales = self._new([shape[axis]], torch.float32, "buffer", lambda v: v.abs() / 256 + 2**-9)
+        return f"per_channel({values}, {scales}, {axis})"
+
+    def int8_square(self):
+        return self._int8(self._size(-1), self._size(-1))
+
+    def int8_kernel(self):
+        return self._int8(self._size(1), self._size(1), *self._window())
+
+    def int8_depthwise(self):
+        return self._int8(self._size(1), self._fixed(1), *self._window())
+
+    def int32_bias(self):
+        scale = self._rng.choice([INPUT_SCALE * _WEIGHT_SCALE, 0.001])
+        return f"per_tensor({self._integers([self._size(-1)], torch.int32, 3000)}, {scale})"
 
     # Axes, sizes and places
 

@@ -7,9 +7,11 @@ import torch
 from subject import Subject
 from torch.export import Dim
 
+from random_programs.quantisers import QUANTISERS
+
 LARGEST_SIZE = 12
 NODES = range(10, 51)
-GLOBALS = {"torch": torch, "F": torch.nn.functional, "inf": torch.inf}
+GLOBALS = {"torch": torch, "F": torch.nn.functional, "inf": torch.inf} | QUANTISERS
 
 _NAME = re.compile(r"(?:self\.)?\b[a-z]\d+\b")
 _DECLARATIONS = {
@@ -68,8 +70,10 @@ class Program:
     sources: tuple[Source, ...]
     lines: tuple[Line, ...]
     outputs: tuple[str, ...]
-    # Whether it is also judged on a second call, which starts from the buffers that the first left.
-    is_called_twice: bool = False
+    # The calls that follow the first on one loaded model, by their places in `calls`.
+    later_calls: tuple[int, ...] = ()
+    # For each call and each output, how far other roundings move each element.
+    spreads: tuple[list[torch.Tensor], ...] = ()
     # The numbers of nodes at which it counts.
     nodes: range | None = NODES
 
@@ -99,7 +103,7 @@ class Program:
 
     def __str__(self) -> str:
         """Python that makes the module and its arguments."""
-        names = ("args", "other_args")
+        names = ("args", "second_args", "third_args")
         calls = [
             f"{name} = ({', '.join(map(_spell, call))},)\n"
             for name, call in zip(names, self.calls, strict=False)
@@ -118,9 +122,10 @@ class Program:
             scope["Model"](),
             args,
             dynamic_shapes=shapes if others else None,
-            other_args=others[0] if others else None,
+            other_args=others,
             may_freeze_sizes=True,
             checks_state=True,
-            is_called_twice=self.is_called_twice,
+            later_calls=self.later_calls,
+            spreads=self.spreads,
             nodes=self.nodes,
         )

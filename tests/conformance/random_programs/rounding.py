@@ -2,6 +2,7 @@
 among ties. It also stops at whatever PyTorch leaves undefined, and can take back what it wrote."""
 
 from functools import cache
+from numbers import Number
 from typing import Any
 
 import torch
@@ -22,6 +23,11 @@ _EXACT = set(
 # The error of these is small beside each result. That of others is small beside the largest
 # operand or result, since terms may cancel.
 _ROUNDED_ONCE = {"_to_copy", "copy", "div", "mul", "reciprocal", "sqrt"}
+# These are exact where their operands and their result are whole numbers.
+_EXACT_FOR_WHOLE_NUMBERS = {"_to_copy", "add", "bmm", "cumsum", "div", "floor_divide", "mean", "mm"}
+_EXACT_FOR_WHOLE_NUMBERS |= {"mul", "pow", "remainder", "sqrt", "sub", "sum"}
+# Of a step. Integer kernels round a bias to the scale of the products.
+_QUANTISING_ERROR = 2**-8
 _PICKS_AMONG_TIES = {"kthvalue", "median", "mode", "topk"}
 # Well above the error of a good implementation.
 _ERROR = {torch.bfloat16: 2**-7, torch.float16: 2**-9, torch.float32: 2**-19, torch.float64: 2**-44}
@@ -64,6 +70,8 @@ def _check_cast(source: torch.Tensor, dtype: torch.dtype) -> None:
         limits = torch.iinfo(torch.int64 if dtype == torch.bool else dtype)
         if not ((source >= limits.min) & (source < limits.max)).all():
             raise Unsound("a cast of a number that the dtype cannot hold")
+        if dtype == torch.bool and ((source != 0) & (source.abs() < 1e-5)).any():
+            raise Unsound("a test for zero of what may be a rounding error")
 
 
 def _tensors_in(values: Any) -> list[torch.Tensor]:
@@ -75,6 +83,16 @@ def _tensors_in(values: Any) -> list[torch.Tensor]:
 def _magnitude(tensors: list[torch.Tensor]) -> float:
     sizes = (t.abs() for t in tensors if t.numel() and (t.is_floating_point() or t.is_complex()))
     return max((size.nan_to_num(0, 0).max().item() for size in sizes), default=0.0)
+
+
+def _is_exact_where_whole(name: str, args: tuple, kwargs: dict) -> bool:
+    if name not in _EXACT_FOR_WHOLE_NUMBERS or (name == "pow" and not isinstance(args[1], Number)):
+        return False
+    if name == "pow" and args[1] not in (0.5, 2):
+        return False
+    values = [*args[: 1 if name == "pow" else None], *kwargs.values()]
+    tensors = [torch.as_tensor(v) for v in values if isinstance(v, torch.Tensor | float)]
+    return not any(t.is_complex() or (t.is_floating_point() and t.frac().any()) for t in tensors)
 
 
 @cache
@@ -124,10 +142,16 @@ class OtherRounding(TorchDispatchMode):
         is_noisy = self._direction and not is_exact
         scale = _magnitude(operands) if is_noisy and name not in _ROUNDED_ONCE else None
 
+        keeps_whole = is_noisy and _is_exact_where_whole(name, args, kwargs)
+        if name == "quantize_per_tensor":
+            args = (args[0] + self._direction * _QUANTISING_ERROR * float(args[1]), *args[1:])
+        if name == "choose_qparams":  # Its zero point is rounded too.
+            step = _magnitude(operands) / 128
+            args = (args[0] + self._direction * _QUANTISING_ERROR * step, *args[1:])
         result = operator(*args, **kwargs)
         if is_noisy:
             for tensor in targets if written else _tensors_in(result):
-                self._disturb(tensor, scale)
+                self._disturb(tensor, scale, keeps_whole)
         picks = name in _PICKS_AMONG_TIES and isinstance(result, tuple)
         if picks and args[0].unique().numel() < args[0].numel():
             result[1].add_(self._direction)
@@ -142,7 +166,7 @@ class OtherRounding(TorchDispatchMode):
         self._undo.append((target.copy_, target.clone()))
         self.written.append(target)
 
-    def _disturb(self, tensor: torch.Tensor, scale: float | None) -> None:
+    def _disturb(self, tensor: torch.Tensor, scale: float | None, keeps_whole: bool) -> None:
         tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
         if not tensor.is_floating_point():
             return
@@ -154,5 +178,8 @@ class OtherRounding(TorchDispatchMode):
         if scale is not None:  # Halves are computed in float32.
             share = min(_ERROR[tensor.dtype], _ERROR[torch.float32])
             error += share * max(scale, _magnitude([tensor]))
+        if keeps_whole:  # Up to 256, even bfloat16 holds every whole number.
+            limit = 256 if tensor.itemsize == 2 else 2**24
+            error *= (tensor.frac() != 0) | (tensor.abs() >= limit)
         noise = _NOISE[start : start + tensor.numel()].view(tensor.shape)
         tensor.add_(error.mul_(noise), alpha=self._direction)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 
 from random_programs.program import Program, Source
-from random_programs.trial import Trial, is_sound
+from random_programs.trial import Trial, if_sound
 
 
 def _first_values(program: Program) -> dict[str, tuple[torch.Tensor, ...]]:
@@ -30,7 +30,9 @@ def _tidied(program: Program) -> Program:
     if not any(source.role == "input" for source in sources):
         sources.append(program.inputs[0])
     sizes = min(len(source.values) for source in sources)
-    return replace(program, sources=tuple(replace(s, values=s.values[:sizes]) for s in sources))
+    program = replace(program, sources=tuple(replace(s, values=s.values[:sizes]) for s in sources))
+    later = tuple(size if size < len(program.calls) else 0 for size in program.later_calls)
+    return replace(program, later_calls=later)
 
 
 def _without_lines(program: Program, start: int, count: int, values: dict) -> Program:
@@ -49,8 +51,8 @@ def _without_lines(program: Program, start: int, count: int, values: dict) -> Pr
 
 
 def _simpler_forms(program: Program) -> Iterator[Program]:
-    if program.is_called_twice:
-        yield replace(program, is_called_twice=False)
+    if program.later_calls:
+        yield replace(program, later_calls=program.later_calls[:-1])
     if len(program.calls) > 1:
         static = (replace(source, values=source.values[:1]) for source in program.sources)
         yield replace(program, sources=tuple(static))
@@ -65,8 +67,8 @@ def shrink(program: Program, fails: Callable[[Program], bool]) -> Program:
 
     def adopt(candidate: Program) -> bool:
         nonlocal program
-        candidate = _tidied(candidate)
-        if is_better := is_sound(candidate) and fails(candidate):
+        candidate = if_sound(_tidied(candidate))
+        if is_better := candidate is not None and fails(candidate):
             program = candidate
         return is_better
 

@@ -2,8 +2,11 @@
 implementation could fail the judge. So every mismatch that remains is a fault."""
 
 import zlib
+from dataclasses import replace
+from itertools import chain
 from types import SimpleNamespace
 
+import numpy as np
 import torch
 from comparison import difference
 from tensors import to_real_array
@@ -12,7 +15,7 @@ from random_programs.program import GLOBALS, Line, Program, Source
 from random_programs.rounding import OtherRounding, Unsound, memory_of
 
 _MOST_ELEMENTS = 600
-_MOST_AXES = 5
+_MOST_AXES = 8
 _LARGEST_FLOAT = 1e4
 # The direction of the rounding errors, and which errors. The first is eager PyTorch itself.
 _ROUNDINGS = ((0, 0), (1, 0), (-1, 0), (1, 7919), (-1, 7919))
@@ -79,8 +82,15 @@ class Trial:
         """Whether the line is sound. If not, it leaves no trace."""
         modes: list[OtherRounding] = []
         try:
-            self.changed = [self._run_at(worlds, line, modes) for worlds in self._worlds][-1]
-            if line.target and len({value.dim() for value in self.values(line.target)}) > 1:
+            *others, self.changed = [self._run_at(worlds, line, modes) for worlds in self._worlds]
+            if any(
+                name not in each and all(value.numel() for value in self.values(name))
+                for name in {*self.changed, *chain(*others)}
+                for each in (self.changed, *others)
+            ):
+                raise Unsound("a write whose reach depends on a size")
+            names = [*self.names, *filter(None, [line.target])]
+            if any(len({value.dim() for value in self.values(name)}) > 1 for name in names):
                 raise Unsound("a rank that depends on a size")
         except (Unsound, *_REJECTIONS):
             for mode in modes:
@@ -123,8 +133,29 @@ class Trial:
                 self.add(source)
         return all(self.run(line) for line in program.lines)
 
+    def run_next_call(self, program: Program, size: int) -> bool:
+        """As that, for a call at this size that follows those at the first size."""
+        del self._worlds[1:]
+        for world in self._worlds[0]:
+            world.size = size
+        return self.run_call(program)
 
-def is_sound(program: Program) -> bool:
+    def spreads(self, names: tuple[str, ...]) -> tuple[list[torch.Tensor], ...]:
+        """At each size and for each name, how far the other roundings have moved each element."""
+
+        def spread(name: str, eager: _World, *others: _World) -> torch.Tensor:
+            want = to_real_array(eager[name]).astype(float)
+            errors = [abs(to_real_array(world[name]).astype(float) - want) for world in others]
+            return torch.as_tensor(np.max(errors, axis=0))
+
+        return tuple([spread(name, *worlds) for name in names] for worlds in self._worlds)
+
+
+def if_sound(program: Program) -> Program | None:
+    """The program with its spreads measured anew, if all of its calls are sound."""
     floats = {s.values[0].dtype for s in program.inputs if s.values[0].is_floating_point()}
     trial = Trial(len(program.calls), in_double=floats == {torch.float64})
-    return all(trial.run_call(program) for _ in range(1 + program.is_called_twice))
+    if not trial.run_call(program):
+        return None
+    program = replace(program, spreads=trial.spreads(program.outputs))
+    return program if all(trial.run_next_call(program, i) for i in program.later_calls) else None

@@ -17,8 +17,6 @@ std::unordered_map<std::string_view, Kernel> read_table() {
   std::unordered_map<std::string_view, Kernel> table;
   // These compute no ATen operator to be held to, so the end-to-end tests run them.
   table["llama::custom_sdpa"] = {"llama::custom_sdpa.out", {DType::Float32}};
-  table["quantized_decomposed::embedding_4bit.dtype"] = {
-      "quantized_decomposed::embedding_4bit.dtype_out", {DType::UInt8}};
   table["quantized_decomposed::embedding_byte.dtype"] = {
       "quantized_decomposed::embedding_byte.dtype_out", {DType::Int8}};
   for (const std::string_view line : split(embedded_file("executorch_kernels.txt"), '\n')) {

@@ -25,6 +25,10 @@ Tensor by_kernel(const AttentionOperands& in, Scalar start, MaybeTensor bias) {
     return reshape(x, {batches, x.size(1) / in.key.size(1), x.size(2), x.size(3)});
   };
   const auto as_cache = [&](Tensor x) { return reshape(x, {batches, x.size(2), 1, x.size(3)}); };
+  for (const Dim size : {batches, in.query.size(2), in.key.size(2)}) {
+    // The kernel divides by these.
+    if (may_be_zero(size)) check(Tensor(size) > 0, "attention gets no empty tensor");
+  }
   const Tensor query = transpose(regrouped(in.query), 1, 2);
   const Tensor y = primitive(kLlmAttention,
                              {query, as_cache(in.key), as_cache(in.value), start, bias,

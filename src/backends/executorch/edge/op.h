@@ -3,6 +3,7 @@
 // What ExecuTorch's rules are written with.
 
 #include "ops/ops.h"
+#include "ops/reduce/long_sums.h"
 #include "passes/target.h"
 #include "schema/operator.h"
 
@@ -58,7 +59,7 @@ Rule& add_for_any_arguments(RuleSet& rules, std::string_view op, Function functi
 Rule& add_kernel(RuleSet& rules, std::string_view op, std::string_view edge_op = {});
 
 /// The kernels add one element after another, so in float32 the error grows with their number.
-inline bool is_long_sum(Dim count) { return possibly(count > 1 << 18); }
+inline bool is_long_sum(Dim count) { return possibly(count > kLongestRun); }
 
 /// Export assumes that the sizes of inputs are not 0, but not so those that depend on data.
 bool may_turn_out_empty(Dim size);

@@ -27,19 +27,27 @@ std::vector<Value> values_in(std::string_view text) {
 }  // namespace
 
 void SharedState::adopt(Method& method) {
-  for (const auto& [name, slot] : method.state) {
-    const auto& tensor = std::get<TensorValue>(method.values[slot]);
-    const auto [place, is_new] = places_.try_emplace(name, Place{bytes_, tensor});
-    const TensorValue& first = place->second.first;
-    if (first.dtype != tensor.dtype || first.sizes != tensor.sizes || first.data != tensor.data) {
+  const auto share = [&](Slot slot, uint64_t offset) {
+    const BufferId buffer = std::get<TensorValue>(method.values[slot]).buffer;
+    method.shared_offsets.emplace(buffer.index, offset);
+    return align_up(std::exchange(method.buffer_bytes[buffer.index], 0) + kBytesReadPastEnd,
+                    kTensorAlignment);
+  };
+  for (const State& state : method.state) {
+    const auto& tensor = std::get<TensorValue>(method.values[state.slot]);
+    const auto [place, is_new] =
+        places_.try_emplace(state.name, Place{bytes_, tensor, state.saved});
+    const auto& [offset, first, saved] = place->second;
+    if (first.dtype != tensor.dtype || first.sizes != tensor.sizes || saved != state.saved) {
       throw Error(
           fmt::format("the methods would share the buffer {}, but it is saved differently in {}",
-                      name, method.name),
+                      state.name, method.name),
           "export them from one module, with no call in between; or rename one buffer");
     }
-    const uint64_t size = std::exchange(method.buffer_bytes[tensor.buffer.index], 0);
-    if (is_new) bytes_ += align_up(size + kBytesReadPastEnd, kTensorAlignment);
-    method.shared_offsets.emplace(tensor.buffer.index, place->second.offset);
+    // The mark comes first, since a view may make one method's buffer the larger.
+    const uint64_t start = state.mark != kNoSlot ? share(state.mark, offset) : 0;
+    const uint64_t size = start + share(state.slot, offset + start);
+    if (is_new) bytes_ += size;
   }
   const auto is_shared = [&](BufferId buffer) {
     return method.shared_offsets.contains(buffer.index);
@@ -71,8 +79,8 @@ void Bundle::add_runner_constants() {
                            : std::get_if<TensorValue>(&decoder.values[decoder.inputs[0]]);
   if (tokens == nullptr || tokens->dtype != DType::Int64 || tokens->sizes.size() != 2) return;
   int64_t context = tokens->sizes[1];
-  for (const auto& [name, slot] : decoder.state) {
-    const Ints& sizes = std::get<TensorValue>(decoder.values[slot]).sizes;
+  for (const State& state : decoder.state) {
+    const Ints& sizes = std::get<TensorValue>(decoder.values[state.slot]).sizes;
     if (sizes.size() == 4) context = std::max({context, sizes[1], sizes[2]});
   }
   const std::map<std::string, std::string> defaults{

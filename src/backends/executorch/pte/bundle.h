@@ -23,6 +23,7 @@ class SharedState {
   struct Place {
     uint64_t offset;
     TensorValue first;
+    size_t saved;
   };
 
   std::map<std::string_view, Place> places_;

@@ -94,6 +94,29 @@ class Emitter {
     return out_.add(std::move(list));
   }
 
+  /// The runtime gives a buffer its saved value whenever it loads a method, which would wipe what
+  /// another has left there. So the first call does that, and leaves a mark that no fresh arena
+  /// has.
+  State initialised_once(const Input& input, Slot slot) {
+    constexpr int64_t kInitialised = 0x7074'3263'5f73'6574;
+    const Slot mark = out_.allocate(DType::Int64, {}, false);
+    const Slot found = out_.add(int64_t{0});
+    const Slot is_set = out_.add(false);
+    out_.call("aten::_local_scalar_dense", {mark}, {found});
+    out_.call("executorch_prim::eq.Scalar", {found, out_.literal(kInitialised)}, {is_set});
+    const size_t to_start = out_.jump_unless(is_set);
+    const size_t to_end = out_.jump();
+    out_.land(to_start);
+    const Slot saved = out_.constant(*input.initial, input.name);
+    out_.copy(saved, slot);
+    out_.copy(
+        out_.constant(
+            Constant::from_elements(DType::Int64, {}, {Element::of_integer(kInitialised)}), {}),
+        mark);
+    out_.land(to_end);
+    return {input.name, slot, mark, out_.tensor(saved).data.value()};
+  }
+
   void add_input(const Input& input) {
     Method& method = out_.method();
     const Slot slot = input.value.value() ? define(input.value.value()) : out_.literal(input.value);
@@ -101,8 +124,12 @@ class Emitter {
       method.given.push_back(buffer);
       if (!input.initial) continue;
       method.kept.push_back(buffer);
-      out_.tensor(slot).data = pools_.initial_state.add(*input.initial, input.name);
-      method.state.emplace_back(input.name, slot);
+      if (pools_.shared_state.contains(input.name)) {
+        method.state.push_back(initialised_once(input, slot));
+      } else {
+        out_.tensor(slot).data = pools_.initial_state.add(*input.initial, input.name);
+        method.state.push_back({input.name, slot});
+      }
     }
     if (!input.initial) method.inputs.push_back(slot);
   }
@@ -172,8 +199,12 @@ class Emitter {
     const auto index = static_cast<size_t>(node.args[0].dim().constant_term());
     EncodedDelegate encoded = encode_delegate_(index, pools_.constants);
     Slots inputs;
-    for (const size_t operand : encoded.operands)
-      inputs.push_back(slot_of(node.args[1].items()[operand]));
+    for (const auto& operand : encoded.operands) {
+      const auto* stored = std::get_if<NamedConstant>(&operand);
+      inputs.push_back(stored != nullptr
+                           ? out_.constant(stored->constant, stored->name)
+                           : slot_of(node.args[1].items()[std::get<size_t>(operand)]));
+    }
     out_.call_delegate(std::move(encoded.delegate), inputs, define_all(node.results));
   }
 

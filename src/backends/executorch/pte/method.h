@@ -3,6 +3,7 @@
 // A method as the runtime sees it: a table of values, and instructions that refer to them.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -81,14 +82,27 @@ struct Delegate {
 
 struct EncodedDelegate {
   Delegate delegate;
-  /// For each input of the call, which of the subgraph's it is. One may be needed twice.
-  std::vector<size_t> operands;
+  /// For each input of the call, which of the subgraph's it is, or a constant. One may come twice.
+  std::vector<std::variant<size_t, NamedConstant>> operands;
 };
 
 /// What the methods of one file have in common.
 struct Pools {
   ConstantPool constants;
   ConstantPool initial_state;
+  /// The names of the buffers that several methods have.
+  std::set<std::string_view> shared_state = {};
+};
+
+/// A mutated buffer.
+struct State {
+  /// As in the model.
+  std::string_view name;
+  Slot slot = kNoSlot;
+  /// For one that methods share: an int64 that tells whether it has been given its saved value, and
+  /// that value's index among the constants.
+  Slot mark = kNoSlot;
+  size_t saved = 0;
 };
 
 struct Method {
@@ -100,8 +114,7 @@ struct Method {
   /// Such as `aten::add.out`.
   std::vector<std::string_view> operators = {};
   std::vector<Delegate> delegates = {};
-  /// The mutated buffers, by their names in the model.
-  std::vector<std::pair<std::string_view, Slot>> state = {};
+  std::vector<State> state = {};
   /// By the index of a buffer: where it lies in the arena that all methods have in common.
   std::map<uint32_t, uint64_t> shared_offsets = {};
 

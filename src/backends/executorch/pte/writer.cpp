@@ -52,14 +52,18 @@ struct Segments {
     list.push_back({start, data.size() - start});
   }
 
-  /// The segment that has just this constant, and then `padding`.
-  size_t of(size_t index, const Constant& constant, size_t padding) {
-    const auto [stored, is_new] = of_constant.try_emplace(index, list.size());
-    if (!is_new) return stored->second;
+  /// A new segment that has just this constant, and what a delegate may read beyond it.
+  size_t add(const Constant& constant) {
     add(constant.byte_size() < kSegmentAlignment ? kTensorAlignment : kSegmentAlignment, [&] {
       data.append(constant);
-      data.append(std::string(padding, '\0'));
+      data.append(std::string(kBytesReadPastEnd, '\0'));
     });
+    return list.size() - 1;
+  }
+
+  size_t of(size_t index, const Constant& constant) {
+    const auto [stored, is_new] = of_constant.try_emplace(index);
+    if (is_new) stored->second = add(constant);
     return stored->second;
   }
 };
@@ -95,7 +99,7 @@ void place_tensors(const Method& method, const ConstantPool& pool, Segments& own
     if (external != nullptr && constant.storage->is_from_archive()) {
       const std::string& key = layout.keys[tensor] = external_key(*tensor, index, constants[index]);
       if (external->keys.insert(key).second)
-        external->named.push_back({key, external->of(index, constant, 0), tensor});
+        external->named.push_back({key, external->of(index, constant), tensor});
     } else if (layout.constant_indices[index] == 0) {
       layout.constant_indices[index] = static_cast<uint32_t>(layout.constant_offsets.size());
       own.data.align(kTensorAlignment);
@@ -111,13 +115,13 @@ void place_delegates(const Bundle& bundle, Segments& own, Segments* external, Da
     for (const Delegate& delegate : each.method.delegates)
       own.add(kTensorAlignment, [&] { own.data.append(delegate.payload); });
   }
-  for (const auto& [key, index] : bundle.pools.constants.keys()) {
+  for (const auto& [key, index, is_apart] : bundle.pools.constants.keys()) {
     const Constant& constant = bundle.pools.constants.constants()[index].constant;
     const uint32_t shared = layout.constant_indices[index];
     if (shared != 0 && own.of_constant.try_emplace(index, own.list.size()).second)
       own.list.push_back({layout.constant_offsets[shared], constant.byte_size()});
     Segments& file = external != nullptr && constant.storage->is_from_archive() ? *external : own;
-    file.named.push_back({key, file.of(index, constant, kBytesReadPastEnd)});
+    file.named.push_back({key, is_apart ? file.add(constant) : file.of(index, constant)});
   }
 }
 
@@ -128,6 +132,7 @@ FilePlan program_file(const Bundle& bundle, Segments* external) {
   own.add(1, [&] {
     for (const PlannedMethod& each : bundle.methods)
       place_tensors(each.method, bundle.pools.constants, own, external, layout);
+    if (own.data.size() > 0) own.data.append(std::string(kBytesReadPastEnd, '\0'));
   });
   if (const std::vector<NamedConstant>& state = bundle.pools.initial_state.constants();
       !state.empty()) {
@@ -155,6 +160,7 @@ void write_both(const FilePlan& program, const std::string& path, const FilePlan
   OutputFile program_output(path, program.size());
   data.fill(data_output);
   program.fill(program_output);
+  const CommitGuard guard(path);
   commit_pair(program_output, data_output);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <set>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -23,7 +25,8 @@ constexpr std::string_view kNodeKinds =
     "LeakyReLU Maximum Negate Square ELU Abs PReLU Concatenate2 Concatenate3 Concatenate4 "
     "StaticSlice ScaledDotProductAttention BatchMatrixMultiply Concatenate5 ConvTranspose2d "
     "ReciprocalSquareRoot Log Gelu Tanh Exp Sin Copy Cos ApproxGelu";
-/// The runtime repacks the constants of these when it loads, and then lets go of them.
+/// The runtime repacks the weights and biases of these when it loads. Before ExecuTorch 1.6 it then
+/// frees all of a payload's constants, so any other is an operand of the call.
 constexpr std::string_view kPackingKinds = "FullyConnected Conv2d DepthwiseConv2d ConvTranspose2d";
 
 // clang-format off
@@ -78,9 +81,11 @@ class PayloadEncoder : Tables {
         copies.emplace_back(id, external);
       }
     }
+    graph_.for_each_node([&](const Node& node) {
+      if (!packed_fields(node).empty()) packings_[weight_of(node)].insert(packing_of(node));
+    });
     for (const NodeId id : graph_.main().nodes) add_node(graph_[id]);
-    for (const auto& [id, external] : copies)
-      nodes_.push_back(table(number_of("Copy"), table(id_of(id), external)));
+    for (const auto& [id, external] : copies) add_copy(id, external);
     payload_.delegate.payload = with_header(finish(root(outputs.size()), "XN01"));
     return std::move(payload_);
   }
@@ -102,6 +107,42 @@ class PayloadEncoder : Tables {
     return node != nullptr ? Quantization::from(node->args[3]) : Quantization();
   }
 
+  /// The fields of a layer that hold its weight and its bias; none for another node.
+  static std::span<const Arg> packed_fields(const Node& node) {
+    if (!is_one_of(kind_of(node), kPackingKinds)) return {};
+    const Args& fields = node.args[0].items();
+    return {std::ranges::find_if(fields, [](const Arg& each) { return bool(each.value()); }) + 1,
+            2};
+  }
+
+  void add_constant_inputs() {
+    const auto add = [&](const Arg& operand) {
+      const ValueId id = operand.value();
+      const Constant* constant = id ? graph_.constant_of(declared(id)) : nullptr;
+      if (constant == nullptr || ids_[id.index] != kNoId) return;
+      ids_[id.index] = add_value(id, kExternalInput);
+      payload_.operands.emplace_back(NamedConstant{graph_[declared(id)].name, *constant});
+    };
+    for (const NodeId id : graph_.main().nodes) {
+      const Node& node = graph_[id];
+      if (kind_of(node) == kDeclaration) continue;
+      const std::span<const Arg> packed = packed_fields(node);
+      for (const Arg& field : node.args[0].items()) {
+        if (packed.empty() || &field < packed.data()) add(field);
+      }
+    }
+    std::ranges::for_each(graph_.main().outputs, add);
+  }
+
+  /// The node for copies would need ExecuTorch 1.1.
+  void add_copy(ValueId id, uint32_t to) {
+    const Ints axes = axis_range(0, std::ssize(graph_.type_of(id).shape));
+    const uint32_t from = id_of(id);
+    const Ref same = vector_of<uint32_t>(axes);
+    nodes_.push_back(table(number_of(axes.empty() ? "StaticReshape" : "StaticTranspose"),
+                           table(static_cast<uint32_t>(axes.size()), same, from, to)));
+  }
+
   /// The external values come first, and their ids are their places in the call.
   void add_inputs() {
     std::unordered_map<uint32_t, size_t> places;
@@ -110,12 +151,13 @@ class PayloadEncoder : Tables {
       const auto place = places.find(declared(id).index);
       if (place == places.end()) return;
       ids_[id.index] = add_value(id, kExternalInput);
-      payload_.operands.push_back(place->second);
+      payload_.operands.emplace_back(place->second);
     };
     for (const ValueId input : graph_.main().inputs) {
       if (is_floating(graph_.dtype_of(input))) add(input);
     }
     for (const NodeId id : graph_.main().nodes) add(graph_[id].results[0]);
+    add_constant_inputs();
   }
 
   uint32_t id_of(ValueId id) {
@@ -123,9 +165,12 @@ class PayloadEncoder : Tables {
     return ids_[id.index];
   }
 
-  /// The runtime may share packed weights by their keys, so `use` tells apart what is packed apart.
-  uint32_t add_constant(const Constant& constant, std::string_view name, uint64_t use) {
-    const Ref key = text(pool_.key_for(constant, name, use));
+  /// The weight cache shares packed weights by the keys of the weight and the bias, so `use` tells
+  /// apart what is packed apart. But it finds a key by the address of the bytes. A weight's uses
+  /// have one address, so each gets its own copy of the bias.
+  uint32_t add_constant(const Constant& constant, std::string_view name, uint64_t use,
+                        bool is_bias = false) {
+    const Ref key = text(pool_.key_for(constant, name, use, is_bias));
     constants_.push_back(table(UINT64_MAX, constant.byte_size(), key));
     return static_cast<uint32_t>(constants_.size() - 1);
   }
@@ -152,12 +197,12 @@ class PayloadEncoder : Tables {
     return {QuantizationKind::PerChannel, table(vector(scales), static_cast<int32_t>(codes.axis))};
   }
 
-  uint32_t add_value(ValueId id, uint32_t flags, uint64_t use = 0) {
+  uint32_t add_value(ValueId id, uint32_t flags, uint64_t use = 0, bool is_bias = false) {
     const auto number = static_cast<uint32_t>(values_.size());
     const Type& type = graph_.type_of(id);
     const Constant* constant = flags == 0 ? graph_.constant_of(declared(id)) : nullptr;
     const uint32_t data =
-        constant != nullptr ? add_constant(*constant, graph_[declared(id)].name, use) : 0;
+        constant != nullptr ? add_constant(*constant, graph_[declared(id)].name, use, is_bias) : 0;
     // The runtime infers the true sizes at every call, and makes room as they grow.
     std::vector<uint32_t> sizes;
     for (const Dim size : type.shape)
@@ -195,16 +240,39 @@ class PayloadEncoder : Tables {
     return hash;
   }
 
+  size_t weight_of(const Node& layer) {
+    const ValueId weight = declared(packed_fields(layer)[0].value());
+    return pool_.add(*graph_.constant_of(weight), graph_[weight].name);
+  }
+
+  /// A layer gets a bias of zeros if nothing else would tell it from another use of its weight.
+  uint32_t add_bias(const Node& layer) {
+    if (const ValueId bias = packed_fields(layer)[1].value())
+      return add_value(bias, 0, packing_of(layer), true);
+    if (packings_[weight_of(layer)].size() == 1) return kNoId;
+    const int64_t channels = graph_.type_of(layer.results[0]).shape.back().constant_term();
+    const Constant zeros =
+        Constant::from_bytes(DType::Float32, {channels}, std::string(4 * channels, '\0'));
+    const auto number = static_cast<uint32_t>(values_.size());
+    const uint32_t data = add_constant(zeros, {}, packing_of(layer), true);
+    const Ref sizes = vector_of<uint32_t>(zeros.sizes);
+    values_.push_back(
+        tagged(ValueKind::Tensor, table(static_cast<int16_t>(Datatype::Float32), uint32_t{1}, sizes,
+                                        data, kNoId, uint32_t{0}, number)));
+    return number;
+  }
+
   void add_node(const Node& node) {
     if (kind_of(node) == kDeclaration) return;
-    const bool packs = is_one_of(kind_of(node), kPackingKinds);
-    bool is_first_operand = true;
+    const std::span<const Arg> packed = packed_fields(node);
     std::vector<Field> fields;
     for (const Arg& field : node.args[0].items()) {
-      if (field.value()) {
-        const bool is_packed = packs && !std::exchange(is_first_operand, false);
-        fields.emplace_back(is_packed ? add_value(field.value(), 0, packing_of(node))
-                                      : id_of(field.value()));
+      if (!packed.empty() && &field == packed.data()) {
+        fields.emplace_back(add_value(field.value(), 0, packing_of(node)));
+      } else if (!packed.empty() && &field == &packed[1]) {
+        fields.emplace_back(add_bias(node));
+      } else if (field.value()) {
+        fields.emplace_back(id_of(field.value()));
       } else if (field.is(Arg::Kind::List)) {
         std::vector<uint32_t> items;
         for (const Arg& item : field.items())
@@ -255,6 +323,8 @@ class PayloadEncoder : Tables {
   pte::EncodedDelegate payload_{{"XnnpackBackend", {}}, {}};
   /// By the index of a value of the graph.
   std::vector<uint32_t> ids_;
+  /// By the index of a weight in the pool.
+  std::map<size_t, std::set<uint64_t>> packings_;
   std::vector<Ref> values_;
   std::vector<Ref> nodes_;
   std::vector<Ref> constants_;

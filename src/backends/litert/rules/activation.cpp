@@ -4,6 +4,7 @@
 
 #include "backends/litert/op.h"
 #include "ops/nn/moments.h"
+#include "ops/reduce/long_sums.h"
 
 namespace pt2c::litert {
 namespace {
@@ -19,7 +20,7 @@ MaybeTensor clamp_to(Tensor x, std::optional<Scalar> low, std::optional<Scalar> 
 /// XNNPACK's gives NaN beyond 1e26, which a mask reaches and a layer does not.
 Tensor logistic(Tensor x) {
   constexpr double kSaturated = 110;
-  return Op("LOGISTIC", {follows_layer(x) ? x : clamp(x, -kSaturated, kSaturated)}).like(x);
+  return Op("LOGISTIC", {facts_of(x).may_be_huge ? clamp(x, -kSaturated, kSaturated) : x}).like(x);
 }
 
 MaybeTensor elu(Tensor x, double alpha, double scale, double input_scale) {
@@ -42,8 +43,8 @@ MaybeTensor prelu(Tensor x, Tensor slopes) {
 }
 
 void add_softmax(RuleSet& rules, std::string_view op, std::string_view builtin) {
-  rules.add(op, [builtin](Tensor x, int64_t axis) -> MaybeTensor {
-    if (x.rank() == 0 || x.numel().is(0)) return {};
+  rules.add(op, [builtin](Tensor x, int64_t axis, bool half_to_float) -> MaybeTensor {
+    if (x.rank() == 0 || x.numel().is(0) || half_to_float) return {};
     const Tensor rows = move_axis(x, axis, -1);
     const Args beta = builtin == "SOFTMAX" ? Args{1.0} : Args();
     return move_axis(Op(builtin, {rows}).with(beta).like(rows), -1, axis);
@@ -67,7 +68,7 @@ Tensor rms_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight,
 Tensor layer_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight, MaybeTensor bias,
                   double eps) {
   const Ints axes = trailing_axes(x, normalized_shape);
-  Tensor y = over_root_mean_square(x - mean(x, axes, true), axes, eps);
+  Tensor y = over_root_mean_square(x - centre_of(x, axes), axes, eps);
   if (weight) y = y * *weight;
   return bias ? y + *bias : y;
 }

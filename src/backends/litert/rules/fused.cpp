@@ -1,5 +1,6 @@
 #include <unordered_map>
 
+#include "analysis/facts.h"
 #include "backends/litert/rules/images.h"
 #include "base/text.h"
 #include "ops/quantized/affine.h"
@@ -46,9 +47,11 @@ Tensor mean_of_codes(const FusedCall& call) {
 /// XNNPACK leaves the result of a kernel with windows shapeless if there is no image.
 Tensor on_one_image_at_least(Tensor x) {
   const Dim count = x.size(0);
-  const Tensor filler = full(resized(x, 0, max(1 - count, 0)), 0, x.dtype());
+  // Not by joining a tensor that may be empty, at which LiteRT crashes up to 2.1.0.
+  const Tensor margins = vector_of({0, max(1 - count, 0), 0, 0, 0, 0, 0, 0});
   const Tensor images =
-      primitive("aten::cat", {Tensors{x, filler}, 0}, {x.dtype(), resized(x, 0, max(count, 1))});
+      Op("PAD", {x}, {reshape(margins, {4, 2})}).moving().shaped(resized(x, 0, max(count, 1)));
+  import_facts(facts_of(x), images);
   Args args = current_arguments();
   for (Arg& arg : args)
     arg.replace_leaves([&](Arg& leaf) { leaf = leaf == Arg(x) ? images : leaf; });

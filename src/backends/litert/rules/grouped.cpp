@@ -2,6 +2,8 @@
 
 #include "ops/quantized/grouped.h"
 
+#include <algorithm>
+#include "backends/litert/builtins.h"
 #include "backends/litert/op.h"
 #include "ir/compress.h"
 
@@ -14,7 +16,11 @@ MaybeTensor table_of(const GroupedWeight& weight) {
   const auto scales_as = [&](DType dtype) {
     return constant_like(weight.scales, constant_of(weight.scales).cast_to(dtype)).id();
   };
-  if (weight.zeros) return {};
+  const Constant& scales = constant_of(weight.scales);
+  const auto is_usable = [](Element each) { return each.real > 0x1p-120 && each.real < 0x1p120; };
+  if (weight.zeros ||
+      !(scales.storage->is_derived() || std::ranges::all_of(scales.elements(), is_usable)))
+    return {};
   if (weight.bits == 8 && weight.groups() == 1) {
     return as_quantized(constant_like(weight.codes, codes.with_sign_flipped()),
                         {.scales = scales_as(DType::Float32)});
@@ -33,7 +39,7 @@ MaybeTensor linear(Tensor x, const Arg& packed, MaybeTensor bias, int64_t roundi
   constexpr bool kHasZeroPoints = true;
   return Op("FULLY_CONNECTED", {weight.padded(x)}, {*table, bias})
       .with({{}, {}, x.rank() != 2, kHasZeroPoints})
-      .since(12)
+      .since(weight.bits == 4 ? kFirstBlockwiseVersion : 12)
       .result();
 }
 
@@ -41,7 +47,9 @@ MaybeTensor rows(const Arg& packed, Tensor index) {
   const GroupedWeight weight = GroupedWeight::from(packed);
   const MaybeTensor table = table_of(weight);
   if (!table) return {};
-  const Tensor picked = Op("EMBEDDING_LOOKUP", {cast(flatten(index), DType::Int32)}, {*table})
+  // The kernel fails beyond its table, and the cast must not bring an index back into it.
+  const Tensor places = cast(clamp_between(flatten(index), -1, weight.rows()), DType::Int32);
+  const Tensor picked = Op("EMBEDDING_LOOKUP", {places}, {*table})
                             .since(4)
                             .yielding(DType::Float32)
                             .shaped({index.numel(), weight.padded_columns()});

@@ -30,22 +30,15 @@ Tensor pool(std::string_view builtin, const Padded& in, const Windows& windows) 
 /// The pools make numbers of NaNs. After a layer the call fails on one; elsewhere a second pool
 /// finds them, which would double the time of a network's pools.
 Tensor with_nans(Tensor y, Tensor x, const Windows& windows) {
-  if (!is_floating(x.dtype())) return y;
-  if (follows_layer(x)) {
-    check(!isnan(sum(sum(x, {1, 2}), {0, 1})), "the operand of a pool has no NaN");
+  if (!is_floating(x.dtype()) || !facts_of(x).may_be_nan) return y;
+  if (const Facts facts = facts_of(x); facts.is_rounded && !facts.may_be_huge) {
+    const Tensor totals =
+        Op("SUM", {x}, {vector_of({1, 2})}).with({false}).shaped({x.size(0), x.size(3)});
+    check(!isnan(sum(totals, {0, 1})), "the operand of a pool has no NaN");
     return y;
   }
   const Tensor marks = cast(isnan(x), DType::Float32);
   return where(pool("MAX_POOL_2D", padded(marks, windows, 0), windows) > 0, NAN, y);
-}
-
-bool is_rectified(Tensor x) {
-  const std::optional<BuiltinNode> node = producer_of(Builder::current().graph(), x.id());
-  if (!node) return false;
-  const auto rectifies = [](const Arg& activation) {
-    return activation == Arg(1) || activation == Arg(3);
-  };
-  return node->name() == "RELU" || (node->name() == "CONV_2D" && rectifies(node->options()[3]));
 }
 
 /// The floats or the codes that a call takes. Refuses if a clamp is fused into it.
@@ -120,7 +113,7 @@ Tensor max_pool(const FusedCall& call) {
                  sizes_in(call.args[4]), call.args[5].boolean());
   require(product(each(windows, &Window::dilation)).is(1), "it is dilated");
   const Scalar lowest = !is_floating(x.dtype()) ? Scalar(integer_min(x.dtype()))
-                        : is_rectified(x)       ? Scalar(0)
+                        : facts_of(x).low >= 0  ? Scalar(0)
                                                 : Scalar(-INFINITY);
   return with_nans(pool("MAX_POOL_2D", padded(x, windows, lowest), windows), x, windows);
 }
@@ -147,6 +140,8 @@ Tensor average_pool(const FusedCall& call) {
     if (is_plain && in.x.is(x) && (x.size(1) * x.size(2)).is(area)) return mean_over(call, {1, 2});
     return mean_by_convolving(call, windows, divisor.is_none() ? area : divisor.dim());
   }
+  require(!needs_exact_result(x),
+          "its result is compared or rounded, and the kernel's is not exact");
   const Tensor y = with_nans(pool("AVERAGE_POOL_2D", in, windows), x, windows);
   if (is_plain) return y;
   if (!divisor.is_none()) return y * (Tensor(area) / Tensor(divisor.dim()));
@@ -159,6 +154,15 @@ Tensor resize_bilinear(const FusedCall& call) {
   require(!call.quantizer ||
               quantization_for(*call.quantizer).scale >= quantization_of(image_of(call)).scale,
           "its result has finer steps than its operand");
+  for (const size_t axis : {1, 2}) {
+    // The integer kernel steps through the image in 1024ths of a pixel, and its errors add up.
+    const Dim from = image_of(call).shape()[axis] - (aligns_corners ? 1 : 0);
+    const Dim to = result_types()[0].shape[axis] - (aligns_corners ? 1 : 0);
+    require(
+        !call.quantizer || to.is(0) || (from * 512 % to).is(0) ||
+            std::ranges::any_of(std::array{2, 4, 8, 16}, [&](int n) { return to.is(from * n); }),
+        "its step is no multiple of 1/512");
+  }
   return resized_by("RESIZE_BILINEAR", call, aligns_corners ? Arg() : call.args[3],
                     {{}, {}, aligns_corners, !aligns_corners}, aligns_corners ? 1 : 3);
 }

@@ -9,6 +9,9 @@ namespace {
 
 /// The kernels hold an index only to the whole tensor, and would reach into another row.
 Tensor checked(Tensor index, Dim size) {
+  const Facts facts = facts_of(index);
+  if (facts.low >= 0 && size.is_static() && facts.high < static_cast<double>(size.constant_term()))
+    return index;
   check(!any((index < 0) | (index >= Tensor(size)), axis_range(0, index.rank())),
         "each index is in range");
   return index;

@@ -1,3 +1,4 @@
+#include <limits>
 #include "backends/litert/op.h"
 #include "ops/special/numerics.h"
 #include "passes/narrowing.h"
@@ -12,10 +13,10 @@ struct Row {
 };
 
 constexpr Row kUnary[] = {
-    {"aten::abs", "ABS", kFloats}, {"aten::ceil", "CEIL"}, {"aten::cos", "COS"},
-    {"aten::floor", "FLOOR"},      {"aten::log", "LOG"},   {"aten::logical_not", "LOGICAL_NOT"},
-    {"aten::neg", "NEG"},          {"aten::sin", "SIN"},   {"aten::round", "ROUND"},
-    {"aten::sqrt", "SQRT"},        {"aten::tanh", "TANH"},
+    {"aten::abs", "ABS", kFloats}, {"aten::ceil", "CEIL"},
+    {"aten::floor", "FLOOR"},      {"aten::logical_not", "LOGICAL_NOT"},
+    {"aten::neg", "NEG"},          {"aten::round", "ROUND"},
+    {"aten::tanh", "TANH"},
 };
 
 constexpr Row kBinary[] = {
@@ -58,6 +59,34 @@ Tensor float_extreme(std::string_view builtin, Tensor a, Tensor b) {
 
 /// XNNPACK's gives 0 for NaN. Of two operands, a maximum keeps the NaN of the second.
 Tensor exponential(Tensor x) { return Op("MAXIMUM", {Op("EXP", {x}).result(), x}).result(); }
+
+/// XNNPACK's is off in the last bit, and overflows for the largest floats.
+Tensor square_root(Tensor x) {
+  if (needs_exact_result(x)) return on_own_kernel("SQRT", x);
+  return facts_of(x).may_be_huge ? Op("SQRT", {x * 0.25}).like(x) * 2 : Op("SQRT", {x}).like(x);
+}
+
+/// XNNPACK's is wrong beyond 2**127, and gives a number for infinity and for NaN.
+Tensor logarithm(Tensor x) {
+  constexpr double kLargest = 0x1p120;
+  const auto of = [](Tensor y) { return Op("LOG", {y}).like(y); };
+  const auto excess = [](Tensor y) { return Op("RELU", {y}).like(y); };
+  const Tensor unless_finite = excess(x - std::numeric_limits<float>::max());
+  if (!facts_of(x).may_be_huge) return of(x) + unless_finite;
+  const Tensor capped = binary("MINIMUM", x, cast(kLargest, x.dtype())).like(x);
+  return of(capped) + of(excess(x * (1 / kLargest) - 1) + 1) + unless_finite;
+}
+
+/// Near 1, XNNPACK's logarithm has an absolute error that is all there is to a small result.
+Tensor log_of_one_plus(Tensor x) {
+  const Tensor series = x * polynomial(x, {1, -1.0 / 2, 1.0 / 3, -1.0 / 4, 1.0 / 5, -1.0 / 6});
+  return where(abs(x) < 0.0625, series, log(x + 1));
+}
+
+/// XNNPACK's lose all digits of an angle beyond 1e9. No layer gives one, and no position.
+Tensor periodic(std::string_view builtin, Tensor x) {
+  return facts_of(x).may_be_huge ? on_own_kernel(builtin, x) : Op(builtin, {x}).like(x);
+}
 
 Tensor power(Tensor base, Tensor exponent) {
   if (exponent.rank() == 0 && is_exactly(exponent, 2)) return base * base;
@@ -154,6 +183,12 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::minimum", [](Tensor a, Tensor b) { return float_extreme("MINIMUM", a, b); })
       .only(kFloats);
   rules.add("aten::exp", exponential);
+  rules.add("aten::sqrt", square_root, Promote::Halves);
+  rules.add("aten::log", logarithm, Promote::Halves);
+  rules.add("aten::log1p", log_of_one_plus, Promote::OpMath)
+      .only(kAllDTypes - DTypeSet{DType::Float64});
+  rules.add("aten::sin", [](Tensor x) { return periodic("SIN", x); });
+  rules.add("aten::cos", [](Tensor x) { return periodic("COS", x); });
   rules.add("aten::pow.Tensor_Tensor", power).only(kFloats);
   rules.add("aten::div.Tensor_mode", divide_integers).only(kIntegers, "self other");
   rules.add("aten::fmod.Tensor", remainder_toward_zero);

@@ -2,6 +2,7 @@
 
 #include "backends/litert/rules/codes.h"
 #include "ops/quantized/affine.h"
+#include "ops/quantized/stored_codes.h"
 #include "passes/dispatcher.h"
 
 namespace pt2c::litert {
@@ -108,7 +109,9 @@ constexpr std::pair<std::string_view, Kernel> kKernels[] = {
                       const Quantizer& result) { return clamped(args[0], 0, INFINITY, result); }},
     {"aten::hardswish",
      [](const Args& args, const Quantizer& result) {
-       return rescaling(Op("HARD_SWISH", {int8_codes(args, result)}), result);
+       const Tensor codes = int8_codes(args, result);
+       require_rescaling(quantization_of(codes).scale / result.scale, 0x1p-8, 0x1p2);
+       return rescaling(Op("HARD_SWISH", {codes}), result);
      }},
     {"aten::gelu",
      [](const Args& args, const Quantizer& result) {

@@ -2,33 +2,36 @@
 #include "backends/litert/op.h"
 #include "ops/core/check.h"
 #include "ops/reduce/axes.h"
+#include "ops/reduce/long_sums.h"
 #include "passes/narrowing.h"
 
 namespace pt2c::litert {
 namespace {
 
 Tensor reduce(std::string_view builtin, Tensor x, const Ints& axes, bool keep_axes) {
-  // XNNPACK would take it on, and then fail.
-  if (x.rank() > 6) {
-    const Shape shape = reduced_shape(x, axes, keep_axes);
-    const Tensor rows = reshape(as_rows(x, axes), {product(shape), reduced_count(x, axes)});
-    return reshape(reduce(builtin, rows, {1}, false), shape);
-  }
   return Op(builtin, {x}, {vector_of(to_shape(axes))})
       .with({keep_axes})
       .shaped(reduced_shape(x, axes, keep_axes));
 }
 
-void add_reduction(RuleSet& rules, std::string_view op, std::string_view builtin) {
-  rules.add(op, [builtin](Tensor x, const Ints& axes, bool keep_axes) {
-    return reduce(builtin, x, axes, keep_axes);
-  });
+Reduction kernel(std::string_view builtin) {
+  return [builtin](Tensor x, const Ints& axes) { return reduce(builtin, x, axes, true); };
+}
+
+Tensor total(Tensor x, const Ints& axes, bool keep_axes) {
+  if (!is_long_sum(x, axes)) return reduce("SUM", x, axes, keep_axes);
+  return reshape(sum_in_stages(x, axes, kernel("SUM")), reduced_shape(x, axes, keep_axes));
 }
 
 MaybeTensor average(Tensor x, const Ints& axes, bool keep_axes) {
+  const bool may_be_empty = may_be_zero(reduced_count(x, axes));
   // The mean of nothing would be 0, not NaN.
-  if (may_be_zero(reduced_count(x, axes))) return {};
-  return reduce("MEAN", x, axes, keep_axes);
+  const Reduction by_sum = [](Tensor y, const Ints& along) {
+    return reduce("SUM", y, along, true) / reduced_count(y, along);
+  };
+  if (const auto y = accurate_mean(x, axes, may_be_empty ? by_sum : kernel("MEAN"), kernel("SUM")))
+    return reshape(*y, reduced_shape(x, axes, keep_axes));
+  return may_be_empty ? MaybeTensor() : reduce("MEAN", x, axes, keep_axes);
 }
 
 void add_extreme(RuleSet& rules, std::string_view op, std::string_view builtin) {
@@ -82,14 +85,17 @@ void add_position(RuleSet& rules, std::string_view op, bool largest) {
 /// Squares cannot cancel into a NaN, as infinities would.
 Tensor nan_in_squares(Tensor x) {
   x = cast(x, DType::Float32);
-  return isnan(sum(x * x, axis_range(0, x.rank())));
+  if (x.rank() > 4) x = flatten(x);
+  return isnan(reduce("SUM", x * x, axis_range(0, x.rank()), false));
 }
 
 }  // namespace
 
 void add_reduce_rules(RuleSet& rules) {
-  add_reduction(rules, "aten::sum.dim_IntList", "SUM");
-  add_reduction(rules, "aten::any.dims", "REDUCE_ANY");
+  rules.add("aten::sum.dim_IntList", total);
+  rules.add("aten::any.dims", [](Tensor x, const Ints& axes, bool keep_axes) {
+    return reduce("REDUCE_ANY", x, axes, keep_axes);
+  });
   rules.add("aten::mean.dim", average);
   add_extreme(rules, "aten::amax", "REDUCE_MAX");
   add_extreme(rules, "aten::amin", "REDUCE_MIN");
@@ -97,7 +103,9 @@ void add_reduce_rules(RuleSet& rules) {
     return reduce("REDUCE_PROD", x, {axis}, keep_axis);
   });
   rules.add("aten::cumsum", [](Tensor x, int64_t axis) {
-    return Op("CUMSUM", {x}, {reshape(vector_of({axis}), {})}).result();
+    const Tensor along = reshape(vector_of({axis}), {});
+    return compensated_cumsum(x, axis,
+                              [&](Tensor y) { return Op("CUMSUM", {y}, {along}).like(y); });
   });
   add_position(rules, "aten::argmax", true);
   add_position(rules, "aten::argmin", false);

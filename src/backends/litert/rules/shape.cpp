@@ -7,48 +7,14 @@
 namespace pt2c::litert {
 namespace {
 
-/// What the kernels for slices and paddings take.
+/// What the kernel for paddings takes.
 constexpr int64_t kHighestRank = 5;
 
-/// `function` of `x` as `[before, axis, after]`.
-template <typename Function>
-Tensor in_three_axes(Tensor x, int64_t axis, Function function) {
-  const Tensor y = function(reshape(x, {product(sizes_between(x, 0, axis)), x.size(axis),
-                                        product(sizes_between(x, axis + 1, x.rank()))}));
-  return reshape(y, resized(x, axis, y.size(1)));
-}
-
-/// With axes of size 1 left out, and neighbours that stay neighbours merged.
-std::pair<Shape, Ints> simplified(Tensor x, Ints axes) {
-  std::erase_if(axes, [&](int64_t axis) { return x.size(axis).is(1); });
-  Ints in_order = axes;
-  std::ranges::sort(in_order);
-  Shape shape;
-  Ints leaders;
-  for (size_t i = 0; i < in_order.size(); ++i) {
-    const auto place = std::ranges::find(axes, in_order[i]);
-    if (i > 0 && place != axes.begin() && place[-1] == in_order[i - 1]) {
-      shape.back() = shape.back() * x.size(in_order[i]);
-    } else {
-      shape.push_back(x.size(in_order[i]));
-      leaders.push_back(in_order[i]);
-    }
-  }
-  Ints order;
-  for (const int64_t axis : axes) {
-    if (const auto place = std::ranges::find(leaders, axis); place != leaders.end())
-      order.push_back(place - leaders.begin());
-  }
-  return {shape, order};
-}
-
 Tensor transposed(Tensor x, const Ints& axes) {
-  const auto [shape, order] = simplified(x, axes);
-  if (order.size() < 2) return reshape(x, result_types()[0].shape);
-  if (x.rank() > kHighestRank && std::ssize(order) < x.rank())
-    return reshape(permute(reshape(x, shape), order), result_types()[0].shape);
-  require(x.rank() <= 8, "LiteRT transposes at most 8 axes");
-  const int version = x.rank() > 6 ? 8 : x.rank() > 5 ? 6 : x.rank() > 4 ? 4 : 1;
+  Ints order = axes;
+  std::erase_if(order, [&](int64_t axis) { return x.size(axis).is(1); });
+  if (std::ranges::is_sorted(order)) return reshape(x, result_types()[0].shape);
+  const int version = x.rank() > 5 ? 6 : x.rank() > 4 ? 4 : 1;
   return Op("TRANSPOSE", {x}, {vector_of(to_shape(axes))}).since(version).moving().result();
 }
 
@@ -59,8 +25,9 @@ Tensor broadcast(Tensor x, const Shape& shape) {
 }
 
 Tensor take_range(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
-  if (x.rank() > kHighestRank)
-    return in_three_axes(x, axis, [&](Tensor y) { return slice(y, 1, start, end, step); });
+  // XNNPACK takes a length of 0 for all of the axis.
+  if (const Shape shape = result_types()[0].shape; product(shape).is(0))
+    return reshape(full({0}, 0, x.dtype()), shape);
   const auto within = [](Dim bound) {
     return bound.is_static() ? std::clamp<int64_t>(bound.constant_term(), -INT32_MAX, INT32_MAX)
                              : bound;
@@ -110,7 +77,6 @@ MaybeTensor pad(Tensor x, const Shape& amounts, Tensor value) {
 
 /// The runtime holds an input to its static sizes only if the caller resizes it strictly.
 Tensor given_size(Tensor input, int64_t axis) {
-  if (input.size(axis).is_static()) return cast(Tensor(input.size(axis)), DType::Int64);
   return primitive("aten::sym_size.int", {input, axis}, {DType::Int64});
 }
 

@@ -52,8 +52,10 @@ MaybeTensor attention() {
   // The operator's queries start where its past ends.
   const Dim past = in->key.size(2) - parts.new_key.size(2);
   const Band& band = in->band;
-  const bool is_causal =
-      band.is_whole && !band.first && band.last && !band.last->varying && band.last->known.is(past);
+  // It takes a lone query for the last one, whatever the number of new keys.
+  const bool is_causal = (!in->cache || parts.new_key.size(2).is(in->query.size(2))) &&
+                         band.is_whole && !band.first && band.last && !band.last->varying &&
+                         band.last->known.is(past);
   const bool is_merged =
       merges_freely(in->query) && merges_freely(parts.new_key) && merges_freely(parts.new_value);
   const auto given = [&](Tensor x) { return is_merged ? merge_heads(x) : x; };
@@ -91,7 +93,8 @@ std::optional<AttentionCall> AttentionCall::current() {
   const auto mask = args.get<MaybeTensor>(3);
   const auto scale = args.get<std::optional<double>>(6);
   const bool enable_gqa = args.get<bool>(7);
-  if (args.get<double>(4) > 0 || scale.value_or(1) <= 0) return {};
+  const auto stored_scale = static_cast<float>(scale.value_or(1));
+  if (args.get<double>(4) > 0 || !std::isnormal(stored_scale) || stored_scale < 0) return {};
   for (const size_t i : {0, 1, 2}) {
     if (!fits_attention(query, args.get<Tensor>(i), enable_gqa)) return {};
   }

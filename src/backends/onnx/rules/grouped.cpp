@@ -1,6 +1,7 @@
 // A blocked DequantizeLinear before a MatMul, which ONNX Runtime fuses into its integer kernel.
 
 #include "backends/onnx/rules/grouped.h"
+#include "ir/builder.h"
 #include "ir/compress.h"
 
 namespace pt2c::onnx {
@@ -34,6 +35,8 @@ MaybeTensor linear(Tensor x, const Arg& packed, MaybeTensor bias, int64_t roundi
   if (static_cast<Rounding>(rounding) != Rounding::Allowed || weight.zeros ||
       !has_block_kernel(weight))
     return std::nullopt;
+  // The fusion fails the load if the weight belongs to an outer graph.
+  if (Builder::current().is_in_nested_block()) return std::nullopt;
   const Transposed stored(weight);
   const Tensor y =
       Op("MatMul", {weight.padded(x), dequantized(stored.codes, stored.scales, weight, 0)})

@@ -33,14 +33,14 @@ MaybeTensor index_put(Tensor x, const Indices& indices, Tensor values, bool accu
 }
 
 Tensor scatter(Tensor x, int64_t axis, Tensor index, Tensor source) {
-  return Op("ScatterElements", {x, index, source}).with("axis", axis).like(x);
+  return Op("ScatterElements", {x, from_start_only(index), source}).with("axis", axis).like(x);
 }
 
 /// ONNX Runtime loads a reduction of halves or bools, but then fails to run it.
 Tensor scatter_with(std::string_view reduction, Tensor x, int64_t axis, Tensor index,
                     Tensor source) {
   const DType dtype = is_bool(x.dtype()) ? DType::Int32 : compute_type(x.dtype());
-  Op op("ScatterElements", {cast(x, dtype), index, cast(source, dtype)});
+  Op op("ScatterElements", {cast(x, dtype), from_start_only(index), cast(source, dtype)});
   return cast(op.with("axis", axis).with("reduction", reduction).like(x), x.dtype());
 }
 

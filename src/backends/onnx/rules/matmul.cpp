@@ -1,20 +1,38 @@
 #include "backends/onnx/rules/matmul.h"
+#include <algorithm>
+#include "ir/builder.h"
 
 namespace pt2c::onnx {
 namespace {
 
-bool is_extremely_scaled(Tensor x) {
-  if (const Args* permuted = made_by("aten::permute", x)) x = Tensor((*permuted)[0].value());
+int64_t readers_so_far(Tensor x) {
+  const Graph& graph = Builder::current().graph();
+  const std::vector<NodeId>& nodes = graph.main().nodes;
+  int64_t count = 0;
+  for (auto id = nodes.rbegin(); id != nodes.rend() && *id != graph[x.id()].producer; ++id)
+    count += std::ranges::count(graph[*id].args, Arg(x)) > 0 ? 1 : 0;
+  return count;
+}
+
+/// The optimiser moves a constant factor into the product. An extreme one then overflows, and it
+/// deletes a scaled operand that an earlier product still reads.
+bool has_harmful_factor(Tensor x) {
+  const Args* permuted = made_by("aten::permute", x);
+  if (permuted != nullptr) x = Tensor((*permuted)[0].value());
   for (const std::string_view op : {"aten::mul.Tensor", "aten::div.Tensor"}) {
-    if (const Args* args = made_by(op, x))
-      return is_extreme_factor(tensor_of((*args)[0])) || is_extreme_factor(tensor_of((*args)[1]));
+    const Args* args = made_by(op, x);
+    if (args == nullptr) continue;
+    const auto [a, b] = std::pair(tensor_of((*args)[0]), tensor_of((*args)[1]));
+    return is_extreme_factor(a) || is_extreme_factor(b) ||
+           ((known_value(a) || known_value(b)) &&
+            readers_so_far(x) > (permuted != nullptr ? 1 : 0));
   }
   return false;
 }
 
 /// Negation is exact, and keeps the optimiser from the factors.
 Tensor multiply_matrices(Tensor a, Tensor b) {
-  if (is_extremely_scaled(a) || is_extremely_scaled(b)) return Op("MatMul", {-a, -b}).result();
+  if (has_harmful_factor(a) || has_harmful_factor(b)) return Op("MatMul", {-a, -b}).result();
   return Op("MatMul", {a, b}).result();
 }
 

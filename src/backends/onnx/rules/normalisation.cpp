@@ -1,7 +1,9 @@
 // ONNX holds an epsilon as a float, so float64 is left to the decompositions.
 
 #include "backends/onnx/op.h"
+#include "backends/onnx/rules/reduce.h"
 #include "ops/nn/moments.h"
+#include "ops/reduce/long_sums.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -59,8 +61,17 @@ MaybeTensor rms_norm(Tensor x, const Shape& normalized_shape, MaybeTensor weight
   return cast(y, x.dtype());
 }
 
+/// The kernel's sums drift. Beyond this, that shows in its variance.
+bool has_long_instances(Tensor x) {
+  return is_long_sum(x, axis_range(2, x.rank()), 8 * kLongestRun);
+}
+
 Tensor normalise_instances(Tensor x, MaybeTensor weight, MaybeTensor bias, double eps) {
   const DType dtype = shared_dtype(x, {weight, bias});
+  // The drift of its mean shows much sooner, in a blank image, unless that is centred already.
+  constexpr int64_t kLongestUncentred = 128;
+  if (const Ints axes = axis_range(2, x.rank()); is_long_sum(x, axes, kLongestUncentred))
+    x = x - reduce("ReduceMean", x, axes, true);
   // OpenCV would hand on a convolution's own layout, which its norm takes only for images.
   if (x.rank() == 3 && made_by("aten::convolution", x) != nullptr)
     x = Op("Reshape", {x, constant({0, 0, 0})}).like(x);
@@ -75,7 +86,8 @@ Tensor normalise_instances(Tensor x, MaybeTensor weight, MaybeTensor bias, doubl
 MaybeTensor instance_norm(Tensor x, MaybeTensor weight, MaybeTensor bias,
                           MaybeTensor /*running_mean*/, MaybeTensor /*running_variance*/,
                           bool use_input_stats, double /*momentum*/, double eps) {
-  if (!use_input_stats || x.rank() < 3 || x.numel().is(0) || eps == 0) return {};
+  if (!use_input_stats || x.rank() < 3 || x.numel().is(0) || eps == 0 || has_long_instances(x))
+    return {};
   return normalise_instances(x, weight, bias, eps);
 }
 
@@ -84,6 +96,7 @@ std::optional<Tensors> group_norm(Tensor x, MaybeTensor weight, MaybeTensor bias
                                   Dim channels, Dim area, int64_t groups, double eps) {
   if (x.numel().is(0) || groups <= 0) return {};
   const Tensor grouped = reshape(x, {batch, groups, channels / groups * area});
+  if (has_long_instances(grouped)) return {};
   Tensor y;
   if (channels.is(groups)) {
     y = reshape(normalise_instances(grouped, weight, bias, eps), x.shape());

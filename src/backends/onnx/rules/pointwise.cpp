@@ -1,6 +1,5 @@
 #include "backends/onnx/op.h"
 #include "backends/onnx/rules/matmul.h"
-#include "backends/onnx/rules/sigmoid.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -26,18 +25,19 @@ constexpr Row kUnary[] = {
     {"aten::ceil", "Ceil"},
     {"aten::cos", "Cos"},
     {"aten::cosh", "Cosh", kNotFloat64},
-    {"aten::erf", "Erf", kNotFloat64},
     {"aten::exp", "Exp"},
     {"aten::floor", "Floor"},
     {"aten::isinf", "IsInf"},
     {"aten::isnan", "IsNaN"},
+    {"aten::log", "Log"},
     {"aten::logical_not", "Not"},
     {"aten::neg", "Neg"},
+    {"aten::reciprocal", "Reciprocal"},
     {"aten::round", "Round"},
     {"aten::sin", "Sin"},
     {"aten::sinh", "Sinh", kNotFloat64},
+    {"aten::sqrt", "Sqrt"},
     {"aten::tan", "Tan", kNotFloat64},
-    {"aten::tanh", "Tanh"},
 };
 
 constexpr Row kBinary[] = {
@@ -73,10 +73,6 @@ bool is_mean_of(Tensor mean, Tensor x) {
 /// Steers clear of ONNX Runtime's optimiser where that would change the result. Negation, which is
 /// exact, hides an operand from it.
 Tensor binary(std::string_view type, Tensor a, Tensor b) {
-  if (type == "Pow" || (type == "Div" && !known_value(b))) {
-    a = with_exact_tail(a);
-    b = with_exact_tail(b);
-  }
   // Its fusions take a constant with one element for a scalar, and forget its axes.
   const auto lift = [](Tensor x, Tensor other) {
     const bool is_outranked = other.rank() > x.rank() && known_value(other);
@@ -157,10 +153,6 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::fmod.Tensor", integer_fmod).only(kIntegers);
   rules.add("aten::fmod.Tensor", float_fmod).only(kFloats);
   rules.add("aten::remainder.Tensor", integer_remainder).only(kIntegers);
-  rules.add("aten::log", [](Tensor x) { return Op("Log", {with_exact_tail(x)}).result(); });
-  rules.add("aten::sqrt", [](Tensor x) { return Op("Sqrt", {with_exact_tail(x)}).result(); });
-  rules.add("aten::reciprocal",
-            [](Tensor x) { return Op("Reciprocal", {with_exact_tail(x)}).result(); });
   rules.add("aten::clamp", clip);
   rules.add("aten::_to_copy", convert);
 }

@@ -6,7 +6,9 @@
 #include "backends/onnx/rules/quantized.h"
 #include "base/text.h"
 #include "ir/builder.h"
+#include "ir/facts.h"
 #include "ops/core/check.h"
+#include "ops/reduce/long_sums.h"
 #include "schema/operator.h"
 
 namespace pt2c::onnx {
@@ -34,33 +36,14 @@ Tensor pool(std::string_view type, Tensor x, const Windows& windows, bool counts
   return op.shaped(slid_shape(x, windows));
 }
 
-bool is_bias(Tensor x) {
-  constexpr double kMasking = -1e30;
-  const auto elements = known_elements(x);
-  return elements && std::all_of(elements->begin(), elements->end(),
-                                 [](Element each) { return each.real > kMasking; });
-}
-
-/// Whether `x` is what a convolution gave, perhaps normalised, activated, joined or pooled since.
-bool is_feature_map(Tensor x, int steps_left = 8) {
-  const Graph& graph = Builder::current().graph();
-  if (steps_left == 0 || !graph[x.id()].producer) return false;
-  const Node& node = graph[graph[x.id()].producer];
-  const std::string_view type = node.op->base_name();
-  if (type == "onnx::Conv") return true;
-  // Not Pad: ONNX Runtime merges it into a MaxPool that alone reads it, and so loses its zeros.
-  constexpr std::string_view kLayers =
-      "onnx::Add onnx::BatchNormalization onnx::Clip onnx::Concat onnx::DequantizeLinear "
-      "onnx::Gelu onnx::HardSwish onnx::LeakyRelu onnx::MaxPool onnx::Mul onnx::PRelu "
-      "onnx::QuantizeLinear onnx::Relu";
-  if (!is_one_of(type, kLayers)) return false;
-  // What is added may be a mask of -inf, which must not fail the call.
-  if (type == "onnx::Add") {
-    const Tensor added(node.args[1].value());
-    if (!is_bias(added) && !is_feature_map(added, steps_left - 1)) return false;
-  }
-  const Arg& first = node.args[0].is(Arg::Kind::List) ? node.args[0].items()[0] : node.args[0];
-  return is_feature_map(Tensor(first.value()), steps_left - 1);
+/// Whether a layer has computed `x`, so that no ordinary call has a mask's -inf there.
+bool is_feature_map(Tensor x) {
+  const Facts facts = facts_of(x);
+  const Node* node = Builder::current().graph().producer_of(x.id());
+  // ONNX Runtime merges a Pad into a MaxPool that alone reads it, and so loses its zeros.
+  const bool is_padded = node != nullptr && node->op->base_name() == "onnx::Pad";
+  return !facts.may_be_huge && (facts.is_rounded || quantized_form(x)) && !is_padded &&
+         x.rank() > 2;
 }
 
 /// The means are taken in the blocked layout. Adding infinity makes a NaN of -inf.
@@ -124,6 +107,15 @@ Tensor avg_pool(Tensor x, Sizes kernel, Sizes stride, Sizes padding, bool ceil_m
 template <size_t kRank>
 MaybeTensor global_avg_pool(Tensor x, Sizes output_size) {
   if (x.shape().size() != kRank + 2 || !product(output_size).is(1) || x.numel().is(0)) return {};
+  if (needs_exact_result(x)) return {};
+  const Ints axes = axis_range(2, x.rank());
+  // In that layout, it has no lanes along these axes.
+  if (is_long_sum(x, axes, kLongestRun / 8)) {
+    const Shape sizes = last_sizes(x, kRank);
+    const auto is_short = [](Dim size) { return size.is_static() && surely(size <= kLongestRun); };
+    if (kRank != 2 || !std::ranges::all_of(sizes, is_short) || quantized_form(x)) return {};
+    x = pool("AveragePool", x, windows_of(kRank, {sizes[0], 1}, {1}, {0}, {1}, false));
+  }
   return Op("GlobalAveragePool", {x}).shaped(with_last_sizes(x, Shape(kRank, 1)));
 }
 

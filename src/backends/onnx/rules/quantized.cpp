@@ -93,16 +93,45 @@ const Node* rearrangement_of(Tensor x) {
       "onnx::MaxPool onnx::Reshape onnx::Slice onnx::Squeeze onnx::Transpose onnx::Unsqueeze", x);
 }
 
-// ONNX Runtime fuses a product with a DequantizeLinear of its weight into MatMulNBits, which rounds
-// the other factor to 8 bits. That must not happen to one that the model keeps in floating point.
+/// ONNX Runtime folds the DequantizeLinear of constants away, where it fuses with nothing.
+bool is_quantized_statically(Tensor x) {
+  const std::optional<Quantized> form = quantized_form(x);
+  return form && is_constant(form->scale) && !facts_of(x).is_fixed;
+}
 
+/// The product of the quantised values themselves, for an `x` whose scale is chosen at run time.
+MaybeTensor integer_product(Tensor x, Tensor weight) {
+  constexpr int64_t kLongestSum = 1 << 15;
+  const Node* transposed = producer_among("onnx::Transpose", weight);
+  const Tensor stored = transposed != nullptr ? Tensor(transposed->args[0].value()) : weight;
+  const auto dequantized = [](Tensor y) {
+    return producer_among("onnx::DequantizeLinear", y) != nullptr ? quantized_form(y)
+                                                                  : std::nullopt;
+  };
+  const auto [a, b] = std::pair(dequantized(x), dequantized(stored));
+  const int64_t columns = transposed != nullptr ? 0 : 1;
+  if (!a || !b || a->axis || weight.rank() != 2 || b->axis.value_or(columns) != columns ||
+      a->codes.dtype() != DType::UInt8 || info(b->codes.dtype()).bytes != 1 ||
+      !surely(x.size(-1) <= kLongestSum)) {
+    return {};
+  }
+  const Tensor matrix = transposed != nullptr ? transpose(b->codes, 0, 1) : b->codes;
+  const Tensor sums = Op("MatMulInteger", {a->codes, matrix, a->zero, b->zero})
+                          .shaped(resized(x, -1, weight.size(1)));
+  return cast(sums, DType::Float32) * (a->scale * b->scale);
+}
+
+// ONNX Runtime fuses a product with a DequantizeLinear of its weight into MatMulNBits, which rounds
+// the other factor to 8 bits. That must not happen to one that the model keeps in floating point,
+// or has rounded in its own way.
 MaybeTensor weight_only_matmul(Tensor x, Tensor weight) {
-  if (!quantized_form(weight) || quantized_form(x)) return {};
+  if (!quantized_form(weight) || is_quantized_statically(x)) return {};
+  if (const MaybeTensor y = integer_product(x, weight)) return y;
   return matmul(x, spelled_out(weight));
 }
 
 MaybeTensor weight_only_addmm(Tensor bias, Tensor x, Tensor weight, Scalar beta, Scalar alpha) {
-  if (!quantized_form(weight) || quantized_form(x)) return {};
+  if (!quantized_form(weight) || is_quantized_statically(x)) return {};
   return call("aten::addmm", {bias, x, spelled_out(weight), beta, alpha});
 }
 

@@ -4,6 +4,7 @@
 
 #include "ops/core/check.h"
 #include "ops/reduce/axes.h"
+#include "ops/reduce/long_sums.h"
 #include "ops/reduce/order.h"
 
 namespace pt2c::onnx {
@@ -23,8 +24,14 @@ bool holds_small_integers(Tensor x) {
          Tensor((*source)[0].value()).dtype() <= DType::Int16;
 }
 
+Reduction kernel(std::string_view type) {
+  return [type](Tensor x, const Ints& axes) { return reduce(type, x, axes, true); };
+}
+
 /// ONNX Runtime's ReduceSum adds integers in float64 and saturates. Its MatMul is exact.
 Tensor total(Tensor x, const Ints& axes, bool keep_axes) {
+  if (is_long_sum(x, axes))
+    return reshape(sum_in_stages(x, axes, kernel("ReduceSum")), reduced_shape(x, axes, keep_axes));
   if (is_floating(x.dtype()) || holds_small_integers(x))
     return reduce("ReduceSum", x, axes, keep_axes);
   const Tensor ones = full({reduced_count(x, axes), 1}, 1, x.dtype());
@@ -39,7 +46,18 @@ bool may_broadcast(const Shape& shorter, const Shape& longer) {
 MaybeTensor average(Tensor x, const Ints& axes, bool keep_axes) {
   // ReduceMean of nothing is 0 in ONNX Runtime, not NaN.
   if (may_be_zero(reduced_count(x, axes))) return {};
-  // Its optimiser takes a mean that meets its operand again for that of a layer norm, and does not
+  // Its optimiser takes a mean of any power for the variance of a norm.
+  if (const Args* power = made_by("aten::pow.Tensor_Tensor", x);
+      power != nullptr && !is_exactly(tensor_of((*power)[1]), 2)) {
+    return {};
+  }
+  // A mean of rows that is not refined is fused, with the rest of a layer norm.
+  constexpr int64_t kLongestUnrefined = 1024;
+  if (const MaybeTensor y =
+          accurate_mean(x, axes, kernel("ReduceMean"), kernel("ReduceSum"), kLongestUnrefined)) {
+    return reshape(*y, reduced_shape(x, axes, keep_axes));
+  }
+  // It also takes a mean that meets its operand again for that of a layer norm, and does not
   // look whether the axes were kept.
   const Shape shape = reduced_shape(x, axes, keep_axes);
   if (!keep_axes && !shape.empty() && may_broadcast(shape, x.shape()))
@@ -49,7 +67,7 @@ MaybeTensor average(Tensor x, const Ints& axes, bool keep_axes) {
 
 /// NaN where the reduced elements hold one: magnitudes cannot cancel, as infinities would.
 Tensor nan_probe(Tensor x, const Ints& axes, bool keep_axes) {
-  return sum(abs(x), axes, keep_axes);
+  return reduce("ReduceSum", abs(x), axes, keep_axes);
 }
 
 /// ONNX Runtime's ReduceMax and ReduceMin drop most NaNs.
@@ -78,10 +96,17 @@ Tensor float_product(Tensor x, int64_t axis, bool keep_axis) {
 MaybeTensor euclidean_norm(Tensor x, double order, const MaybeAxes& dim, bool keep_axes) {
   const Ints axes = reduced_axes(x, dim);
   if (order != 2 || x.numel().is(0) || reduced_count(x, axes).is(1)) return {};
+  Ints in_order = axes;
+  std::ranges::sort(in_order);
+  if (is_long_sum(x, in_order)) return {};
   return reduce("ReduceL2", x, axes, keep_axes);
 }
 
-Tensor running_sum(Tensor x, int64_t axis) { return Op("CumSum", {x, Tensor(axis)}).result(); }
+Tensor running_sum(Tensor x, int64_t axis) {
+  return compensated_cumsum(x, axis, [&](Tensor y) {
+    return Op("CumSum", {y, Tensor(axis)}).like(y);
+  });
+}
 
 /// TopK keeps equal elements in order, but has no place for NaN, which PyTorch ranks highest.
 Tensors ranked(Tensor x, Dim count, int64_t axis, bool largest) {

@@ -55,7 +55,7 @@ MaybeTensor resize(Tensor x, const Resizing& resizing) {
   const bool is_nearest = resizing.is_nearest();
   const bool has_kernel =
       kFloatsUpTo32.contains(x.dtype()) || (is_nearest && x.dtype() == DType::UInt8);
-  if (!has_kernel || resizing.antialias || x.numel().is(0)) return {};
+  if (!has_kernel || x.numel().is(0)) return {};
   std::vector<double> scales = {1, 1};
   for (const ResizedAxis& axis : resizing.axes) {
     if (is_nearest && !copies_alike(resizing, axis)) return {};
@@ -93,6 +93,10 @@ MaybeTensor grid_sample(Tensor x, Tensor grid, int64_t interpolation, int64_t bo
     if (sampling.border == Border::Reflect && align_corners && possibly(size == 1)) return {};
   }
   if (x.numel().is(0)) return {};
+  // Far outside, its neighbours coincide in float32, and their weights vanish.
+  if (sampling.border == Border::Reflect) grid = fmod(grid, 4);
+  if (sampling.border != Border::Reflect && sampling.border != Border::Zeros)
+    grid = call("aten::clamp", {grid, -1, 1});
   return Op("GridSample", {x, grid})
       .with("mode", (target_opset() < 20 ? kModesBefore20 : kModes)[interpolation])
       .with("padding_mode", kBorders[border])
@@ -103,7 +107,7 @@ MaybeTensor grid_sample(Tensor x, Tensor grid, int64_t interpolation, int64_t bo
 }  // namespace
 
 void add_resize_rules(RuleSet& rules) {
-  add_for_every_resizing(rules, resize);
+  add_for_every_resizing(rules, resize, /*with_antialiasing=*/false);
   rules.add("aten::grid_sampler_2d", grid_sample).only({DType::Float32}).since(16);
   rules.add("aten::grid_sampler_3d", grid_sample).only({DType::Float32}).since(20);
 }

@@ -89,7 +89,7 @@ Tensor take(Tensor x, int64_t axis, Tensor index) {
 }
 
 Tensor take_elements(Tensor x, int64_t axis, Tensor index) {
-  return Op("GatherElements", {x, index}).with("axis", axis).result();
+  return Op("GatherElements", {x, from_start_only(index)}).with("axis", axis).result();
 }
 
 Tensors split_parts(Tensor x, const Shape& lengths, int64_t axis) {
@@ -127,7 +127,9 @@ void add_shape_rules(RuleSet& rules) {
   rules.add("aten::expand", broadcast);
   rules.add("aten::slice.Tensor", take_range);
   rules.add("aten::select.int", take);
-  rules.add("aten::index_select", take);
+  rules.add("aten::index_select", [](Tensor x, int64_t axis, Tensor index) {
+    return take(x, axis, from_start_only(index));
+  });
   rules.add("aten::gather", take_elements);
   rules.add("aten::split_with_sizes", split_parts);
   rules.add(kSplitRows, split_rows);

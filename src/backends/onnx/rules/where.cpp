@@ -6,29 +6,10 @@
 #include "backends/onnx/op.h"
 #include "base/text.h"
 #include "ir/builder.h"
+#include "ir/facts.h"
 
 namespace pt2c::onnx {
 namespace {
-
-bool may_be_negative_zero(Tensor x, int steps_left = 4) {
-  if (!is_floating(x.dtype())) return false;
-  if (const auto elements = known_elements(x)) {
-    return std::any_of(elements->begin(), elements->end(),
-                       [](Element each) { return each.real == 0 && std::signbit(each.real); });
-  }
-  const Node* node = Builder::current().graph().producer_of(x.id());
-  if (node == nullptr || steps_left == 0) return true;
-  const std::string_view type = after(node->op->base_name(), "onnx::");
-  const auto may_be = [&](size_t operand) {
-    return may_be_negative_zero(Tensor(node->args[operand].value()), steps_left - 1);
-  };
-  if (is_one_of(type, "Abs DequantizeLinear Exp Softmax")) return false;
-  if (is_one_of(type, "Expand Gather Reshape Slice Squeeze Sub Transpose Unsqueeze"))
-    return may_be(0);
-  if (type == "Add") return may_be(0) && may_be(1);
-  if (type == "ConstantOfShape") return may_be(1);
-  return type != "Cast" || is_floating(Tensor(node->args[0].value()).dtype());
-}
 
 bool is_negation(Tensor test) { return made_by("aten::logical_not", test) != nullptr; }
 
@@ -49,8 +30,8 @@ Tensor keeping_second(Tensor test, Tensor a, Tensor b) {
 Tensor choose(Tensor test, Tensor a, Tensor b) {
   if (a.dtype() == DType::UInt64)
     return cast(where(test, cast(a, DType::Int64), cast(b, DType::Int64)), DType::UInt64);
-  const bool is_first_at_risk = may_be_negative_zero(a);
-  const bool is_second_at_risk = may_be_negative_zero(b);
+  const bool is_first_at_risk = facts_of(a).may_be_negative_zero;
+  const bool is_second_at_risk = facts_of(b).may_be_negative_zero;
   if (!is_first_at_risk)
     return is_second_at_risk ? keeping_second(test, a, b) : plain_where(test, a, b);
   if (!is_second_at_risk) return keeping_second(opposite(test), b, a);

@@ -1,4 +1,5 @@
 #include "backends/executorch/edge/op.h"
+#include "ir/facts.h"
 #include "ops/reduce/axes.h"
 
 namespace pt2c::edge {
@@ -20,12 +21,18 @@ Tensor add_up(Tensor x, const Ints& axes, bool keep_axes) {
   return reshape(total, result_types()[0].shape);
 }
 
-MaybeTensor average(Tensor x, const Ints& axes, bool /*keep_axes*/) {
-  return is_long_sum(reduced_count(x, axes)) ? MaybeTensor() : Op::current().result();
+MaybeTensor average(Tensor x, const Ints& axes, bool keep_axes) {
+  // In float64, equal elements give their very value, and nothing is left to cancel.
+  if (current_demand().is_subtracted && x.dtype() == DType::Float32) {
+    const Tensor total = sum(cast(x, DType::Float64), axes, keep_axes);
+    return cast(total / reduced_count(x, axes), x.dtype());
+  }
+  const bool is_by_sum = is_long_sum(reduced_count(x, axes)) || needs_exact_result(x);
+  return is_by_sum ? MaybeTensor() : Op::current().result();
 }
 
 Tensor running_sum(Tensor x, int64_t axis) {
-  if (needs_float64(x, {axis})) return cast(cumsum(cast(x, DType::Float64), axis), x.dtype());
+  if (!is_short_cumsum(x, axis)) return cast(cumsum(cast(x, DType::Float64), axis), x.dtype());
   return Op("aten::cumsum", {x, axis, x.dtype()}).in_float32().result();
 }
 

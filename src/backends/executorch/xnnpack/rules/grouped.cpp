@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/executorch/xnnpack/op.h"
+#include "backends/executorch/xnnpack/rules/layers.h"
 
 namespace pt2c::xnnpack {
 namespace {
@@ -34,14 +35,16 @@ Tensor grouped(Tensor x, const Arg& packed, MaybeTensor bias, int64_t rounding) 
   require_trust("FullyConnected");
   const GroupedWeight weight = GroupedWeight::from(packed);
   x = weight.padded(x);
-  if (static_cast<Rounding>(rounding) != Rounding::None) {
-    x = Op("Convert", {x})
-            .quantized({.kind = Quantization::Kind::Dynamic, .axis = 1})
-            .shaped(x.shape());
-  } else if (weight.bits == 4) {
-    refuse("XNNPACK's 4-bit layer rounds its input to 8 bits, which only --quantize allows");
+  const Shape shape = result_types()[0].shape;
+  if (static_cast<Rounding>(rounding) == Rounding::None) {
+    require(weight.bits == 8,
+            "XNNPACK's 4-bit layer rounds its input to 8 bits, which only --quantize allows");
+    return weight_only_linear(x, filter_of(weight), bias, shape);
   }
-  return Op("FullyConnected", {x, filter_of(weight), bias}).shaped(result_types()[0].shape);
+  x = Op("Convert", {x})
+          .quantized({.kind = Quantization::Kind::Dynamic, .axis = 1})
+          .shaped(x.shape());
+  return Op("FullyConnected", {x, filter_of(weight), bias}).shaped(shape);
 }
 
 }  // namespace

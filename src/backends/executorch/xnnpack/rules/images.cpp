@@ -4,6 +4,7 @@
 #include "backends/executorch/xnnpack/rules/layers.h"
 #include "base/checked.h"
 #include "ir/builder.h"
+#include "ir/facts.h"
 #include "ops/pointwise/functions.h"
 #include "ops/vision/pool.h"
 
@@ -62,12 +63,6 @@ Tensor window_sums(Tensor x, const Sliding& sliding, double factor, double low =
                    result_types()[0].shape);
 }
 
-/// Whether `x` comes from a kernel that clamps it from below, as a ReLU does.
-bool has_lower_bound(Tensor x) {
-  const Node* node = Builder::current().graph().producer_of(x.id());
-  return node != nullptr && node->args[1].real() > -INFINITY;
-}
-
 /// Whether the samples lie where the ratio of the sizes puts them.
 bool scales_exactly(const Arg& scales, Tensor x, const Shape& shape) {
   for (size_t i = 0; i < scales.items().size(); ++i) {
@@ -94,7 +89,7 @@ Tensor max_pool(const FusedCall& call) {
   const Tensor maxima = Op("MaxPooling2d", fields).picking_from(x, shape);
   if (!is_floating(x.dtype()) || trust_in("MaxPooling2d") == Trust::Always) return maxima;
   // A sum is NaN where the maximum should be, unless it meets infinities of both signs.
-  const Tensor terms = has_lower_bound(x) ? x : nan_of(x);
+  const Tensor terms = std::isfinite(facts_of(x).low) ? x : nan_of(x);
   return maxima + window_sums(terms, sliding, 1, -0.0, -0.0);
 }
 
@@ -104,6 +99,7 @@ Tensor average_pool(const FusedCall& call) {
   const Sliding sliding = sliding_of(x, call.args, {1, 1}, call.args[4].boolean());
   const bool counts_padding = call.args[5].boolean();
   const Arg& divisor = call.args[6];
+  require(!needs_exact_result(x), "its result is compared or rounded, and XNNPACK's is not exact");
   const auto is_whole = [&](size_t i) {
     return sliding.after[i].is(sliding.before[i]) && (counts_padding || sliding.before[i].is(0));
   };

@@ -65,6 +65,11 @@ Op convolution_op(std::string_view kind, const Sliding& sliding, const Groups& g
   return {kind, std::move(fields)};
 }
 
+Tensor weight_only_linear(Tensor x, Tensor filter, MaybeTensor bias, const Shape& shape) {
+  const Tensor y = Op("FullyConnected", {x, filter, {}}).shaped(shape);
+  return bias ? y + *bias : y;
+}
+
 Tensor linear(const FusedCall& call) {
   require_trusted_layer("FullyConnected", call);
   const Shape shape = result_types()[0].shape;
@@ -72,6 +77,10 @@ Tensor linear(const FusedCall& call) {
   const LayerOperands in(call, 0, shape.back());
   require(in.weight().sizes.size() == 2, "its weight is no matrix");
   if (in.is_dynamic) return dynamic_linear(in, call, shape);
+  if (in.has_quantized_weight() && !call.quantizer && in.bias) {
+    const Tensor y = weight_only_linear(in.input, in.filter(in.weight(), 0), in.bias, shape);
+    return clamped(y, call.low, call.high);
+  }
   // The runtime packs the weight anyway, and can do so from either order.
   const std::optional<Constant> transposed = in.weight().permuted({1, 0});
   const bool is_transposed = !in.has_quantized_weight() && !in.weight().is_contiguous() &&

@@ -37,6 +37,9 @@ struct Groups {
 
 Op convolution_op(std::string_view kind, const Sliding& sliding, const Groups& groups, Tensor x,
                   Tensor filter, MaybeTensor bias);
+/// For floats and int8 weights. The kernel would multiply a bias by the weight's scale.
+Tensor weight_only_linear(Tensor x, Tensor filter, MaybeTensor bias, const Shape& shape);
+
 /// A filter of any other size gets further taps of 0, which make NaN of a neighbour's infinity.
 bool fills_depthwise_kernel(int64_t taps);
 /// For floats. `filter` is `[1, height, width, channels]`, and the result is clamped to `bounds`.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/executorch/xnnpack/op.h"
+#include "ir/facts.h"
 #include "ops/quantized/affine.h"
 
 namespace pt2c::xnnpack {
@@ -33,6 +34,7 @@ Tensor extreme(bool is_maximum, Tensor a, Tensor b) {
 
 /// The node is wrong for the largest floats and for infinity, so their excess gets its own root.
 Tensor square_root(Tensor x) {
+  require(!needs_exact_result(x), "its result is compared or rounded, and XNNPACK's is not exact");
   constexpr double kLargest = 0x1p120;
   const auto root_up_to = [](Tensor y, double limit) {
     return unary("SquareRoot", clamped(y, -INFINITY, limit));
@@ -46,6 +48,14 @@ Tensor exponential(Tensor x) { return unary("Square", unary("Exp", x * 0.5)); }
 
 /// With AVX-512, the node gives NaN far beyond where it has reached 0 or 1.
 Tensor logistic(Tensor x) { return unary("Sigmoid", clamped(x, -1000, 1000)); }
+
+/// The node for the approximation by tanh would need ExecuTorch 1.5.
+Tensor gelu(Tensor x, std::string_view approximation) {
+  if (approximation != "tanh") return unary("Gelu", x);
+  constexpr double kSlope = 2 * M_2_SQRTPI * M_SQRT1_2;
+  const Tensor square = unary("Square", x);
+  return x * logistic(x * (square * (0.044715 * kSlope) + kSlope));
+}
 
 /// PyTorch has the same special cases.
 Tensor power(Tensor x, Tensor exponent) {
@@ -123,9 +133,8 @@ void add_pointwise_rules(RuleSet& rules) {
   using Row = std::pair<std::string_view, std::string_view>;
   for (const auto& [op, kind] :
        {Row{"aten::abs", "Abs"}, Row{"aten::ceil", "Ceiling"}, Row{"aten::floor", "Floor"},
-        Row{"aten::hardswish", "Hardswish"}, Row{"aten::log", "Log"}, Row{"aten::neg", "Negate"},
-        Row{kSigmoidOrNan, "Sigmoid"}, Row{"aten::tanh", "Tanh"}, Row{"aten::sin", "Sin"},
-        Row{"aten::cos", "Cos"}}) {
+        Row{"aten::hardswish", "Hardswish"}, Row{"aten::neg", "Negate"},
+        Row{kSigmoidOrNan, "Sigmoid"}, Row{"aten::tanh", "Tanh"}}) {
     add(op, [name = kind](Tensor x) { return unary(name, x); });
   }
   for (const auto& [op, kind] :
@@ -141,9 +150,7 @@ void add_pointwise_rules(RuleSet& rules) {
   add("aten::sigmoid", logistic);
   add("aten::exp", exponential);
   add("aten::pow.Tensor_Tensor", power);
-  add("aten::gelu", [](Tensor x, std::string_view approximation) {
-    return unary(approximation == "tanh" ? "ApproxGelu" : "Gelu", x);
-  });
+  add("aten::gelu", gelu);
   add("aten::leaky_relu", leaky_relu);
   add("aten::_prelu_kernel", prelu);
   add("aten::elu", elu);

@@ -4,9 +4,11 @@
 
 #include <limits>
 
+#include "ir/facts.h"
 #include "ops/core/check.h"
 #include "ops/nn/moments.h"
 #include "ops/reduce/axes.h"
+#include "ops/reduce/long_sums.h"
 
 namespace pt2c::xnnpack {
 namespace {
@@ -35,45 +37,85 @@ Shape as_lanes(Tensor x, int64_t first) {
   return count > 1 && count <= kLongestProduct ? Shape{image[0], 1, 1, count} : image;
 }
 
-/// It needs no reshape, and so takes any number of dynamic sizes.
-Tensor mean_by_product(Tensor x) {
+/// The sum or the mean of the last axis. It needs no reshape, and so takes any number of
+/// dynamic sizes.
+Tensor sum_by_product(Tensor x, bool is_mean) {
   const int64_t count = fixed(x.size(-1), "the number of elements that it reduces");
   require(count <= kLongestSum, "it adds too many elements");
-  const std::vector<double> shares(count, 1 / static_cast<double>(count));
+  const std::vector<double> shares(count, is_mean ? 1 / static_cast<double>(count) : 1);
   return count == 1 ? x : call("aten::linear", {x, constant(shares, {1, count}, x.dtype())});
 }
 
 /// For the shape that `as_lanes` gives. Keeps the axes.
 Tensor mean_of_lanes(Tensor x) {
-  return mean_by_product(x.size(2).is(1) ? x : averaged(x, {1, 2}, resized(x, 2, 1)));
+  return sum_by_product(x.size(2).is(1) ? x : averaged(x, {1, 2}, resized(x, 2, 1)), true);
+}
+
+Tensor plain_mean(Tensor x, const Ints& axes, const Shape& result) {
+  if (axes[0] + std::ssize(axes) < x.rank()) return averaged(x, axes, result);
+  const Shape lanes = as_lanes(x, axes[0]);
+  if (axes.size() == 1 && (lanes[2].is(1) || !can_reshape_to(lanes) || !can_reshape_to(result)))
+    return reshape(sum_by_product(x, true), result);
+  return reshape(mean_of_lanes(reshape(x, lanes)), result);
+}
+
+Tensor kept_mean(Tensor x, const Ints& axes) {
+  return plain_mean(x, axes, reduced_shape(x, axes, true));
+}
+
+/// A product with ones, which unlike a mean times the count is exact for whole numbers.
+Tensor exact_sum(Tensor x, const Ints& axes) {
+  require(axes.back() - axes[0] < std::ssize(axes), "the axes that it reduces are not neighbours");
+  const Shape result = reduced_shape(x, axes, true);
+  if (axes[0] == x.rank() - 1) return sum_by_product(x, false);
+  const Shape image = as_image(x, axes[0], axes.back());
+  if (image[3].is(1))
+    return reshape(sum_by_product(reshape(x, {image[0], image[2]}), false), result);
+  const int64_t count = fixed(image[2], "the number of terms");
+  require(count <= kLongestSum, "it adds too many elements");
+  const Tensor ones = constant(std::vector<double>(count, 1), {1, 1, count}, x.dtype());
+  return reshape(matmul(ones, reshape(x, {image[0], count, image[3]})), result);
 }
 
 Tensor average(Tensor x, const Ints& axes, bool /*keep_axes*/) {
   const Shape result = result_types()[0].shape;
-  if (axes[0] + std::ssize(axes) < x.rank()) return averaged(x, axes, result);
-  const Shape lanes = as_lanes(x, axes[0]);
-  if (axes.size() == 1 && (lanes[2].is(1) || !can_reshape_to(lanes) || !can_reshape_to(result)))
-    return reshape(mean_by_product(x), result);
-  return reshape(mean_of_lanes(reshape(x, lanes)), result);
+  // No reshape divides dynamic axes into stages.
+  if (!reduced_count(x, axes).is_static() && is_long_sum(x, axes) && !needs_exact_result(x))
+    return reshape(refined_mean(x, axes, kept_mean), result);
+  const MaybeTensor y = accurate_mean(x, axes, kept_mean, exact_sum);
+  return y ? reshape(*y, result) : plain_mean(x, axes, result);
 }
 
-Tensor total(Tensor x, const Ints& axes, bool keep_axes) {
-  return mean(x, axes, keep_axes) * fixed(reduced_count(x, axes), "the number of terms");
+Tensor total(Tensor x, const Ints& axes, bool /*keep_axes*/) {
+  const Reduction by_mean = [](Tensor terms, const Ints& along) {
+    return kept_mean(terms, along) * fixed(reduced_count(terms, along), "the number of terms");
+  };
+  const Reduction add = facts_of(x).is_rounded ? by_mean : exact_sum;
+  return reshape(is_long_sum(x, axes) ? sum_in_stages(x, axes, add) : add(x, axes),
+                 result_types()[0].shape);
 }
 
 /// Each run of the axes from `first` on, perhaps centred, over its root mean square. One reshape
-/// serves both means.
+/// serves all means.
 Tensor standardised(Tensor x, int64_t first, double eps, bool centres = true) {
+  const Ints axes = axis_range(first, x.rank());
   const bool has_lanes = can_reshape_to(x.shape()) && can_reshape_to(as_lanes(x, first));
+  const bool is_long = is_long_sum(x, axes, 8 * kLongestRun);
+  Tensor rows = has_lanes && !is_long ? reshape(x, as_lanes(x, first)) : x;
   const auto mean_of = [&](Tensor y) {
-    return has_lanes ? mean_of_lanes(y) : mean(y, axis_range(first, x.rank()), true);
+    if (!is_long) return has_lanes ? mean_of_lanes(y) : kept_mean(y, axes);
+    return sum_in_stages(y, axes, exact_sum) / reduced_count(y, axes);
   };
-  Tensor rows = has_lanes ? reshape(x, as_lanes(x, first)) : x;
-  if (centres) rows = rows - mean_of(rows);
+  if (centres) {
+    rows = rows - mean_of(rows);
+    // What the mean's rounding leaves of equal elements would be magnified.
+    rows = rows - mean_of(rows);
+  }
   const Tensor square = mean_of(rows * rows) + eps;
   // The node is wrong only at 0, and at infinity, where a layer norm gives NaN anyway.
   const bool is_positive =
       eps > std::numeric_limits<float>::min() && trust_in("ReciprocalSquareRoot") == Trust::Always;
+  current_demand() = {};  // PyTorch's own norm is not exact either.
   const Tensor factor = is_positive && centres
                             ? Op("ReciprocalSquareRoot", {square}).shaped(square.shape())
                             : reciprocal(sqrt(square));
@@ -112,6 +154,8 @@ Tensor softmax(Tensor x, int64_t axis, bool half_to_float) {
 
 Tensor multiply_matrices(Tensor a, Tensor b) {
   require_trust("BatchMatrixMultiply");
+  // XNNPACK's optimiser folds a transpose into the second operand, and so changes the first too.
+  if (a.is(b)) return -matmul(a, -b);
   // The node fails on a sum of no terms. Other sizes that are 0 leave nothing to compute.
   if (static_sizes(result_types()[0].shape) && may_be_zero(a.size(-1))) {
     a = call("aten::constant_pad_nd", {a, Ints{0, 1}, 0});

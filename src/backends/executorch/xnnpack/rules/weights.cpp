@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/executorch/xnnpack/least_scale.h"
 #include "backends/executorch/xnnpack/rules/fused.h"
 #include "ops/quantized/affine.h"
 
@@ -25,7 +26,8 @@ LayerOperands::LayerOperands(const FusedCall& call, int64_t channel_axis, Dim ch
     for (const double scale : scales_)
       require_rescaling(scale * quantization_of(input).scale / call.quantizer->scale, 0x1p-32,
                         0x1p8);
-    if (!given_bias.is_none()) bias = bias_as_codes(given_bias);
+    // Even one of zeros, since the weight cache tells layers apart by their biases.
+    bias = bias_as_codes(given_bias);
     return;
   }
   const std::optional<Args> dynamic = inlined_call(kFakeQuantizeDynamically, call.args[0]);
@@ -33,6 +35,8 @@ LayerOperands::LayerOperands(const FusedCall& call, int64_t channel_axis, Dim ch
   require(!dynamic || (has_quantized_weight() && (*dynamic)[1].dim().is(INT8_MIN) &&
                        (*dynamic)[2].dim().is(INT8_MAX)),
           "its input is quantised to another range than all of int8");
+  require(!dynamic || (*dynamic)[3].real() <= kNegligibleScale,
+          "its input's scale has a lower bound");
   input = cast(value_of(dynamic ? (*dynamic)[0] : call.args[0]), DType::Float32);
   if (given_bias.is_none()) return;
   const bool is_ready =
