@@ -55,7 +55,7 @@ endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 takes the move of a std::variant or std::optional for a read of what it does not hold.
-  set_source_files_properties(src/backends/onnx/overload_builder.cpp src/backends/executorch/pte/assembler.cpp
+  set_source_files_properties(src/formats/onnx/overload_builder.cpp src/formats/executorch/pte/assembler.cpp
     PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 endif()
 

@@ -5,9 +5,9 @@
 
 #include <set>
 
-#include "backends/backend.h"
-#include "backends/onnx/integer_kernels.h"
-#include "backends/onnx/own_operators.h"
+#include "formats/backend.h"
+#include "formats/onnx/integer_kernels.h"
+#include "formats/onnx/own_operators.h"
 #include "ir/rules.h"
 #include "pt2c/model.h"
 

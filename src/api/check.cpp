@@ -7,7 +7,7 @@
 #include "api/targets.h"
 #include "api/traced_check.h"
 #include "diag/levels.h"
-#include "passes/narrowing.h"
+#include "lowering/narrowing.h"
 #include "verify/codes.h"
 #include "verify/mistakes.h"
 #include "verify/program_checks.h"

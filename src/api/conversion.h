@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "backends/backend.h"
+#include "formats/backend.h"
 #include "pt2c/convert.h"
 
 namespace pt2c {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/backend.h"
+#include "formats/backend.h"
 #include "ir/program.h"
 #include "pt2c/convert.h"
 

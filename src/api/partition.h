@@ -2,7 +2,7 @@
 
 // What `check`, `explain` and `partition` share for NPUs and delegates.
 
-#include "backends/backend.h"
+#include "formats/backend.h"
 #include "pt2c/partition.h"
 
 namespace pt2c {

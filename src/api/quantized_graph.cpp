@@ -1,6 +1,6 @@
 #include "api/quantized_graph.h"
 
-#include "passes/inline_regions.h"
+#include "lowering/inline_regions.h"
 #include "quant/lints.h"
 
 namespace pt2c {

@@ -6,7 +6,7 @@
 #include "api/partition.h"
 #include "base/text.h"
 #include "ops/registry.h"
-#include "passes/aliasing.h"
+#include "lowering/aliasing.h"
 #include "schema/spelling.h"
 #include "verify/program_checks.h"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ir/program.h"
-#include "passes/dispatcher.h"
+#include "lowering/dispatcher.h"
 #include "pt2c/check.h"
 
 namespace pt2c {

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "api/targets.h"
-#include "backends/backend.h"
+#include "formats/backend.h"
 #include "base/platform/platform.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"

@@ -1,7 +1,7 @@
 #include <cctype>
 
 #include "api/explain.h"
-#include "backends/backend.h"
+#include "formats/backend.h"
 #include "cli/conversion_options.h"
 
 namespace pt2c::cli {

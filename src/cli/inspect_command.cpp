@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "backends/backend.h"
+#include "formats/backend.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/command.h"

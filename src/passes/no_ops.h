@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/program.h"
-#include "passes/override.h"
+#include "lowering/override.h"
 
 namespace pt2c {
 

@@ -7,8 +7,8 @@
 #include "base/checked.h"
 #include "base/text.h"
 #include "ops/core/check.h"
-#include "passes/nan_checks.h"
-#include "passes/sweep.h"
+#include "lowering/nan_checks.h"
+#include "lowering/sweep.h"
 
 namespace pt2c {
 namespace {

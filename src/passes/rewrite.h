@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "passes/legalise.h"
+#include "lowering/legalise.h"
 
 namespace pt2c {
 

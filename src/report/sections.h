@@ -2,7 +2,7 @@
 
 // The parts of the page's data. Each writes members of the object that is open.
 
-#include "backends/backend.h"
+#include "formats/backend.h"
 #include "pt2c/report.h"
 #include "report/outline.h"
 

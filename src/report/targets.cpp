@@ -3,7 +3,7 @@
 #include "api/targets.h"
 #include "api/traced_check.h"
 #include "diag/registry.h"
-#include "passes/inline_regions.h"
+#include "lowering/inline_regions.h"
 #include "report/sections.h"
 
 namespace pt2c::reporting {

@@ -1,4 +1,4 @@
-#include "backends/executorch/pte/memory_plan.h"
+#include "formats/executorch/pte/memory_plan.h"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "api/conversion.h"
-#include "backends/onnx/lower.h"
+#include "formats/onnx/lower.h"
 #include "ir/text_form.h"
 
 namespace pt2c {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "backends/onnx/opset.h"
-#include "backends/onnx/registry.h"
+#include "formats/onnx/opset.h"
+#include "formats/onnx/registry.h"
 #include "base/text.h"
 #include "ops/registry.h"
 

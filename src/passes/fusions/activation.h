@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/pattern.h"
+#include "lowering/pattern.h"
 
 namespace pt2c {
 

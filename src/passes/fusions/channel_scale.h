@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "passes/pattern.h"
+#include "lowering/pattern.h"
 
 namespace pt2c {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ops/ops.h"
-#include "passes/pattern.h"
+#include "lowering/pattern.h"
 
 namespace pt2c {
 

@@ -1,0 +1,11 @@
+#pragma once
+
+// What Arm's compiler Vela would place on each Ethos-U NPU, of the .tflite file that pt2c writes.
+
+#include "formats/backend.h"
+
+namespace pt2c::litert {
+
+std::vector<DelegateBackend> ethos_npus();
+
+}  // namespace pt2c::litert

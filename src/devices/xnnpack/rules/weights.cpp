@@ -1,0 +1,75 @@
+#include "devices/xnnpack/rules/weights.h"
+
+#include <algorithm>
+
+#include "devices/xnnpack/least_scale.h"
+#include "devices/xnnpack/rules/fused.h"
+#include "ops/quantized/affine.h"
+
+namespace pt2c::xnnpack {
+namespace {
+
+Quantization per_channel(const std::vector<double>& scales, int64_t axis) {
+  return {
+      .kind = Quantization::Kind::PerChannel, .scales = scale_vector(scales).id(), .axis = axis};
+}
+
+}  // namespace
+
+LayerOperands::LayerOperands(const FusedCall& call, int64_t channel_axis, Dim channels) {
+  const int64_t count = fixed(channels, "the number of channels");
+  read_weight(call.args[1], channel_axis, count);
+  const Arg& given_bias = call.args[2];
+  if (call.quantizer) {
+    require(has_quantized_weight(), "its weight is not quantised");
+    input = codes_of(call.args[0]);
+    for (const double scale : scales_)
+      require_rescaling(scale * quantization_of(input).scale / call.quantizer->scale, 0x1p-32,
+                        0x1p8);
+    // Even one of zeros, since the weight cache tells layers apart by their biases.
+    bias = bias_as_codes(given_bias);
+    return;
+  }
+  const std::optional<Args> dynamic = inlined_call(kFakeQuantizeDynamically, call.args[0]);
+  is_dynamic = dynamic.has_value();
+  require(!dynamic || (has_quantized_weight() && (*dynamic)[1].dim().is(INT8_MIN) &&
+                       (*dynamic)[2].dim().is(INT8_MAX)),
+          "its input is quantised to another range than all of int8");
+  require(!dynamic || (*dynamic)[3].real() <= kNegligibleScale,
+          "its input's scale has a lower bound");
+  input = cast(value_of(dynamic ? (*dynamic)[0] : call.args[0]), DType::Float32);
+  if (given_bias.is_none()) return;
+  const bool is_ready =
+      given_bias.value() && tensor_of(given_bias).type() == Type{.shape = {count}};
+  bias = is_ready ? tensor_of(given_bias)
+                  : constant(bias_values(given_bias, count), {count}, DType::Float32);
+  stored(*bias, "bias");
+}
+
+void LayerOperands::read_weight(const Arg& operand, int64_t channel_axis, int64_t channels) {
+  const std::optional<StoredCodes> quantized = stored_codes(operand);
+  weight_ = quantized ? quantized->codes : value_of(operand);
+  require(weight().numel() > 0, "its weight is empty");
+  // The runtime widens float16 as it packs it.
+  if (const std::optional<Constant> narrow = weight().narrow_form();
+      narrow && narrow->dtype == DType::Float16)
+    weight_ = constant_like(weight_, narrow);
+  if (quantized) scales_ = quantized->channel_scales(channel_axis, channels);
+}
+
+Tensor LayerOperands::bias_as_codes(const Arg& operand) const {
+  // The kernel adds its products to the bias, in 32 bits.
+  const int64_t terms = weight().numel() / std::ssize(scales_);
+  const double largest = INT32_MAX - 0x1p15 * static_cast<double>(terms);
+  std::vector<double> steps = scales_;
+  for (double& step : steps) step *= quantization_of(input).scale;
+  const Ints codes = bias_codes(operand, steps, largest);
+  return as_quantized(constant(codes, {std::ssize(codes)}, DType::Int32), per_channel(steps, 0));
+}
+
+Tensor LayerOperands::filter(const std::optional<Constant>& view, int64_t channel_axis) const {
+  const Tensor filter = constant_like(weight_, view);
+  return has_quantized_weight() ? as_quantized(filter, per_channel(scales_, channel_axis)) : filter;
+}
+
+}  // namespace pt2c::xnnpack

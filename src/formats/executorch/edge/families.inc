@@ -1,0 +1,12 @@
+// One line for each `add_NAME_rules` under src/formats/executorch/edge/rules.
+PT2C_FAMILY(check)
+PT2C_FAMILY(control)
+PT2C_FAMILY(convolution)
+PT2C_FAMILY(indexing)
+PT2C_FAMILY(language)
+PT2C_FAMILY(matmul)
+PT2C_FAMILY(nn)
+PT2C_FAMILY(pointwise)
+PT2C_FAMILY(quantized)
+PT2C_FAMILY(reduce)
+PT2C_FAMILY(shape)

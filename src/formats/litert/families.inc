@@ -1,0 +1,11 @@
+// One line for each `add_NAME_rules` under src/formats/litert/rules.
+PT2C_FAMILY(activation)
+PT2C_FAMILY(control)
+PT2C_FAMILY(fused)
+PT2C_FAMILY(grouped)
+PT2C_FAMILY(indexing)
+PT2C_FAMILY(matmul)
+PT2C_FAMILY(pointwise)
+PT2C_FAMILY(quantized)
+PT2C_FAMILY(reduce)
+PT2C_FAMILY(shape)

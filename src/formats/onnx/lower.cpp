@@ -1,0 +1,188 @@
+#include "formats/onnx/lower.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/backend.h"
+#include "formats/onnx/checks.h"
+#include "formats/onnx/integer_kernels.h"
+#include "formats/onnx/opset.h"
+#include "formats/onnx/own_operators.h"
+#include "formats/onnx/registry.h"
+#include "formats/onnx/rules/grouped.h"
+#include "formats/onnx/shared_cache.h"
+#include "formats/onnx/user_rules.h"
+#include "base/text.h"
+#include "eval/evaluate.h"
+#include "passes/fusions/fusions.h"
+
+namespace pt2c::onnx {
+namespace {
+
+/// The first opset in which a tensor of this dtype can exist at all.
+int first_opset_with(DType dtype) {
+  if (info(dtype).onnx_number == 0) return kLastOpset + 1;
+  return is_float8(dtype) ? 19 : kFirstOpset;
+}
+
+void check_boundary(Lowered& lowered, int opset) {
+  const Graph& graph = lowered.program.graph;
+  const auto check = [&](ValueId id) {
+    const DType dtype = graph.dtype_of(id);
+    if (first_opset_with(dtype) <= opset) return;
+    lowered.findings.push_back(
+        {kOpsetTooLow, fmt::format("opset {} has no dtype {}", opset, to_string(dtype))});
+  };
+  std::for_each(graph.main().inputs.begin(), graph.main().inputs.end(), check);
+  for_each_value(graph.main().outputs, check);
+  const auto is_value = [](const Arg& output) { return output.is(Arg::Kind::Value); };
+  if (lowered.findings.empty() &&
+      std::none_of(graph.main().outputs.begin(), graph.main().outputs.end(), is_value)) {
+    lowered.findings.push_back(
+        {kNoRuleFits, "the model returns no tensor, and an ONNX model must have an output"});
+  }
+}
+
+std::vector<const RuleSet*> rules_for(const Program& source, const Settings& settings) {
+  if (!quantizes_activations(source.graph)) return {&builtin_rules()};
+  if (settings[kSignedWeights]) return {&integer_fusion_rules(), &builtin_rules()};
+  return {&integer_fusion_rules(), &unsigned_code_rules(), &builtin_rules()};
+}
+
+/// A weight that is float32 only by a cast stays narrow in the file. Runtimes fold the cast.
+void store_narrow(Graph& graph, int opset) {
+  const std::vector<uint32_t> uses = graph.use_counts();
+  const auto first_cast = std::ssize(graph.main().nodes);
+  for (size_t i = 0; i < uses.size(); ++i) {
+    const ValueId id(i);
+    const Constant* wide = uses[i] > 0 ? graph.constant_of(id) : nullptr;
+    const std::optional<Constant> narrow = wide != nullptr ? wide->narrow_form() : std::nullopt;
+    if (!narrow || narrow->numel() <= kMostEvaluatedElements) continue;
+    const ValueId stored = graph.add_constant(*narrow, graph[id].name);
+    graph[id].constant = {};
+    graph.add_node(Graph::kMain,
+                   {find_operator("Cast", opset), {stored, DType::Float32}, {"", "to"}, {id}});
+  }
+  std::vector<NodeId>& nodes = graph.main().nodes;
+  std::rotate(nodes.begin(), nodes.begin() + first_cast, nodes.end());
+}
+
+std::shared_ptr<WeightQuantizer> quantizer_for(const Settings& settings) {
+  std::optional<QuantizeOptions> options = quantize_options(settings);
+  if (!options) return nullptr;
+  options->ties_need_int8 = !settings.has(kRuntime.option);
+  return std::make_shared<WeightQuantizer>(*options);
+}
+
+void lower_through_middle_end(LoweredModel& model, const Program& source, const Settings& settings,
+                              const Target& target, std::vector<Attempt>* attempts) {
+  MiddleEnd plan{.fusions = &transformer_fusions(), .override = user_rules(settings)};
+  if (model.quantizer)
+    plan.passes.emplace_back(
+        std::bind_front(&WeightQuantizer::quantize, model.quantizer, std::cref(source)));
+  const Lowered canonical = canonicalise(source, target, plan, attempts);
+  std::optional<Lowered> shared =
+      settings.has(kRuntime.option)
+          ? with_shared_cache(source, canonical, target, settings[kGenAi], attempts)
+          : std::nullopt;
+  model.shares_cache = shared.has_value();
+  model.lowered = shared ? std::move(*shared) : finish(canonical, target, {}, attempts);
+}
+
+LoweredModel lower_at(const Program& source, const Settings& settings, int opset,
+                      std::vector<Attempt>* attempts) {
+  Target target = with_settings(
+      {"ONNX", rules_for(source, settings), opset, settings[kWeights] != WeightStorage::Link},
+      settings);
+  target.fusions = &weight_fusions();
+  target.loses_nan = loses_nan;
+  target.has_float8 = true;
+  target.skips_empty_calls = true;
+  if (settings.has(kRuntime.option))
+    target.rules.insert(target.rules.begin(), &own_product_rules());
+  if (attempts != nullptr) attempts->clear();
+
+  LoweredModel model{{without_graph(source), {}}, opset, false, quantizer_for(settings)};
+  const bool has_passes =
+      model.quantizer || (opset >= kFirstAttentionOpset && !quantizes_activations(source.graph));
+  if (has_passes) lower_through_middle_end(model, source, settings, target, attempts);
+  if (!has_passes || has_errors(model.lowered.findings)) {
+    // A single walk finds every problem, and tells each in the terms of the archive.
+    if (attempts != nullptr) attempts->clear();
+    Lowered plain = legalise(source, target, attempts, user_rules(settings));
+    if (has_passes && !has_errors(plain.findings))
+      plain.findings.push_back(written_plainly(model.lowered));
+    if (!model.quantizer || has_errors(plain.findings)) model.lowered = std::move(plain);
+  }
+  place_checks(model.lowered.program.graph);
+  store_narrow(model.lowered.program.graph, opset);
+  check_boundary(model.lowered, opset);
+  return model;
+}
+
+/// The lowest that has what the user or the model asks for.
+int default_opset(const Program& source, const Settings& settings) {
+  bool wants_attention = false;
+  const bool may_fuse = settings.has(kRuntime.option);
+  source.graph.for_each_node([&](const Node& node) {
+    wants_attention =
+        wants_attention || node.op->domain() == "onnx" ||
+        (may_fuse && (contains(node.op->name, "attention") || contains(node.op->name, "softmax")));
+  });
+  if (wants_attention) return kFirstAttentionOpset;
+  const bool has_blocks =
+      settings.find(kWeightType).value_or(WeightType::Float16) != WeightType::Float16;
+  return has_blocks ? kFirstBlockedOpset : kDefaultOpset;
+}
+
+std::set<const Origin*> refused_nodes(const Lowered& lowered) {
+  std::set<const Origin*> refused;
+  for (const Finding& finding : lowered.findings) {
+    if (finding.code.is_error()) refused.insert(finding.origin);
+  }
+  return refused;
+}
+
+/// Finds the lowest opset that mends each refusal which some opset might. Returns the highest.
+int find_needed_opsets(const Program& source, const Settings& settings, int opset,
+                       std::vector<Finding>& findings) {
+  std::vector<Finding*> open;
+  for (Finding& finding : findings) {
+    if (finding.code == kOpsetTooLow) open.push_back(&finding);
+  }
+  int needed = opset;
+  for (int higher = opset + 1; higher <= kLastOpset && !open.empty(); ++higher) {
+    const std::set<const Origin*> refused =
+        refused_nodes(lower_at(source, settings, higher, nullptr).lowered);
+    std::erase_if(open, [&](Finding* finding) {
+      if (refused.contains(finding->origin)) return false;
+      finding->message += fmt::format("; it needs opset {}", higher);
+      finding->help = fmt::format("use --opset {} or higher", higher);
+      needed = higher;
+      return true;
+    });
+  }
+  for (Finding* finding : open) finding->code = kNoRuleFits;
+  return needed;
+}
+
+}  // namespace
+
+LoweredModel lower(const Program& source, const Settings& settings,
+                   std::vector<Attempt>* attempts) {
+  int opset = settings.find(kOpset).value_or(default_opset(source, settings));
+  if (opset < kFirstOpset || opset > kLastOpset) {
+    throw Error(fmt::format("opset {} is not among those that pt2c writes, {} to {}", opset,
+                            kFirstOpset, kLastOpset));
+  }
+  while (true) {
+    LoweredModel model = lower_at(source, settings, opset, attempts);
+    const int needed = find_needed_opsets(source, settings, opset, model.lowered.findings);
+    if (settings.find(kOpset) || needed == opset) return model;
+    opset = needed;
+  }
+}
+
+}  // namespace pt2c::onnx

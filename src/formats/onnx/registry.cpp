@@ -1,0 +1,18 @@
+#include "formats/onnx/registry.h"
+
+namespace pt2c::onnx {
+
+// Each family's file defines one of these functions.
+#define PT2C_FAMILY(name) void add_##name##_rules(RuleSet& rules);
+#include "formats/onnx/families.inc"
+#undef PT2C_FAMILY
+
+const RuleSet& builtin_rules() {
+#define PT2C_FAMILY(name) add_##name##_rules,
+  static const RuleSet kRules({
+#include "formats/onnx/families.inc"
+  });
+  return kRules;
+}
+
+}  // namespace pt2c::onnx
