@@ -15,8 +15,10 @@ add_test(NAME unit COMMAND unit_tests --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_
 add_executable(file_test file_test.cpp)
 target_link_libraries(file_test PRIVATE pt2c_cli)
 file(GLOB_RECURSE file_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ir/*.ir)
+# They run in the build's folder, where they may write.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ir ${CMAKE_CURRENT_BINARY_DIR}/ir SYMBOLIC)
 foreach(path IN LISTS file_tests)
-  add_test(NAME ${path} COMMAND file_test ${path} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME ${path} COMMAND file_test ${path})
 endforeach()
 
 add_executable(unfired_rules unfired_rules.cpp)

@@ -7,9 +7,12 @@ set(rows
   "ir"
   "pt2 eval verify ops quant"
   "analysis"
+  "lowering"
   "passes"
   "partition"
-  "backends"
+  "pipeline"
+  "formats devices"
+  "options"
   "api"
   "report"
   "cli python")
@@ -22,6 +25,9 @@ foreach(row IN LISTS rows)
   endforeach()
   list(APPEND above ${folders})
 endforeach()
+# A format hands work to its delegates, and an NPU judges what a format has lowered.
+list(APPEND allowed_in_formats devices)
+list(APPEND allowed_in_devices formats)
 
 file(GLOB_RECURSE files RELATIVE ${SOURCE} ${SOURCE}/*.h ${SOURCE}/*.cpp)
 if(NOT files)

@@ -1,13 +1,13 @@
-// Compiles the archives that it is given for every target, under the settings that choose among
+// Compiles the archives that it is given for every target, under the options that choose among
 // rules, and prints each rule that was never taken. tests/e2e/test_every_rule.py runs it.
 
 #include <fmt/core.h>
 
 #include <set>
 
-#include "formats/backend.h"
 #include "formats/onnx/integer_kernels.h"
 #include "formats/onnx/own_operators.h"
+#include "formats/registry.h"
 #include "ir/rules.h"
 #include "pt2c/model.h"
 
@@ -15,20 +15,20 @@ namespace {
 
 using namespace pt2c;
 
-std::vector<Settings> settings_for(const Backend& backend) {
-  std::vector<Settings> all(1);
-  const auto also = [&](auto setting, auto value) {
-    for (Settings each : std::vector(all)) {
-      each.set(setting, value);
+std::vector<ConvertOptions> options_to_try(const Format& format) {
+  std::vector<ConvertOptions> all(1);
+  const auto also = [&](auto field, auto value) {
+    for (ConvertOptions each : std::vector(all)) {
+      each.*field = value;
       all.push_back(each);
     }
   };
-  if (!backend.runtime.empty()) also(kRuntime, std::string(backend.runtime));
-  if (backend.takes(kOpset.option)) also(kOpset, 23);
-  if (backend.takes(kDelegateName.option)) also(kDelegateName, std::string("none"));
-  also(kWeightType, WeightType::Int8);
-  also(kWeightType, WeightType::Int4);
-  also(kNarrowFloat64, true);
+  if (!format.runtime.empty()) also(&ConvertOptions::runtime, std::string(format.runtime));
+  if (format.takes("--opset")) also(&ConvertOptions::opset, 23);
+  if (format.takes("--delegate")) also(&ConvertOptions::delegate, "none");
+  also(&ConvertOptions::quantize, WeightType::Int8);
+  also(&ConvertOptions::quantize, WeightType::Int4);
+  also(&ConvertOptions::narrow_float64, true);
   return all;
 }
 
@@ -38,22 +38,22 @@ std::vector<std::pair<std::string_view, const RuleSet*>> rule_sets() {
       {"unsigned_codes", &onnx::unsigned_code_rules()},
       {"onnxruntime", &onnx::own_product_rules()},
       {"onnxruntime", &onnx::own_attention_rules(false)}};
-  for (const Backend& backend : all_backends()) {
-    sets.emplace_back(backend.name, &backend.rules());
-    if (!backend.takes(kDelegateName.option)) continue;
-    for (const DelegateBackend& delegate : backend.delegates)
+  for (const Format& format : all_formats()) {
+    sets.emplace_back(format.name, &format.rules());
+    if (!format.takes("--delegate")) continue;
+    for (const Device& delegate : format.devices)
       sets.emplace_back(delegate.name, delegate.target().rules.front());
   }
   return sets;
 }
 
-void add_taken_rules(const Program& program, const Backend& backend, std::set<const Rule*>& taken) {
-  for (const Settings& settings : settings_for(backend)) {
+void add_taken_rules(const Program& program, const Format& format, std::set<const Rule*>& taken) {
+  for (const ConvertOptions& options : options_to_try(format)) {
     std::vector<Attempt> attempts;
     try {
-      backend.compile(program, settings, &attempts);
+      compile(format, {{"", &program}}, options, {&attempts});
     } catch (const Error&) {
-      continue;  // The settings do not go together.
+      continue;  // The options do not go together.
     }
     for (const Attempt& attempt : attempts) {
       if (attempt.refusal.empty()) taken.insert(attempt.rule);
@@ -67,7 +67,7 @@ int main(int argc, char** argv) try {
   std::set<const Rule*> taken;
   for (const std::string& path : std::vector<std::string>(argv + 1, argv + argc)) {
     const Model model = Model::open(path);
-    for (const Backend& backend : all_backends()) add_taken_rules(model.program(), backend, taken);
+    for (const Format& format : all_formats()) add_taken_rules(model.program(), format, taken);
   }
   for (const auto& [target, rules] : rule_sets()) {
     for (const std::string_view op : rules->operators()) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pt2c/convert.h"
 #include "pt2c/diagnostic.h"
 #include "pt2c/model.h"
 
@@ -13,6 +14,8 @@ namespace pt2c {
 struct PartitionOptions {
   /// Nodes to keep on the CPU, by their whole names. A name that no node has is an Error.
   std::vector<std::string> exclude = {};
+  /// For a delegate or an Ethos-U, the answer holds for a conversion with these options.
+  ConvertOptions conversion = {};
 };
 
 /// Which nodes would run on an NPU or a delegate, and why not the others. Node names are those of

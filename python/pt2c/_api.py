@@ -194,6 +194,15 @@ def partition(
     *,
     exclude: Sequence[str] = (),
     fix_dims: Mapping[str, int] | None = None,
+    checks: bool = True,
+    narrow_float64: bool = False,
+    quantize: WeightType | None = None,
+    group_size: int | None = None,
+    keep: Sequence[str] = (),
+    runtime: Runtime | None = None,
+    channels_last: Sequence[str] = (),
+    integer_io: bool = False,
+    int4_packing: str | None = None,
     program: str | None = None,
 ) -> PartitionResult:
     """Which nodes would run on a delegate or an NPU, and why not the others.
@@ -203,7 +212,7 @@ def partition(
     """
     with opened(model) as source:
         result = _native.partition(
-            *source, target, exclude=exclude, fix_dims=fix_dims, program=program
+            *source, target, exclude=exclude, fix_dims=fix_dims, checks=checks, narrow_float64=narrow_float64, quantize=quantize, group_size=group_size, keep=keep, runtime=runtime, channels_last=channels_last, integer_io=integer_io, int4_packing=int4_packing, program=program
         )
     if any(each.severity == "error" for each in result.diagnostics):
         raise DoesNotFitError("the model cannot be partitioned", diagnostics=result.diagnostics)

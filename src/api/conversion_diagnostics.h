@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/backend.h"
+#include "formats/registry.h"
 #include "ir/program.h"
 #include "pt2c/convert.h"
 

@@ -24,9 +24,9 @@ struct Fate {
 
 using Fates = std::unordered_map<const Origin*, Fate>;
 
-Fates fates_of(const Delegation& delegation) {
+Fates fates_of(const std::vector<Placement>& placements) {
   Fates fates;
-  for (const Placement& part : delegation.placements) {
+  for (const Placement& part : placements) {
     if (!part.partition && part.reason.empty()) continue;
     Fate& fate = fates[part.origin];
     fate.macs += part.macs;
@@ -122,30 +122,42 @@ void describe(const Graph& graph, const Delegation& delegation, Fates fates,
   });
 }
 
-}  // namespace
-
-std::vector<Finding> delegate_findings(const Program& program, const DelegateBackend& delegate,
-                                       const Settings& settings, std::vector<Attempt>* attempts) {
-  const auto [lowered, delegation] = delegate.lower(program, settings, {}, attempts);
-  if (has_errors(lowered.findings)) return lowered.findings;
-  return outside_findings(program.graph, fates_of(delegation), delegate.target().title);
+Delegated place(const Program& program, const Format& format, const Device& device,
+                const ConvertOptions& options, Inquiry inquiry) {
+  return device.place(program,
+                      Pipeline(format, {}, options_for(device, options), std::move(inquiry)));
 }
 
-PartitionResult delegate_partition(const Program& program, const DelegateBackend& delegate,
-                                   const PartitionOptions& options) {
+}  // namespace
+
+std::vector<Finding> device_findings(const Program& program, const Format& format,
+                                     const Device& device, const ConvertOptions& options,
+                                     std::vector<Attempt>* attempts) {
+  Compiled compiled = compile(format, {{"", &program}}, options_for(device, options), {attempts});
+  if (has_errors(compiled.findings)) return compiled.findings;
+  if (!device.is_delegate)
+    compiled.placements = place(program, format, device, options, {attempts}).delegation.placements;
+  std::ranges::move(
+      outside_findings(program.graph, fates_of(compiled.placements), device.target().title),
+      std::back_inserter(compiled.findings));
+  return compiled.findings;
+}
+
+PartitionResult device_partition(const Program& program, const Format& format, const Device& device,
+                                 const PartitionOptions& options) {
   PartitionResult result;
-  result.target = delegate.name;
-  result.place = delegate.target().title;
+  result.target = device.name;
+  result.place = device.target().title;
   result.is_quantized = quant::is_quantized(program.graph);
   const std::optional<Program> flat = flattened(program);
   const Graph& graph = flat ? flat->graph : program.graph;
-  const auto [lowered, delegation] =
-      delegate.lower(program, {}, origins_named(graph, options.exclude), nullptr);
+  const auto [lowered, delegation] = place(program, format, device, options.conversion,
+                                           {.excluded = origins_named(graph, options.exclude)});
   Diagnostics diagnostics(result.target);
   if (has_errors(lowered.findings)) {
     diagnostics.add(lowered.findings);
   } else {
-    const Fates fates = fates_of(delegation);
+    const Fates fates = fates_of(delegation.placements);
     diagnostics.add(outside_findings(graph, fates, result.place));
     diagnostics.add(quantization_lints(program));
     describe(graph, delegation, fates, result);

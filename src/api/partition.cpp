@@ -152,8 +152,8 @@ std::vector<Finding> holdback_findings(const std::vector<Holdback>& holdbacks, i
 
 std::vector<std::string> partition_targets() {
   std::vector<std::string> names;
-  for (const Backend& each : all_backends()) {
-    for (const DelegateBackend& delegate : each.delegates) names.emplace_back(delegate.name);
+  for (const Format& each : all_formats()) {
+    for (const Device& delegate : each.devices) names.emplace_back(delegate.name);
   }
   for (const npu::Npu& each : all_npus()) names.emplace_back(each.name);
   return names;
@@ -174,9 +174,9 @@ std::vector<Finding> npu_findings(const Program& program, const npu::Npu& npu) {
 PartitionResult partition(const Model& model, const std::string& target,
                           const PartitionOptions& options) {
   const Program& program = model.program();
-  for (const Backend& each : all_backends()) {
-    for (const DelegateBackend& delegate : each.delegates) {
-      if (delegate.name == target) return delegate_partition(program, delegate, options);
+  for (const Format& each : all_formats()) {
+    for (const Device& delegate : each.devices) {
+      if (delegate.name == target) return device_partition(program, each, delegate, options);
     }
   }
   const npu::Npu& npu = npu_named(target);

@@ -2,7 +2,7 @@
 
 // What `check`, `explain` and `partition` share for NPUs and delegates.
 
-#include "formats/backend.h"
+#include "formats/registry.h"
 #include "pt2c/partition.h"
 
 namespace pt2c {
@@ -10,10 +10,11 @@ namespace pt2c {
 /// A warning for each operator that would stay on the CPU; an error if all would.
 std::vector<Finding> npu_findings(const Program& program, const npu::Npu& npu);
 /// A warning for each operator that would stay outside; or the errors that keep it from converting.
-std::vector<Finding> delegate_findings(const Program& program, const DelegateBackend& delegate,
-                                       const Settings& settings, std::vector<Attempt>* attempts);
-PartitionResult delegate_partition(const Program& program, const DelegateBackend& delegate,
-                                   const PartitionOptions& options);
+std::vector<Finding> device_findings(const Program& program, const Format& format,
+                                     const Device& device, const ConvertOptions& options,
+                                     std::vector<Attempt>* attempts);
+PartitionResult device_partition(const Program& program, const Format& format, const Device& device,
+                                 const PartitionOptions& options);
 
 /// A node that stays on the CPU.
 struct Holdback {

@@ -5,8 +5,8 @@
 #include "api/conversion.h"
 #include "api/partition.h"
 #include "base/text.h"
-#include "ops/registry.h"
 #include "lowering/aliasing.h"
+#include "ops/registry.h"
 #include "schema/spelling.h"
 #include "verify/program_checks.h"
 
@@ -48,23 +48,21 @@ std::string_view lowering_support(const Operator& op, const RuleSet& own) {
   return shared_rules().rules_for(op.name).empty() ? "" : "decomposition";
 }
 
-CheckTarget converted_target(const Backend& backend) {
-  return {backend.name, std::string(backend.verdict), true,
-          [&backend](const Program& program, const CheckOptions& options,
-                     std::vector<Attempt>* attempts) {
-            const Settings settings = settings_of(options);
-            require_own_runtime(settings, backend);
-            return backend.compile(program, settings, attempts).findings;
+CheckTarget converted_target(const Format& format) {
+  return {format.name, std::string(format.verdict), true,
+          [&format](const Program& program, const CheckOptions& options,
+                    std::vector<Attempt>* attempts) {
+            return compile(format, {{"", &program}}, options, {attempts}).findings;
           },
-          [&backend](const Operator& op) { return lowering_support(op, backend.rules()); }};
+          [&format](const Operator& op) { return lowering_support(op, format.rules()); }};
 }
 
-CheckTarget delegate_target(const DelegateBackend& delegate) {
+CheckTarget device_target(const Format& format, const Device& delegate) {
   return {delegate.name,
           fmt::format("convertible, with {} for what it takes", delegate.target().title), true,
-          [&delegate](const Program& program, const CheckOptions& options,
-                      std::vector<Attempt>* attempts) {
-            return delegate_findings(program, delegate, settings_of(options), attempts);
+          [&format, &delegate](const Program& program, const CheckOptions& options,
+                               std::vector<Attempt>* attempts) {
+            return device_findings(program, format, delegate, options, attempts);
           },
           [&delegate](const Operator& op) {
             const std::string_view how = lowering_support(op, *delegate.target().rules[0]);
@@ -91,10 +89,9 @@ std::vector<CheckTarget> list_targets() {
       {"edge", "valid Edge", false, check_dialect<SavedDialect::Edge>,
        dialect_support<SavedDialect::Edge>},
   };
-  for (const Backend& each : all_backends()) targets.push_back(converted_target(each));
-  for (const Backend& each : all_backends()) {
-    for (const DelegateBackend& delegate : each.delegates)
-      targets.push_back(delegate_target(delegate));
+  for (const Format& each : all_formats()) targets.push_back(converted_target(each));
+  for (const Format& each : all_formats()) {
+    for (const Device& delegate : each.devices) targets.push_back(device_target(each, delegate));
   }
   for (const npu::Npu& each : all_npus()) targets.push_back(npu_target(each));
   return targets;

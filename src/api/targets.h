@@ -1,6 +1,6 @@
 #pragma once
 
-// The targets of `check`, `ops` and `explain`. They are the dialects, and backends/registry.cpp.
+// The targets of `check`, `ops` and `explain`. They are the dialects, and formats/registry.cpp.
 
 #include <functional>
 #include <span>

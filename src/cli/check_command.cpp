@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "api/targets.h"
-#include "formats/backend.h"
 #include "base/platform/platform.h"
 #include "base/text.h"
 #include "cli/conversion_options.h"
+#include "formats/registry.h"
 
 namespace pt2c::cli {
 namespace {
@@ -77,7 +77,7 @@ std::vector<CheckResult> check_each(const Model& model, const std::vector<std::s
 
 Exit list_kernels(const Arguments& arguments, const CheckOptions& options, Console& console) {
   const std::vector<std::string>& targets = arguments.all("--target");
-  const std::string target(backend_taking(kKernels.option).name);
+  const std::string target(format_taking("--kernels").name);
   if (arguments.has("--format") || targets.size() > 1 ||
       arguments.text("--target", target) != target)
     throw Error(

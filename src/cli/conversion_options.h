@@ -7,6 +7,9 @@
 
 namespace pt2c::cli {
 
+/// Adds those of options/table.h.
+std::vector<Option> with_lowering_options(std::vector<Option> others);
+/// Adds those, and the levels of diagnostics.
 std::vector<Option> with_conversion_options(std::vector<Option> others);
 ConvertOptions conversion_options(const Arguments& arguments);
 

@@ -86,16 +86,15 @@ ConvertResult convert_with_bar(const Arguments& arguments, const ConvertOptions&
 }
 
 Exit run_convert(const Arguments& arguments, Console& console) {
-  ConvertOptions options = conversion_options(arguments);
-  options.weights = weight_storage_named(arguments.text("--weights", "auto"));
+  const ConvertOptions options = conversion_options(arguments);
   const bool lists_kernels = arguments.has("--list-kernels");
-  const Backend& backend = backend_for_file(arguments.text("--output"));
-  if (lists_kernels && !backend.takes(kKernels.option))
-    throw Error(fmt::format("--list-kernels is for {}", backend_taking(kKernels.option).format));
+  const Format& format = format_for_file(arguments.text("--output"));
+  if (lists_kernels && !format.takes("--kernels"))
+    throw Error(fmt::format("--list-kernels is for {}", format_taking("--kernels").noun));
   for (const Option& option : with_renaming_options({})) {
-    if (!backend.has_names && arguments.has(option.names)) {
-      throw Error(fmt::format("{} is for {}: {} has no names", option.names,
-                              all_backends()[0].format, backend.format));
+    if (!format.has_names && arguments.has(option.names)) {
+      throw Error(fmt::format("{} is for {}: {} has no names", option.names, all_formats()[0].noun,
+                              format.noun));
     }
   }
   const ConvertResult result = convert_with_bar(arguments, options, console);
@@ -117,13 +116,6 @@ Command convert_command() {
           with_several_models(with_model_options(with_conversion_options(with_renaming_options({
               {"-o,--output", "FILE", "OUT.onnx, OUT.pte or OUT.tflite", Option::Use::Required},
               list_kernels_option(),
-              {"--weights",
-               "WHERE",
-               "auto: in the model's file unless ONNX's 2 GB are too few; external: in a file "
-               "beside it; "
-               "link: left in the archive, unread and so with their checksums unchecked",
-               Option::Use::Optional,
-               {"auto", "embed", "external", "link"}},
           })))),
           "Examples:\n"
           "  pt2c convert model.pt2 -o model.onnx\n"

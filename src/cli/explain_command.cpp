@@ -1,8 +1,8 @@
 #include <cctype>
 
 #include "api/explain.h"
-#include "formats/backend.h"
 #include "cli/conversion_options.h"
+#include "formats/registry.h"
 
 namespace pt2c::cli {
 namespace {
@@ -17,7 +17,7 @@ std::string explanation(const Arguments& arguments, const Console& console) {
   if (arguments.has("--node")) {
     if (topic.empty()) throw Error("--node needs a model", "pt2c explain MODEL --node NAME");
     return explain_node(console.open(topic, arguments.text("--program")), arguments.text("--node"),
-                        arguments.text("--target", std::string(all_backends()[0].name)),
+                        arguments.text("--target", std::string(all_formats()[0].name)),
                         {conversion_options(arguments), false, {}});
   }
   if (topic.empty()) return list_codes();

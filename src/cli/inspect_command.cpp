@@ -1,10 +1,13 @@
 #include <fmt/core.h>
+#include <algorithm>
 
-#include "formats/backend.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/conversion_options.h"
+#include "formats/registry.h"
 #include "ir/text_form.h"
+#include "options/table.h"
 #include "passes/fusions/fusions.h"
 
 namespace pt2c::cli {
@@ -91,27 +94,52 @@ std::string summary_json(const Summary& summary, const std::optional<std::string
 
 std::vector<std::string> graph_names() {
   std::vector<std::string> names{"primitives"};
-  for (const Backend& each : all_backends()) names.emplace_back(each.graph_name);
+  for (const Format& each : all_formats()) names.emplace_back(each.graph_name);
   return names;
 }
 
-Lowered lowered_for(const Model& model, const Arguments& arguments) {
-  Settings settings;
-  if (const std::optional<int> opset = arguments.integer("--opset")) settings.set(kOpset, *opset);
-  for (const Backend& each : all_backends()) {
-    if (each.graph_name == arguments.text("--target")) return each.lower(model.program(), settings);
+/// The graph after the pass that the user names, or else the errors that kept it from getting
+/// there.
+std::optional<std::string> lowered_graph(const Model& model, const Arguments& arguments,
+                                         std::vector<Finding>& findings) {
+  const auto format =
+      std::ranges::find(all_formats(), arguments.text("--target"), &Format::graph_name);
+  if (format == all_formats().end()) {
+    if (arguments.has("--after")) throw Error("--target primitives has no passes");
+    const Lowered lowered =
+        legalise(model.program(),
+                 {.title = "primitives", .keeps_primitives = true, .fusions = &weight_fusions()});
+    findings = lowered.findings;
+    return has_errors(findings) ? std::nullopt : std::optional(print_program(lowered.program));
   }
-  return legalise(model.program(),
-                  {.title = "primitives", .keeps_primitives = true, .fusions = &weight_fusions()});
+  ConvertOptions options = conversion_options(arguments);
+  // A delegate would hide most of the last graph.
+  if (format->takes("--delegate") && !options.delegate && !arguments.has("--after"))
+    options.delegate = "none";
+  require_applicable(options, *format);
+  const std::string wanted = arguments.text("--after", kLastPass);
+  std::optional<std::string> graph;
+  std::vector<std::string_view> passes;
+  const auto after_pass = [&](std::string_view pass, const Program& program) {
+    passes.push_back(pass);
+    if (pass == wanted) graph = print_program(program);
+  };
+  findings =
+      compile(*format, {{"", &model.program()}}, options, {.after_pass = after_pass}).findings;
+  if (graph) std::erase_if(findings, [](const Finding& each) { return each.code.is_error(); });
+  if (graph || has_errors(findings)) return graph;
+  throw Error(fmt::format("no pass `{}` has run", printable(wanted)),
+              "with these options, there are " + join(passes, ", "));
 }
 
 Exit print_lowered_graph(const Model& model, const Arguments& arguments, Console& console) {
-  const Lowered lowered = lowered_for(model, arguments);
+  std::vector<Finding> findings;
+  const std::optional<std::string> lowered = lowered_graph(model, arguments, findings);
   Diagnostics diagnostics(arguments.text("--target"));
-  diagnostics.add(lowered.findings);
+  diagnostics.add(findings);
   console.err << to_text(diagnostics.all(), console.colour_err);
-  if (has_errors(diagnostics.all())) return Exit::DoesNotFit;
-  const std::string graph = print_program(lowered.program);
+  if (!lowered) return Exit::DoesNotFit;
+  const std::string& graph = *lowered;
   console.out << (arguments.text("--format") == "json" ? summary_json(model.summary(), graph)
                                                        : graph);
   return Exit::Done;
@@ -120,6 +148,7 @@ Exit print_lowered_graph(const Model& model, const Arguments& arguments, Console
 Exit run_inspect(const Arguments& arguments, Console& console) {
   const bool wants_graph = arguments.has("--graph");
   if (arguments.has("--target") && !wants_graph) throw Error("--target needs --graph");
+  if (arguments.has("--after") && !arguments.has("--target")) throw Error("--after needs --target");
   const Model model = open_model(arguments, console);
   if (arguments.has("--target")) return print_lowered_graph(model, arguments, console);
   const auto graph = wants_graph ? std::optional(model.graph_text()) : std::nullopt;
@@ -136,16 +165,18 @@ Exit run_inspect(const Arguments& arguments, Console& console) {
 Command inspect_command() {
   return {
       "inspect", "Show a model's inputs, outputs, weights and operators",
-      with_model_options({
+      with_model_options(with_lowering_options({
           {"--graph", "", "Print the graph too"},
           {"--target", "TARGET", "With --graph: print only the graph, as lowered for this target",
            Option::Use::Optional, graph_names()},
-          {"--opset", "N", "For --target onnx"},
+          {"--after", "PASS",
+           "With --target: print the graph as this pass leaves it, such as canonicalise"},
           {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
-      }),
+      })),
       "Examples:\n"
       "  pt2c inspect model.pt2\n"
-      "  pt2c inspect model.pt2 --graph --target onnx",
+      "  pt2c inspect model.pt2 --graph --target onnx\n"
+      "  pt2c inspect model.pt2 --graph --target litert --after layout",
       run_inspect};
 }
 

@@ -1,12 +1,14 @@
 #include "cli/command.h"
+#include "cli/conversion_options.h"
 #include "pt2c/partition.h"
 
 namespace pt2c::cli {
 namespace {
 
 Exit run_partition(const Arguments& arguments, Console& console) {
-  const PartitionResult result = partition(
-      open_model(arguments, console), arguments.text("--target"), {arguments.all("--exclude")});
+  const PartitionResult result =
+      partition(open_model(arguments, console), arguments.text("--target"),
+                {arguments.all("--exclude"), conversion_options(arguments)});
   console.out << (arguments.text("--format") == "json" ? to_json(result)
                                                        : to_text(result, console.colour_out));
   return result.ok() ? Exit::Done : Exit::DoesNotFit;
@@ -16,12 +18,12 @@ Exit run_partition(const Arguments& arguments, Console& console) {
 
 Command partition_command() {
   return {"partition", "Show which nodes would run on a delegate or an NPU, and why not the others",
-          with_model_options({
+          with_model_options(with_lowering_options({
               {"--target", "TARGET", "The delegate or the NPU", Option::Use::Required,
                partition_targets()},
               {"--exclude", "NAME", "Keep this node on the CPU", Option::Use::Repeated},
               {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
-          }),
+          })),
           "Examples:\n"
           "  pt2c partition model.pt2 --target xnnpack\n"
           "  pt2c partition model.pt2 --target neutron --exclude conv2d_3 --format json",

@@ -27,7 +27,7 @@ Exit run_report(const Arguments& arguments, Console& console) {
       .title = std::string(file_name(archive)),
       .targets = arguments.all("--target"),
       .check = {conversion_options(arguments), false, arguments.all("--allow")},
-      .partition = {arguments.all("--exclude")}};
+      .partition = {arguments.all("--exclude"), conversion_options(arguments)}};
   const std::string page = report(open_model(arguments, console), options);
   write_whole_file(output, as_bytes(page));
   console.out << fmt::format("wrote {} ({})\n", printable(output), format_bytes(page.size()));

@@ -1,22 +1,44 @@
-#include "formats/backend.h"
+#include "formats/registry.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "base/text.h"
 
 namespace pt2c {
 
 // clang-format off
-namespace executorch { Backend backend(); }
-namespace litert { Backend backend(); }
-namespace onnx { Backend backend(); }
+namespace executorch { Format format(); }
+namespace litert { Format format(); }
+namespace onnx { Format format(); }
 namespace npu { Npu neutron(); }
 // clang-format on
 
-std::span<const Backend> all_backends() {
-  static const Backend kBackends[] = {onnx::backend(), executorch::backend(), litert::backend()};
-  return kBackends;
+std::span<const Format> all_formats() {
+  static const Format kFormats[] = {onnx::format(), executorch::format(), litert::format()};
+  return kFormats;
 }
 
 std::span<const npu::Npu> all_npus() {
   static const npu::Npu kNpus[] = {npu::neutron()};
   return kNpus;
+}
+
+const Format& format_for_file(const std::string& path) {
+  for (const Format& format : all_formats()) {
+    if (path.ends_with(format.extension)) return format;
+  }
+  throw Error(fmt::format("cannot tell which format {} should have", path),
+              "give it the extension " +
+                  join(all_formats(), " or ", [](const Format& each) { return each.extension; }));
+}
+
+const Format& format_taking(std::string_view option) {
+  for (const Format& format : all_formats()) {
+    if (format.takes(option)) return format;
+  }
+  throw std::logic_error(fmt::format("no format takes {}", option));
 }
 
 }  // namespace pt2c

@@ -6,10 +6,10 @@
 #include <stdexcept>
 
 #include "eval/evaluate.h"
-#include "ops/core/promotion.h"
-#include "ops/registry.h"
 #include "lowering/pattern.h"
 #include "lowering/promote_call.h"
+#include "ops/core/promotion.h"
+#include "ops/registry.h"
 #include "sym/substitution.h"
 
 namespace pt2c {

@@ -3,9 +3,9 @@
 #include <unordered_set>
 #include <utility>
 
-#include "ops/core/check.h"
 #include "lowering/aliasing.h"
 #include "lowering/write_back.h"
+#include "ops/core/check.h"
 
 namespace pt2c {
 namespace {

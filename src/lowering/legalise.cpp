@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "analysis/demand.h"
-#include "ops/core/promotion.h"
 #include "lowering/idle_assertions.h"
 #include "lowering/inline_regions.h"
 #include "lowering/input_checks.h"
@@ -14,6 +13,7 @@
 #include "lowering/shared_state.h"
 #include "lowering/sweep.h"
 #include "lowering/widening.h"
+#include "ops/core/promotion.h"
 
 namespace pt2c {
 namespace {

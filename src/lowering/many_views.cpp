@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ops/ops.h"
 #include "lowering/aliasing.h"
 #include "lowering/write_back.h"
+#include "ops/ops.h"
 
 namespace pt2c {
 namespace {

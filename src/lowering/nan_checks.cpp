@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "ir/builder.h"
-#include "ops/core/check.h"
 #include "lowering/sweep.h"
+#include "ops/core/check.h"
 
 namespace pt2c {
 namespace {

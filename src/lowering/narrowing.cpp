@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "ops/core/promotion.h"
 #include "lowering/dispatcher.h"
+#include "ops/core/promotion.h"
 #include "schema/operator.h"
 
 namespace pt2c {

@@ -8,12 +8,12 @@
 #include "base/checked.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "ops/ops.h"
-#include "ops/split_join.h"
 #include "lowering/autocast.h"
 #include "lowering/control_flow.h"
 #include "lowering/recorded_sizes.h"
 #include "lowering/recorded_strides.h"
+#include "ops/ops.h"
+#include "ops/split_join.h"
 
 namespace pt2c {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ops/complex/pairs.h"
 #include "lowering/dispatcher.h"
 #include "lowering/narrowing.h"
+#include "ops/complex/pairs.h"
 
 namespace pt2c {
 namespace {

@@ -7,12 +7,12 @@
 
 #include "analysis/facts.h"
 #include "base/text.h"
-#include "ops/core/promotion.h"
-#include "ops/registry.h"
 #include "lowering/dispatcher.h"
 #include "lowering/fewer_axes.h"
 #include "lowering/narrowing.h"
 #include "lowering/promote_call.h"
+#include "ops/core/promotion.h"
+#include "ops/registry.h"
 
 namespace pt2c {
 namespace {

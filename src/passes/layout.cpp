@@ -9,7 +9,7 @@
 #include "ops/fused.h"
 #include "ops/ops.h"
 #include "ops/quantized/affine.h"
-#include "passes/middle_end.h"
+#include "passes/passes.h"
 #include "passes/permuted.h"
 
 namespace pt2c {

@@ -11,17 +11,22 @@
 
 namespace pt2c {
 
-struct QuantizeOptions {
-  WeightType type = WeightType::Int4;
-  int64_t group = 32;
-  /// Patterns for the modules and weights that stay as they are.
-  std::vector<std::string> keep = {};
-
-  // What the target's kernels ask for.
+/// What a format's kernels ask of quantised weights.
+struct WeightFormats {
+  /// Whose they are, for messages.
+  std::string_view kernels = {};
+  int least_int4_group = 16;
   bool has_signed_scales = true;
   bool has_float16_scales = false;
   bool has_one_int8_scale_per_row = false;
   bool ties_need_int8 = false;
+};
+
+struct QuantizeOptions : WeightFormats {
+  WeightType type = WeightType::Int4;
+  int64_t group = 32;
+  /// Patterns for the modules and weights that stay as they are.
+  std::vector<std::string> keep = {};
 };
 
 /// Serves all the methods of one output.

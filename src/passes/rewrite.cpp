@@ -6,9 +6,9 @@
 #include "analysis/facts.h"
 #include "base/checked.h"
 #include "base/text.h"
-#include "ops/core/check.h"
 #include "lowering/nan_checks.h"
 #include "lowering/sweep.h"
+#include "ops/core/check.h"
 
 namespace pt2c {
 namespace {

@@ -39,32 +39,39 @@ T option(const nb::kwargs& options, const char* name, T otherwise = {}) {
 
 std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
+/// Reads the keyword argument of one option into its field.
+struct Reader {
+  const nb::kwargs& given;
+  const char* name;
+
+  template <typename T>
+  void operator()(T& field) const {
+    field = option<T>(given, name);
+  }
+  template <typename T>
+  void operator()(std::optional<T>& field) const {
+    field = option<T>(given, name);
+  }
+  void operator()(WeightStorage& field) const {
+    field = weight_storage_named(option<std::string>(given, name));
+  }
+  void operator()(std::optional<WeightType>& field) const {
+    field = weight_type_named(option<std::string>(given, name));
+  }
+  void operator()(std::vector<DimensionLimit>& field) const {
+    for (const auto& [dimension, largest] : option<Sizes>(given, name))
+      field.push_back({dimension, largest});
+  }
+};
+
 CheckOptions check_options(const nb::kwargs& given) {
   CheckOptions options;
-  options.opset = option<std::optional<int>>(given, "opset");
-  options.weights = weight_storage_named(option<std::string>(given, "weights", "auto"));
+  for (const OptionRow& row : option_table()) {
+    if (given.contains(row.keyword) && !given[row.keyword].is_none())
+      std::visit([&](auto field) { Reader{given, row.keyword}(options.*field); }, row.field);
+  }
   options.levels = {option<Strings>(given, "deny"), option<Strings>(given, "warn"),
                     option<Strings>(given, "ignore")};
-  for (const auto& [dimension, largest] : option<Sizes>(given, "max_dims"))
-    options.max_dims.push_back({dimension, largest});
-  if (given.contains("kernels") && !given["kernels"].is_none())
-    options.kernels = option<Strings>(given, "kernels");
-  options.custom_ops = option<Names>(given, "custom_ops");
-  options.checks = option<bool>(given, "checks", true);
-  options.channels_last = option<std::vector<std::string>>(given, "channels_last");
-  options.integer_io = option<bool>(given, "integer_io");
-  options.share_state = option<bool>(given, "share_state");
-  options.int4_packing = option<std::optional<std::string>>(given, "int4_packing");
-  options.signed_weights = option<bool>(given, "signed_weights");
-  options.narrow_float64 = option<bool>(given, "narrow_float64");
-  options.delegate = option<std::optional<std::string>>(given, "delegate");
-  if (const auto type = option<std::optional<std::string>>(given, "quantize"))
-    options.quantize = weight_type_named(*type);
-  options.group_size = option<std::optional<int>>(given, "group_size");
-  options.keep = option<Strings>(given, "keep");
-  options.runtime = option<std::optional<std::string>>(given, "runtime");
-  options.genai = option<bool>(given, "genai");
-  options.constants = option<Names>(given, "constants");
   options.strict = option<bool>(given, "strict");
   options.allow = option<Strings>(given, "allow");
   return options;
@@ -125,18 +132,18 @@ nb::object convert_model(const std::vector<std::tuple<nb::bytes, bool, std::stri
   const CheckOptions options = check_options(given);
   const std::string path(view_of(output));
   // A caller may name the format, and then need not give the file its extension.
-  const Backend& backend = backend_for_file(option<std::string>(given, "extension", path));
+  const Format& format = format_for_file(option<std::string>(given, "extension", path));
   std::vector<Source> sources;
   for (const auto& [source, is_path, name] : methods)
     sources.push_back({view_of(source), is_path, name});
   return to_python(with_models(sources, given, [&](const std::vector<NamedModel>& models) {
-    return convert_with(backend, models, path, options);
+    return convert_with(format, models, path, options);
   }));
 }
 
 nb::object partition_model(const nb::bytes& source, bool is_path, const std::string& target,
                            const nb::kwargs& given) {
-  const PartitionOptions options{option<Strings>(given, "exclude")};
+  const PartitionOptions options{option<Strings>(given, "exclude"), check_options(given)};
   return to_python(with_model(source, is_path, given, [&](const Model& model) {
     return partition(model, target, options);
   }));

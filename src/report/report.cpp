@@ -71,10 +71,9 @@ std::string report(const Model& model, const ReportOptions& options) {
   json.objects("targets", targets, [&](const std::string& target) {
     reporting::write_target(json, model, outline, target, options);
   });
-  if (const Backend& planner = backend_taking(kMaxDims.option);
+  if (const Format& planner = format_taking("--max-dim");
       std::ranges::count(targets, planner.name) > 0) {
-    reporting::write_memory(json, planner.compile(program, settings_of(options.check), nullptr),
-                            outline);
+    reporting::write_memory(json, compile(planner, {{"", &program}}, options.check), outline);
   }
   return reporting::page_with(json.end_object().finish());
 }

@@ -2,7 +2,7 @@
 
 // The parts of the page's data. Each writes members of the object that is open.
 
-#include "formats/backend.h"
+#include "formats/registry.h"
 #include "pt2c/report.h"
 #include "report/outline.h"
 

@@ -17,7 +17,8 @@ std::string lowered(std::string_view text, std::vector<Overload> overloads,
   ConvertOptions options;
   options.opset = opset;
   options.overloads = std::move(overloads);
-  const onnx::LoweredModel model = onnx::lower(parse_program(text), settings_of(options));
+  const onnx::LoweredModel model =
+      onnx::lower(parse_program(text), Pipeline(all_formats()[0], {}, options, {}));
   std::string problems;
   for (const Finding& finding : model.lowered.findings) {
     problems += finding.message + "\n";

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "base/text.h"
 #include "formats/onnx/opset.h"
 #include "formats/onnx/registry.h"
-#include "base/text.h"
 #include "ops/registry.h"
 
 namespace pt2c {

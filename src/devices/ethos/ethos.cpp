@@ -1,9 +1,9 @@
 #include "devices/ethos/ethos.h"
 
+#include "base/text.h"
 #include "devices/ethos/constraints.h"
 #include "formats/litert/lower.h"
 #include "formats/litert/op.h"
-#include "base/text.h"
 #include "partition/merge.h"
 
 namespace pt2c::litert {
@@ -61,11 +61,8 @@ std::vector<Subgraph> boundaries(const Graph& graph, const Assignment& assignmen
 }
 
 template <Ethos kNpu>
-Delegated place(const Program& source, const Settings& given, const Origins& excluded,
-                std::vector<Attempt>* attempts) {
-  Settings settings = given;
-  settings.set(kNoChecks, true);
-  Delegated result{Lowering(settings).lower(source, attempts)};
+Delegated place(const Program& source, const Pipeline& pipeline) {
+  Delegated result{lower(source, pipeline.without_checks())};
   if (has_errors(result.lowered.findings)) return result;
   Graph& graph = result.lowered.program.graph;
   std::erase_if(graph.main().nodes,
@@ -74,12 +71,13 @@ Delegated place(const Program& source, const Settings& given, const Origins& exc
   std::vector<bool> is_accepted;
   for (const NodeId id : graph.main().nodes) {
     const Node& node = graph[id];
-    placements.push_back(
-        {node.origin,
-         node.op->name,
-         {},
-         excluded.contains(node.origin) ? "it is excluded" : broken_constraint(graph, node, kNpu),
-         multiply_accumulates(graph, node)});
+    placements.push_back({node.origin,
+                          node.op->name,
+                          {},
+                          pipeline.excluded().contains(node.origin)
+                              ? "it is excluded"
+                              : broken_constraint(graph, node, kNpu),
+                          multiply_accumulates(graph, node)});
     is_accepted.push_back(placements.back().reason.empty());
     if (was_put_off(graph, node)) placements.back().reason.clear();
   }
@@ -100,10 +98,10 @@ const Target& target() {
 
 }  // namespace
 
-std::vector<DelegateBackend> ethos_npus() {
-  return {{"ethos-u55", target<55>, place<Ethos::U55>},
-          {"ethos-u65", target<65>, place<Ethos::U55>},
-          {"ethos-u85", target<85>, place<Ethos::U85>}};
+std::vector<Device> ethos_npus() {
+  return {{"ethos-u55", target<55>, false, place<Ethos::U55>},
+          {"ethos-u65", target<65>, false, place<Ethos::U55>},
+          {"ethos-u85", target<85>, false, place<Ethos::U85>}};
 }
 
 }  // namespace pt2c::litert

@@ -2,10 +2,10 @@
 
 // What Arm's compiler Vela would place on each Ethos-U NPU, of the .tflite file that pt2c writes.
 
-#include "formats/backend.h"
+#include "pipeline/format.h"
 
 namespace pt2c::litert {
 
-std::vector<DelegateBackend> ethos_npus();
+std::vector<Device> ethos_npus();
 
 }  // namespace pt2c::litert

@@ -3,10 +3,10 @@
 // What XNNPACK's rules are written with. They compute in float32, or on int8 codes.
 
 #include "ir/constant.h"
+#include "lowering/target.h"
 #include "ops/fused.h"
 #include "ops/ops.h"
 #include "ops/quantized/grouped.h"
-#include "lowering/target.h"
 #include "schema/operator.h"
 
 namespace pt2c::xnnpack {

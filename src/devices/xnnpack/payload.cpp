@@ -7,9 +7,9 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "devices/xnnpack/op.h"
 #include "formats/flat_tables.h"
-#include "base/text.h"
 #include "ir/fingerprint.h"
 
 namespace pt2c::xnnpack {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/middle_end.h"
+#include "passes/passes.h"
 
 namespace pt2c::xnnpack {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/litert/builtins.h"
 #include "formats/litert/nodes.h"
-#include "base/text.h"
 #include "ops/fused.h"
 #include "pt2c/error.h"
 
@@ -76,7 +76,7 @@ Finding stays_float(std::string_view name) {
 Pass with_channels_last(std::vector<std::string> names) {
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
-  return [names](Program program, const Target& canonical) {
+  const auto run = [names](Program program, const Target& canonical) {
     for (const std::string& name : names) {
       if (move_channels(program, name)) continue;
       const auto name_of = [](const auto& each) { return each.name; };
@@ -88,6 +88,7 @@ Pass with_channels_last(std::vector<std::string> names) {
     }
     return rewrite(program, canonical);
   };
+  return {"channels-last", run};
 }
 
 Lowered with_flat_state(Program program, const Target& canonical) {

@@ -2,7 +2,7 @@
 
 // The layout and the dtypes in which a model meets its caller.
 
-#include "passes/middle_end.h"
+#include "passes/passes.h"
 
 namespace pt2c::litert {
 

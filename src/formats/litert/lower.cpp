@@ -4,15 +4,13 @@
 
 #include <algorithm>
 
-#include "formats/backend.h"
+#include "base/text.h"
 #include "formats/litert/boundary.h"
 #include "formats/litert/builtins.h"
 #include "formats/litert/op.h"
-#include "base/text.h"
+#include "lowering/sweep.h"
 #include "ops/fused.h"
 #include "passes/fusions/fusions.h"
-#include "passes/no_ops.h"
-#include "lowering/sweep.h"
 
 namespace pt2c::litert {
 namespace {
@@ -64,56 +62,33 @@ void check_dtypes(Lowered& lowered) {
 
 }  // namespace
 
-Lowering::Lowering(const Settings& settings, std::set<std::string_view> shared_state)
-    : settings_(settings),
-      target_(with_settings({.title = "LiteRT",
-                             .rules = {&builtin_rules()},
-                             .fusions = &weight_fusions(),
-                             .loses_nan = settings[kIntegerIo] ? nullptr : loses_nan,
-                             .highest_rank = highest_rank,
-                             .hides_state = true,
-                             .shared_state = std::move(shared_state)},
-                            settings)) {
-  std::optional<QuantizeOptions> options = quantize_options(settings);
-  if (!options) return;
-  if (options->type == WeightType::Int4 && options->group % 32 != 0)
-    throw Error("LiteRT's groups have at least 32 weights", "use --group-size 32");
-  options->has_signed_scales = false;
-  options->has_float16_scales = true;
-  options->has_one_int8_scale_per_row = true;
-  quantizer_ = std::make_shared<WeightQuantizer>(*options);
-}
-
-Lowered Lowering::lower(const Program& source, std::vector<Attempt>* attempts) const {
-  Target target = target_;
-  target.narrows_inner_float64 = !has_float64_tensor(source);
-  MiddleEnd plan{.fusions = &canonical_fusions(), .override = without_no_ops(source)};
-  if (quantizer_) {
-    plan.keeps_attention = true;
-    plan.passes = {std::bind_front(&WeightQuantizer::quantize, quantizer_, std::cref(source)),
-                   spell_out_attention};
+Lowered lower(const Program& source, const Pipeline& pipeline) {
+  const ConvertOptions& options = pipeline.options();
+  Recipe recipe{.target = {.title = "LiteRT",
+                           .rules = {&builtin_rules()},
+                           .fusions = &weight_fusions(),
+                           .loses_nan = options.integer_io ? nullptr : loses_nan,
+                           .highest_rank = highest_rank,
+                           .narrows_inner_float64 = !has_float64_tensor(source),
+                           .hides_state = true},
+                .fusions = &canonical_fusions(),
+                .drops_no_ops = true,
+                .has_fused_kernels = true};
+  if (!options.channels_last.empty()) {
+    recipe.passes = Recipe::Passes::Required;
+    recipe.early_passes.push_back(with_channels_last(options.channels_last));
   }
-  if (settings_.has(kChannelsLast.option))
-    plan.passes.push_back(with_channels_last(settings_[kChannelsLast]));
-  if (has_rank_above(kHighestStateRank, source.graph)) plan.passes.emplace_back(with_flat_state);
-  plan.passes.insert(plan.passes.end(), {lay_out_channels_last, fuse_kernels});
-  Target last = target;
-  last.loses_nan = nullptr;
-  Lowered lowered = finish(canonicalise(source, target, plan, attempts), last, {}, attempts);
-  if (has_errors(lowered.findings)) {
-    // A single walk finds every problem, and tells each in the terms of the archive.
-    if (attempts != nullptr) attempts->clear();
-    Lowered plain = legalise(source, target, attempts);
-    if (has_errors(plain.findings)) return plain;
-    if (quantizer_ || settings_.has(kChannelsLast.option)) return lowered;
-    plain.findings.push_back(written_plainly(lowered));
-    lowered = std::move(plain);
-  }
-  remove_checks(lowered.program.graph);
-  check_dtypes(lowered);
-  if (settings_[kIntegerIo])
+  if (has_rank_above(kHighestStateRank, source.graph))
+    recipe.early_passes.push_back({"flatten-state", with_flat_state});
+  recipe.complete = [&](Lowered& lowered) {
+    if (has_errors(lowered.findings)) return;
+    remove_checks(lowered.program.graph);
+    check_dtypes(lowered);
+    if (options.checks && !options.integer_io) hold_inputs_to_their_shapes(lowered.program);
+  };
+  Lowered lowered = pipeline.lower(source, std::move(recipe)).lowered;
+  if (options.integer_io && !has_errors(lowered.findings))
     std::ranges::move(use_integer_io(lowered.program), std::back_inserter(lowered.findings));
-  if (target.checks && !settings_[kIntegerIo]) hold_inputs_to_their_shapes(lowered.program);
   return lowered;
 }
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "formats/litert/builtins.h"
 #include "base/text.h"
+#include "formats/litert/builtins.h"
 #include "ir/builder.h"
-#include "ops/quantized/grouped.h"
 #include "lowering/narrowing.h"
+#include "ops/quantized/grouped.h"
 #include "sym/dim_pool.h"
 
 namespace pt2c::litert {

@@ -4,9 +4,9 @@
 
 #include "formats/litert/nodes.h"
 #include "ir/facts.h"
+#include "lowering/target.h"
 #include "ops/ops.h"
 #include "ops/pointwise/functions.h"
-#include "lowering/target.h"
 
 namespace pt2c::litert {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "formats/litert/encoder.h"
 #include "base/checked.h"
+#include "formats/litert/encoder.h"
 #include "ir/file_plan.h"
 #include "pt2c/version.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/backend.h"
+#include "formats/registry.h"
 
 namespace pt2c::litert {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/core/check.h"
 #include "lowering/sweep.h"
+#include "ops/core/check.h"
 
 namespace pt2c::onnx {
 

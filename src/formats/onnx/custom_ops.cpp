@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "formats/onnx/user_node.h"
 #include "base/text.h"
-#include "ops/complex/pairs.h"
+#include "formats/onnx/user_node.h"
 #include "lowering/dispatcher.h"
+#include "ops/complex/pairs.h"
 #include "pt2c/error.h"
 
 namespace pt2c::onnx {

@@ -7,10 +7,10 @@
 #include <protozero/varint.hpp>
 #include <set>
 
-#include "formats/onnx/proto.h"
 #include "base/platform/platform.h"
 #include "base/read_window.h"
 #include "base/text.h"
+#include "formats/onnx/proto.h"
 #include "pt2c/error.h"
 
 namespace pt2c::onnx {

@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <unordered_set>
 
-#include "formats/onnx/proto.h"
 #include "base/text.h"
+#include "formats/onnx/proto.h"
 #include "ir/value_names.h"
 
 namespace pt2c::onnx {

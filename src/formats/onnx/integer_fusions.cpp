@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/onnx/integer_kernels.h"
 #include "formats/onnx/rules/quantized.h"
-#include "base/text.h"
 #include "ir/builder.h"
 #include "ops/quantized/affine.h"
 #include "schema/operator.h"

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/backend.h"
+#include "base/text.h"
+#include "eval/evaluate.h"
 #include "formats/onnx/checks.h"
 #include "formats/onnx/integer_kernels.h"
 #include "formats/onnx/opset.h"
@@ -14,8 +15,6 @@
 #include "formats/onnx/rules/grouped.h"
 #include "formats/onnx/shared_cache.h"
 #include "formats/onnx/user_rules.h"
-#include "base/text.h"
-#include "eval/evaluate.h"
 #include "passes/fusions/fusions.h"
 
 namespace pt2c::onnx {
@@ -45,9 +44,9 @@ void check_boundary(Lowered& lowered, int opset) {
   }
 }
 
-std::vector<const RuleSet*> rules_for(const Program& source, const Settings& settings) {
+std::vector<const RuleSet*> rules_for(const Program& source, const ConvertOptions& options) {
   if (!quantizes_activations(source.graph)) return {&builtin_rules()};
-  if (settings[kSignedWeights]) return {&integer_fusion_rules(), &builtin_rules()};
+  if (options.signed_weights) return {&integer_fusion_rules(), &builtin_rules()};
   return {&integer_fusion_rules(), &unsigned_code_rules(), &builtin_rules()};
 }
 
@@ -69,71 +68,50 @@ void store_narrow(Graph& graph, int opset) {
   std::rotate(nodes.begin(), nodes.begin() + first_cast, nodes.end());
 }
 
-std::shared_ptr<WeightQuantizer> quantizer_for(const Settings& settings) {
-  std::optional<QuantizeOptions> options = quantize_options(settings);
-  if (!options) return nullptr;
-  options->ties_need_int8 = !settings.has(kRuntime.option);
-  return std::make_shared<WeightQuantizer>(*options);
-}
-
-void lower_through_middle_end(LoweredModel& model, const Program& source, const Settings& settings,
-                              const Target& target, std::vector<Attempt>* attempts) {
-  MiddleEnd plan{.fusions = &transformer_fusions(), .override = user_rules(settings)};
-  if (model.quantizer)
-    plan.passes.emplace_back(
-        std::bind_front(&WeightQuantizer::quantize, model.quantizer, std::cref(source)));
-  const Lowered canonical = canonicalise(source, target, plan, attempts);
-  std::optional<Lowered> shared =
-      settings.has(kRuntime.option)
-          ? with_shared_cache(source, canonical, target, settings[kGenAi], attempts)
-          : std::nullopt;
-  model.shares_cache = shared.has_value();
-  model.lowered = shared ? std::move(*shared) : finish(canonical, target, {}, attempts);
-}
-
-LoweredModel lower_at(const Program& source, const Settings& settings, int opset,
-                      std::vector<Attempt>* attempts) {
-  Target target = with_settings(
-      {"ONNX", rules_for(source, settings), opset, settings[kWeights] != WeightStorage::Link},
-      settings);
-  target.fusions = &weight_fusions();
-  target.loses_nan = loses_nan;
-  target.has_float8 = true;
-  target.skips_empty_calls = true;
-  if (settings.has(kRuntime.option))
-    target.rules.insert(target.rules.begin(), &own_product_rules());
-  if (attempts != nullptr) attempts->clear();
-
-  LoweredModel model{{without_graph(source), {}}, opset, false, quantizer_for(settings)};
-  const bool has_passes =
-      model.quantizer || (opset >= kFirstAttentionOpset && !quantizes_activations(source.graph));
-  if (has_passes) lower_through_middle_end(model, source, settings, target, attempts);
-  if (!has_passes || has_errors(model.lowered.findings)) {
-    // A single walk finds every problem, and tells each in the terms of the archive.
-    if (attempts != nullptr) attempts->clear();
-    Lowered plain = legalise(source, target, attempts, user_rules(settings));
-    if (has_passes && !has_errors(plain.findings))
-      plain.findings.push_back(written_plainly(model.lowered));
-    if (!model.quantizer || has_errors(plain.findings)) model.lowered = std::move(plain);
+LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset) {
+  const ConvertOptions& options = pipeline.options();
+  const bool has_kernels = opset >= kFirstAttentionOpset && !quantizes_activations(source.graph);
+  Recipe recipe{.target = {.title = "ONNX",
+                           .rules = rules_for(source, options),
+                           .opset = opset,
+                           .folds_weights = options.weights != WeightStorage::Link,
+                           .fusions = &weight_fusions(),
+                           .loses_nan = loses_nan,
+                           .has_float8 = true,
+                           .skips_empty_calls = true},
+                .passes = has_kernels ? Recipe::Passes::Preferred : Recipe::Passes::Skipped,
+                .fusions = &transformer_fusions(),
+                .user_rules = user_rules(options)};
+  bool shares_cache = false;
+  if (options.runtime) {
+    recipe.target.rules.insert(recipe.target.rules.begin(), &own_product_rules());
+    recipe.lower = [&](const Lowered& canonical, const Target& target, const Delegation&) {
+      std::optional<Lowered> shared =
+          with_shared_cache(source, canonical, target, options.genai, pipeline.attempts());
+      shares_cache = shared.has_value();
+      return shared ? std::move(*shared) : finish(canonical, target, {}, pipeline.attempts());
+    };
   }
-  place_checks(model.lowered.program.graph);
-  store_narrow(model.lowered.program.graph, opset);
-  check_boundary(model.lowered, opset);
-  return model;
+  recipe.complete = [opset](Lowered& lowered) {
+    place_checks(lowered.program.graph);
+    store_narrow(lowered.program.graph, opset);
+    check_boundary(lowered, opset);
+  };
+  Lowered lowered = pipeline.lower(source, std::move(recipe)).lowered;
+  return {std::move(lowered), opset, shares_cache};
 }
 
 /// The lowest that has what the user or the model asks for.
-int default_opset(const Program& source, const Settings& settings) {
+int default_opset(const Program& source, const ConvertOptions& options) {
   bool wants_attention = false;
-  const bool may_fuse = settings.has(kRuntime.option);
+  const bool may_fuse = options.runtime.has_value();
   source.graph.for_each_node([&](const Node& node) {
     wants_attention =
         wants_attention || node.op->domain() == "onnx" ||
         (may_fuse && (contains(node.op->name, "attention") || contains(node.op->name, "softmax")));
   });
   if (wants_attention) return kFirstAttentionOpset;
-  const bool has_blocks =
-      settings.find(kWeightType).value_or(WeightType::Float16) != WeightType::Float16;
+  const bool has_blocks = options.quantize.value_or(WeightType::Float16) != WeightType::Float16;
   return has_blocks ? kFirstBlockedOpset : kDefaultOpset;
 }
 
@@ -146,7 +124,7 @@ std::set<const Origin*> refused_nodes(const Lowered& lowered) {
 }
 
 /// Finds the lowest opset that mends each refusal which some opset might. Returns the highest.
-int find_needed_opsets(const Program& source, const Settings& settings, int opset,
+int find_needed_opsets(const Program& source, const Pipeline& pipeline, int opset,
                        std::vector<Finding>& findings) {
   std::vector<Finding*> open;
   for (Finding& finding : findings) {
@@ -155,7 +133,7 @@ int find_needed_opsets(const Program& source, const Settings& settings, int opse
   int needed = opset;
   for (int higher = opset + 1; higher <= kLastOpset && !open.empty(); ++higher) {
     const std::set<const Origin*> refused =
-        refused_nodes(lower_at(source, settings, higher, nullptr).lowered);
+        refused_nodes(lower_at(source, pipeline.unobserved(), higher).lowered);
     std::erase_if(open, [&](Finding* finding) {
       if (refused.contains(finding->origin)) return false;
       finding->message += fmt::format("; it needs opset {}", higher);
@@ -170,17 +148,17 @@ int find_needed_opsets(const Program& source, const Settings& settings, int opse
 
 }  // namespace
 
-LoweredModel lower(const Program& source, const Settings& settings,
-                   std::vector<Attempt>* attempts) {
-  int opset = settings.find(kOpset).value_or(default_opset(source, settings));
+LoweredModel lower(const Program& source, const Pipeline& pipeline) {
+  const ConvertOptions& options = pipeline.options();
+  int opset = options.opset.value_or(default_opset(source, options));
   if (opset < kFirstOpset || opset > kLastOpset) {
     throw Error(fmt::format("opset {} is not among those that pt2c writes, {} to {}", opset,
                             kFirstOpset, kLastOpset));
   }
   while (true) {
-    LoweredModel model = lower_at(source, settings, opset, attempts);
-    const int needed = find_needed_opsets(source, settings, opset, model.lowered.findings);
-    if (settings.find(kOpset) || needed == opset) return model;
+    LoweredModel model = lower_at(source, pipeline, opset);
+    const int needed = find_needed_opsets(source, pipeline, opset, model.lowered.findings);
+    if (options.opset || needed == opset) return model;
     opset = needed;
   }
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "formats/settings.h"
-#include "passes/quantize_weights.h"
+#include "pipeline/format.h"
 
 namespace pt2c::onnx {
 
@@ -10,12 +9,10 @@ struct LoweredModel {
   int opset;
   /// Whether callers may hand in its cache as a longer buffer.
   bool shares_cache = false;
-  /// Null unless weights were to be quantised.
-  std::shared_ptr<WeightQuantizer> quantizer = {};
 };
 
-/// All of a conversion but the write. Throws an Error if the settings are out of range.
-LoweredModel lower(const Program& source, const Settings& settings,
-                   std::vector<Attempt>* attempts = nullptr);
+/// At the opset that the user gives, or else the lowest that serves. Throws an Error if that is out
+/// of range.
+LoweredModel lower(const Program& source, const Pipeline& pipeline);
 
 }  // namespace pt2c::onnx

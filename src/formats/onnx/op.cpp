@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "formats/onnx/opset.h"
 #include "base/text.h"
+#include "formats/onnx/opset.h"
 #include "ir/builder.h"
 #include "lowering/narrowing.h"
 

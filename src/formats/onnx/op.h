@@ -2,8 +2,8 @@
 
 // What an ONNX rule is written with, besides all of ops/ops.h.
 
-#include "ops/ops.h"
 #include "lowering/target.h"
+#include "ops/ops.h"
 
 namespace pt2c::onnx {
 

@@ -5,7 +5,7 @@
 #include "formats/onnx/user_node.h"
 #include "ir/builder.h"
 #include "ir/compress.h"
-#include "passes/middle_end.h"
+#include "passes/passes.h"
 
 namespace pt2c::onnx {
 namespace {

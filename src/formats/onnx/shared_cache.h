@@ -3,7 +3,7 @@
 // A cache that callers may hand in as a longer buffer, which is then updated in place. That takes
 // an attention mask, whose length tells how much of the buffer is in use.
 
-#include "passes/middle_end.h"
+#include "passes/passes.h"
 
 namespace pt2c::onnx {
 

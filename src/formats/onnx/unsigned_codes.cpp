@@ -7,8 +7,8 @@
 
 #include "formats/onnx/integer_kernels.h"
 #include "formats/onnx/rules/quantized.h"
-#include "ops/quantized/affine.h"
 #include "lowering/dispatcher.h"
+#include "ops/quantized/affine.h"
 
 namespace pt2c::onnx {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/onnx/op.h"
 #include "formats/onnx/opset.h"
-#include "base/text.h"
 #include "ir/builder.h"
 
 namespace pt2c::onnx {

@@ -5,8 +5,8 @@
 #include "formats/onnx/custom_ops.h"
 #include "formats/onnx/overload_builder.h"
 #include "ir/builder.h"
-#include "ops/core/promotion.h"
 #include "lowering/target.h"
+#include "ops/core/promotion.h"
 #include "pt2c/error.h"
 
 namespace pt2c::onnx {
@@ -55,8 +55,8 @@ Tensors try_overload(const RecordedCall& call, const Overload& overload,
 
 class UserRules {
  public:
-  explicit UserRules(const Settings& settings)
-      : overloads_(settings[kOverloads]), custom_ops_(settings[kCustomOps]) {
+  explicit UserRules(const ConvertOptions& options)
+      : overloads_(options.overloads), custom_ops_(options.custom_ops) {
     for (const Overload& overload : overloads_) {
       require_functional(overload.op);
       if (!overload.lower)
@@ -91,9 +91,9 @@ class UserRules {
 
 }  // namespace
 
-Override user_rules(const Settings& settings) {
-  if (!settings.has(kOverloads.option) && !settings.has(kCustomOps.option)) return {};
-  return UserRules(settings);
+Override user_rules(const ConvertOptions& options) {
+  if (options.overloads.empty() && options.custom_ops.empty()) return {};
+  return UserRules(options);
 }
 
 }  // namespace pt2c::onnx

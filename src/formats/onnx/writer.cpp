@@ -4,11 +4,11 @@
 
 #include <protozero/pbf_builder.hpp>
 
+#include "base/checked.h"
+#include "base/file_pair.h"
 #include "formats/onnx/data_files.h"
 #include "formats/onnx/graph_encoder.h"
 #include "formats/onnx/proto.h"
-#include "base/checked.h"
-#include "base/file_pair.h"
 #include "ir/file_plan.h"
 #include "ir/fingerprint.h"
 #include "pt2c/version.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ops/ops.h"
 #include "lowering/pattern.h"
+#include "ops/ops.h"
 
 namespace pt2c {
 

@@ -1,8 +1,8 @@
 // Pools and resizing.
 
+#include "base/checked.h"
 #include "devices/xnnpack/rules/fused.h"
 #include "devices/xnnpack/rules/layers.h"
-#include "base/checked.h"
 #include "ir/builder.h"
 #include "ir/facts.h"
 #include "ops/pointwise/functions.h"

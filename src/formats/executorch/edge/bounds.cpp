@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "formats/executorch/edge/codes.h"
 #include "base/text.h"
+#include "formats/executorch/edge/codes.h"
 #include "ir/dimension_names.h"
 #include "ops/core/control.h"
 #include "pt2c/error.h"

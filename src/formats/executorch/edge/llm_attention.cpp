@@ -37,7 +37,9 @@ Tensor by_kernel(const AttentionOperands& in, Scalar start, MaybeTensor bias) {
   return reshape(transpose(y, 1, 2), in.query.shape());
 }
 
-MaybeTensor attention(const RuleArguments& args) {
+}  // namespace
+
+MaybeTensor llm_attention(const RuleArguments& args) {
   if (args.get<double>(4) > 0) return std::nullopt;
   const AttentionOperands in(args.get<Tensor>(0), args.get<Tensor>(1), args.get<Tensor>(2),
                              args.get<MaybeTensor>(3), args.get<bool>(5),
@@ -60,12 +62,6 @@ MaybeTensor attention(const RuleArguments& args) {
       !in.bias->size(-2).is(queries))
     return std::nullopt;
   return in.without_blind_rows(by_kernel(in, 0, reshape(*in.bias, {queries, keys})));
-}
-
-}  // namespace
-
-Lowered with_llm_attention(const Program& program, const Target& canonical) {
-  return replace_attention(program, canonical, attention);
 }
 
 }  // namespace pt2c::edge

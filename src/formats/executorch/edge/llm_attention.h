@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/middle_end.h"
+#include "passes/passes.h"
 
 namespace pt2c::edge {
 
@@ -8,7 +8,7 @@ namespace pt2c::edge {
 /// bias it is causal, and the first query has the position `start`.
 inline constexpr std::string_view kLlmAttention = "pt2c::llm_attention";
 
-/// A pass that hands attention to that kernel where it fits, and spells out the rest.
-Lowered with_llm_attention(const Program& program, const Target& canonical);
+/// Hands attention to that kernel, where it fits.
+MaybeTensor llm_attention(const RuleArguments& args);
 
 }  // namespace pt2c::edge

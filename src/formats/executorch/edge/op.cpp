@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "formats/executorch/edge/kernels.h"
 #include "formats/executorch/edge/scalars.h"
-#include "base/text.h"
 #include "ir/builder.h"
 #include "ops/quantized/grouped.h"
 #include "verify/edge_rows.h"

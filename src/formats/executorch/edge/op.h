@@ -2,9 +2,9 @@
 
 // What ExecuTorch's rules are written with.
 
+#include "lowering/target.h"
 #include "ops/ops.h"
 #include "ops/reduce/long_sums.h"
-#include "lowering/target.h"
 #include "schema/operator.h"
 
 namespace pt2c::edge {

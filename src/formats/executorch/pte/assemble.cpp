@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "formats/executorch/edge/codes.h"
 #include "base/text.h"
+#include "formats/executorch/edge/codes.h"
 
 namespace pt2c::pte {
 namespace {

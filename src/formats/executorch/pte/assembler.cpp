@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "formats/executorch/edge/kernels.h"
 #include "base/checked.h"
+#include "formats/executorch/edge/kernels.h"
 
 namespace pt2c::pte {
 namespace {

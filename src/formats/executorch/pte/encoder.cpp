@@ -6,8 +6,8 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "formats/flat_tables.h"
 #include "base/text.h"
+#include "formats/flat_tables.h"
 
 namespace pt2c::pte {
 namespace {

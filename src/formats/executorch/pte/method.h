@@ -8,9 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "formats/constant_pool.h"
 #include "base/ids.h"
 #include "diag/origin.h"
+#include "formats/constant_pool.h"
 #include "ir/constant.h"
 
 namespace pt2c::pte {

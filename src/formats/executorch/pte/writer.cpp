@@ -5,10 +5,10 @@
 #include <cstring>
 #include <set>
 
-#include "formats/executorch/pte/encoder.h"
-#include "formats/flat_tables.h"
 #include "base/checked.h"
 #include "base/file_pair.h"
+#include "formats/executorch/pte/encoder.h"
+#include "formats/flat_tables.h"
 #include "ir/file_plan.h"
 #include "ir/fingerprint.h"
 

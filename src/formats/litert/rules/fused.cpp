@@ -1,8 +1,8 @@
 #include <unordered_map>
 
 #include "analysis/facts.h"
-#include "formats/litert/rules/images.h"
 #include "base/text.h"
+#include "formats/litert/rules/images.h"
 #include "ops/quantized/affine.h"
 #include "ops/quantized/stored_codes.h"
 

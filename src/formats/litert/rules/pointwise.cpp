@@ -1,7 +1,7 @@
 #include <limits>
 #include "formats/litert/op.h"
-#include "ops/special/numerics.h"
 #include "lowering/narrowing.h"
+#include "ops/special/numerics.h"
 
 namespace pt2c::litert {
 namespace {

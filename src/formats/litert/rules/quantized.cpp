@@ -1,9 +1,9 @@
 // Quantize and dequantize, and the functions between them that have a kernel on codes.
 
 #include "formats/litert/rules/codes.h"
+#include "lowering/dispatcher.h"
 #include "ops/quantized/affine.h"
 #include "ops/quantized/stored_codes.h"
-#include "lowering/dispatcher.h"
 
 namespace pt2c::litert {
 namespace {

@@ -1,9 +1,9 @@
 #include "formats/litert/builtins.h"
 #include "formats/litert/op.h"
+#include "lowering/narrowing.h"
 #include "ops/core/check.h"
 #include "ops/reduce/axes.h"
 #include "ops/reduce/long_sums.h"
-#include "lowering/narrowing.h"
 
 namespace pt2c::litert {
 namespace {

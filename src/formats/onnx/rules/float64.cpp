@@ -1,8 +1,8 @@
 // Float64 at full precision, where ONNX Runtime has only float32 or cuts corners.
 
 #include "formats/onnx/op.h"
-#include "ops/special/numerics.h"
 #include "lowering/narrowing.h"
+#include "ops/special/numerics.h"
 
 namespace pt2c::onnx {
 namespace {

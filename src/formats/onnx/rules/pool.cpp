@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/onnx/op.h"
 #include "formats/onnx/rules/quantized.h"
-#include "base/text.h"
 #include "ir/builder.h"
 #include "ir/facts.h"
 #include "ops/core/check.h"

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "formats/onnx/rules/reduce.h"
-#include "ops/core/check.h"
 #include "lowering/dispatcher.h"
+#include "ops/core/check.h"
 
 namespace pt2c::onnx {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "formats/onnx/op.h"
 #include "base/text.h"
+#include "formats/onnx/op.h"
 #include "ir/builder.h"
 #include "ir/facts.h"
 

@@ -1,6 +1,6 @@
 #include "formats/executorch/edge/op.h"
-#include "ops/core/check.h"
 #include "lowering/weight_view.h"
+#include "ops/core/check.h"
 
 namespace pt2c::edge {
 namespace {

@@ -1,15 +1,13 @@
-#include "formats/backend.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "devices/xnnpack/payload.h"
+#include "devices/xnnpack/target.h"
 #include "formats/executorch/edge/registry.h"
 #include "formats/executorch/lower.h"
 #include "formats/executorch/pte/assemble.h"
 #include "formats/executorch/pte/writer.h"
-#include "devices/xnnpack/payload.h"
-#include "devices/xnnpack/target.h"
 
 namespace pt2c::executorch {
 namespace {
@@ -73,11 +71,11 @@ std::vector<std::vector<DimensionLimit>> limits_for(std::span<const NamedProgram
 }
 
 /// Returns the findings, and adds the method unless one is an error.
-std::vector<Finding> add_method(const NamedProgram& source, const Lowering& lowering,
-                                const Settings& settings, const std::vector<DimensionLimit>& limits,
-                                pte::Bundle& bundle, Compiled& compiled,
-                                std::vector<Attempt>* attempts) {
-  const edge::KernelSet listed(settings.find(kKernels));
+std::vector<Finding> add_method(const NamedProgram& source, const Pipeline& pipeline,
+                                const std::vector<DimensionLimit>& limits, pte::Bundle& bundle,
+                                Compiled& compiled) {
+  const ConvertOptions& options = pipeline.options();
+  const edge::KernelSet listed(options.kernels);
   Delegation delegation;
   const auto assemble = [&](Delegated lowered) {
     delegation = std::move(lowered.delegation);
@@ -86,11 +84,12 @@ std::vector<Finding> add_method(const NamedProgram& source, const Lowering& lowe
     };
     return pte::assemble(source.name, lowered.lowered, listed, limits, encode, bundle);
   };
-  pte::Assembled made = assemble(lowering.lower(*source.program, listed, attempts));
-  if (settings.has(kKernels.option) && has_errors(made.findings)) {
+  pte::Assembled made = assemble(lower(*source.program, pipeline, listed));
+  if (options.kernels && has_errors(made.findings)) {
     // A call that was refused for its kernel may not reach the program, as with a weight's
     // transpose.
-    pte::Assembled stock = assemble(lowering.lower(*source.program, edge::KernelSet({}), nullptr));
+    pte::Assembled stock =
+        assemble(lower(*source.program, pipeline.unobserved(), edge::KernelSet({})));
     if (!has_errors(stock.findings)) made = std::move(stock);
   }
   if (has_errors(made.findings)) return made.findings;
@@ -100,93 +99,76 @@ std::vector<Finding> add_method(const NamedProgram& source, const Lowering& lowe
   compiled.node_count += made.planned.method.instructions.size();
   add_needs(compiled.needs.value(), made.needs);
   if (compiled.share) add_share(*compiled.share, delegation);
+  std::ranges::move(delegation.placements, std::back_inserter(compiled.placements));
   bundle.methods.push_back(std::move(made.planned));
   return made.findings;
 }
 
-Compiled compile(std::span<const NamedProgram> methods, const Settings& settings,
-                 std::vector<Attempt>* attempts) {
+Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipeline) {
+  const ConvertOptions& options = pipeline.options();
   const auto bundle = std::make_shared<pte::Bundle>();
-  const SharedBuffers shared = shared_buffers(methods, settings);
   if (methods.size() > 1) bundle->shared_state.emplace();
-  bundle->pools.shared_state = shared.names;
-  const Lowering lowering(settings, shared.names);
+  bundle->pools.shared_state = pipeline.shared_state();
   // From 1.2 on, a Module can give its methods one arena.
-  Compiled compiled{.findings = shared.findings,
-                    .oldest_runtime = {"ExecuTorch", shared.names.empty() ? "1.0" : "1.2"},
-                    .needs = RuntimeNeeds(),
-                    .quantizer = lowering.quantizer()};
-  if (lowering.delegates()) compiled.share = {std::string(xnnpack::target().title)};
-  const auto limits = limits_for(methods, settings[kMaxDims]);
+  Compiled compiled{
+      .findings = {},
+      .oldest_runtime = {"ExecuTorch", pipeline.shared_state().empty() ? "1.0" : "1.2"},
+      .needs = RuntimeNeeds()};
+  if (wants_delegate(options)) compiled.share = {std::string(xnnpack::target().title)};
+  const auto limits = limits_for(methods, options.max_dims);
   for (size_t i = 0; i < methods.size(); ++i) {
-    std::ranges::move(
-        add_method(methods[i], lowering, settings, limits[i], *bundle, compiled, attempts),
-        std::back_inserter(compiled.findings));
+    std::ranges::move(add_method(methods[i], pipeline, limits[i], *bundle, compiled),
+                      std::back_inserter(compiled.findings));
   }
   if (has_errors(compiled.findings)) return compiled;
 
-  for (const auto& [name, text] : settings[kConstants]) bundle->add_constant(name, text);
-  if (settings.has(kRuntime.option)) bundle->add_runner_constants();
-  if (lowering.quantizer()) {
-    lowering.quantizer()->require_patterns_used();
-    bundle->add_constant(std::string(kQuantizedMark), name_of(settings[kWeightType]));
-  }
-  compiled.write = [bundle, weights = settings[kWeights]](const std::string& path) {
+  for (const auto& [name, text] : options.constants) bundle->add_constant(name, text);
+  if (options.runtime) bundle->add_runner_constants();
+  if (options.quantize)
+    bundle->add_constant(std::string(kQuantizedMark), name_of(*options.quantize));
+  compiled.write = [bundle, weights = options.weights](const std::string& path) {
     return pte::write_program(*bundle, path, weights);
   };
   compiled.memory = [bundle] { return chart_of(bundle->methods[0]); };
   return compiled;
 }
 
-Compiled compile_one(const Program& source, const Settings& settings,
-                     std::vector<Attempt>* attempts) {
-  return compile(std::array{NamedProgram{"forward", &source}}, settings, attempts);
+Delegated place_on_xnnpack(const Program& source, const Pipeline& pipeline) {
+  return lower(source, pipeline, edge::KernelSet(pipeline.options().kernels));
 }
 
-Delegated lower_with(std::string_view delegate, const Program& source, Settings settings,
-                     const Origins& excluded, std::vector<Attempt>* attempts) {
-  settings.set(kDelegateName, std::string(delegate));
-  return Lowering(settings).lower(source, edge::KernelSet(settings.find(kKernels)), attempts,
-                                  excluded);
+WeightFormats weight_formats(const ConvertOptions& /*options*/) {
+  return {.kernels = "XNNPACK",
+          .least_int4_group = 32,
+          .has_signed_scales = false,
+          .has_one_int8_scale_per_row = true};
 }
 
-Delegated lower_with_xnnpack(const Program& source, const Settings& settings,
-                             const Origins& excluded, std::vector<Attempt>* attempts) {
-  return lower_with(kXnnpack, source, settings, excluded, attempts);
-}
-
-std::vector<std::string> side_files(const std::string& path, const Settings& settings) {
-  if (settings[kWeights] == WeightStorage::Link) {
+std::vector<std::string> side_files(const std::string& path, const ConvertOptions& options) {
+  if (options.weights == WeightStorage::Link) {
     throw Error("an ExecuTorch program cannot link to the archive's weights",
                 "use --weights external for a .ptd file beside it");
   }
-  if (settings[kWeights] != WeightStorage::External) return {};
+  if (options.weights != WeightStorage::External) return {};
   return {pte::data_path(path)};
 }
 
 }  // namespace
 
-Backend backend() {
+Format format() {
   return {.name = "executorch",
           .verdict = "convertible to ExecuTorch",
-          .format = "a .pte file",
+          .noun = "a .pte file",
           .extension = ".pte",
           .has_names = false,
-          .options = {kMaxDims.option, kKernels.option, kDelegateName.option, kConstants.option,
-                      kShareState.option},
-          .runtime = kLlmRuntime,
+          .method_name = "forward",
+          .options = {"--max-dim", "--kernels", "--delegate", "--constant", "--share-state"},
+          .runtime = "executorch-llm",
           .rules = edge::builtin_rules,
-          .delegates = {{kXnnpack, xnnpack::target, lower_with_xnnpack}},
-          .compile = compile_one,
-          .compile_methods =
-              [](std::span<const NamedProgram> methods, const Settings& settings) {
-                return compile(methods, settings, nullptr);
-              },
+          .weight_formats = weight_formats,
+          .devices = {{kXnnpack, xnnpack::target, true, place_on_xnnpack}},
           .graph_name = "edge",
-          .lower =
-              [](const Program& source, const Settings& settings) {
-                return lower_with("none", source, settings, {}, nullptr).lowered;
-              },
+          .assemble = assemble,
           .side_files = side_files,
           .parse_kernels = edge::parse_kernel_list};
 }

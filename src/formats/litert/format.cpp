@@ -1,15 +1,13 @@
-#include "formats/backend.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <deque>
 
+#include "base/text.h"
 #include "devices/ethos/ethos.h"
 #include "formats/litert/lower.h"
 #include "formats/litert/op.h"
 #include "formats/litert/writer.h"
-#include "base/text.h"
 
 namespace pt2c::litert {
 namespace {
@@ -51,16 +49,12 @@ struct Methods {
   std::vector<NamedProgram> named;
 };
 
-Compiled compile(std::span<const NamedProgram> sources, const Settings& settings,
-                 std::vector<Attempt>* attempts) {
-  const SharedBuffers shared = shared_buffers(sources, settings);
-  const Lowering lowering(settings, shared.names);
+Compiled assemble(std::span<const NamedProgram> sources, const Pipeline& pipeline) {
+  const ConvertOptions& options = pipeline.options();
   const auto methods = std::make_shared<Methods>();
-  Compiled compiled{.findings = shared.findings,
-                    .oldest_runtime = {"LiteRT", "1.4"},
-                    .quantizer = lowering.quantizer()};
+  Compiled compiled{.findings = {}, .oldest_runtime = {"LiteRT", "1.4"}};
   for (const auto& [name, source] : sources) {
-    Lowered lowered = lowering.lower(*source, attempts);
+    Lowered lowered = lower(*source, pipeline);
     std::ranges::move(lowered.findings, std::back_inserter(compiled.findings));
     lowered.program.graph.for_each_node([&](const Node& node) {
       compiled.node_count +=
@@ -72,20 +66,26 @@ Compiled compile(std::span<const NamedProgram> sources, const Settings& settings
     methods->add(name, std::move(lowered.program));
   }
   if (has_errors(compiled.findings)) return compiled;
-  for (const auto& [name, text] : settings[kConstants]) methods->add_constant(name, text);
-  if (lowering.quantizer()) {
-    lowering.quantizer()->require_patterns_used();
-    methods->programs[0].metadata.emplace_back(kQuantizedMark, name_of(settings[kWeightType]));
-  }
-  if (settings.has(kChannelsLast.option))
+  for (const auto& [name, text] : options.constants) methods->add_constant(name, text);
+  if (options.quantize)
+    methods->programs[0].metadata.emplace_back(kQuantizedMark, name_of(*options.quantize));
+  if (!options.channels_last.empty())
     methods->programs[0].metadata.emplace_back("pt2c.channels_last",
-                                               join(settings[kChannelsLast], "\n"));
+                                               join(options.channels_last, "\n"));
   compiled.write = [methods](const std::string& path) { return write_model(methods->named, path); };
   return compiled;
 }
 
-std::vector<std::string> side_files(const std::string& /*path*/, const Settings& settings) {
-  if (settings[kWeights] == WeightStorage::Link || settings[kWeights] == WeightStorage::External)
+WeightFormats weight_formats(const ConvertOptions& /*options*/) {
+  return {.kernels = "LiteRT",
+          .least_int4_group = 32,
+          .has_signed_scales = false,
+          .has_float16_scales = true,
+          .has_one_int8_scale_per_row = true};
+}
+
+std::vector<std::string> side_files(const std::string& /*path*/, const ConvertOptions& options) {
+  if (options.weights == WeightStorage::Link || options.weights == WeightStorage::External)
     throw Error("a .tflite file holds its own weights",
                 "leave --weights out: they may exceed 2 GB");
   return {};
@@ -93,28 +93,19 @@ std::vector<std::string> side_files(const std::string& /*path*/, const Settings&
 
 }  // namespace
 
-Backend backend() {
-  return {
-      .name = "litert",
-      .verdict = "convertible to LiteRT",
-      .format = "a .tflite file",
-      .extension = ".tflite",
-      .options = {kChannelsLast.option, kIntegerIo.option, kConstants.option, kShareState.option},
-      .rules = builtin_rules,
-      .delegates = ethos_npus(),
-      .compile =
-          [](const Program& source, const Settings& settings, std::vector<Attempt>* attempts) {
-            return compile(std::array{NamedProgram{"serving_default", &source}}, settings,
-                           attempts);
-          },
-      .compile_methods =
-          [](std::span<const NamedProgram> methods, const Settings& settings) {
-            return compile(methods, settings, nullptr);
-          },
-      .graph_name = "litert",
-      .lower = [](const Program& source,
-                  const Settings& settings) { return Lowering(settings).lower(source, nullptr); },
-      .side_files = side_files};
+Format format() {
+  return {.name = "litert",
+          .verdict = "convertible to LiteRT",
+          .noun = "a .tflite file",
+          .extension = ".tflite",
+          .method_name = "serving_default",
+          .options = {"--channels-last", "--integer-io", "--constant", "--share-state"},
+          .rules = builtin_rules,
+          .weight_formats = weight_formats,
+          .devices = ethos_npus(),
+          .graph_name = "litert",
+          .assemble = assemble,
+          .side_files = side_files};
 }
 
 }  // namespace pt2c::litert

@@ -1,0 +1,57 @@
+#include "base/output_file.h"
+#include "formats/onnx/genai.h"
+#include "formats/onnx/lower.h"
+#include "formats/onnx/registry.h"
+#include "formats/onnx/releases.h"
+#include "formats/onnx/writer.h"
+
+namespace pt2c::onnx {
+namespace {
+
+std::vector<std::string> side_files(const std::string& path, const ConvertOptions& options) {
+  if (!options.genai) return {};
+  return {GenAiDecoder::config_path(path)};
+}
+
+Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipeline) {
+  const ConvertOptions& options = pipeline.options();
+  if (!options.constants.empty() && !options.genai)
+    throw Error("for ONNX, --constant needs --genai");
+  const auto model = std::make_shared<LoweredModel>(lower(*methods[0].program, pipeline));
+  Compiled compiled{.findings = model->lowered.findings, .opset = model->opset};
+  if (has_errors(compiled.findings)) return compiled;
+  Program& program = model->lowered.program;
+  program.graph.for_each_node([&](const Node&) { ++compiled.node_count; });
+  compiled.oldest_runtime = {"ONNX Runtime", oldest_release(program.graph, model->opset)};
+  if (options.quantize) program.metadata.emplace_back(kQuantizedMark, name_of(*options.quantize));
+  std::optional<GenAiDecoder> decoder;
+  if (options.genai) decoder.emplace(program, model->shares_cache, options.constants);
+  compiled.write = [model, decoder, weights = options.weights](const std::string& path) {
+    std::optional<SideFile> config;
+    if (decoder) config = {GenAiDecoder::config_path(path), decoder->config(path)};
+    return write_model(model->lowered.program, model->opset, path, weights, config);
+  };
+  return compiled;
+}
+
+}  // namespace
+
+Format format() {
+  return {.name = "onnx",
+          .verdict = "convertible to ONNX",
+          .noun = "ONNX",
+          .extension = ".onnx",
+          .options = {"--opset", "--signed-weights", "--custom-op", "an overload", "--genai",
+                      "--constant"},
+          .runtime = "onnxruntime",
+          .rules = builtin_rules,
+          .weight_formats =
+              [](const ConvertOptions& options) {
+                return WeightFormats{.ties_need_int8 = !options.runtime};
+              },
+          .graph_name = "onnx",
+          .assemble = assemble,
+          .side_files = side_files};
+}
+
+}  // namespace pt2c::onnx

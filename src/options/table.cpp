@@ -1,0 +1,124 @@
+#include "options/table.h"
+
+#include <fmt/core.h>
+
+#include "formats/registry.h"
+
+namespace pt2c {
+namespace {
+
+OptionRow::Strings delegate_names() {
+  OptionRow::Strings names;
+  for (const Format& format : all_formats()) {
+    for (const Device& each : format.devices) {
+      if (each.is_delegate) names.emplace_back(each.name);
+    }
+  }
+  names.emplace_back("none");
+  return names;
+}
+
+OptionRow::Strings runtime_names() {
+  OptionRow::Strings names;
+  for (const Format& each : all_formats()) {
+    if (!each.runtime.empty()) names.emplace_back(each.runtime);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::span<const OptionRow> option_table() {
+  using Of = ConvertOptions;
+  // clang-format off
+  static const OptionRow kRows[] = {
+      {"--weights", "WHERE", "weights", &Of::weights,
+       "auto: in the model's file unless ONNX's 2 GB are too few; external: in a file beside it; "
+       "link: left in the archive, unread and so with their checksums unchecked",
+       {"auto", "embed", "external", "link"}},
+      {"--opset", "N", "opset", &Of::opset,
+       "For ONNX, from 13 to 23 (default: 20, or the lowest higher one that the model needs)"},
+      {"--max-dim", "DIM=N", "max_dims", &Of::max_dims,
+       "For ExecuTorch: plan memory for at most N along DIM, which is INPUT:AXIS or a symbol"},
+      {"--delegate", "NAME", "delegate", &Of::delegate,
+       "For ExecuTorch: what runs the operators that it has fast kernels for (default: xnnpack, or "
+       "none with --kernels)", delegate_names()},
+      {"--kernels", "FILE", "kernels", &Of::kernels,
+       "For ExecuTorch: call only the kernels that this file names"},
+      {"--custom-op", "ns::op=domain::Op", "custom_ops", &Of::custom_ops,
+       "For ONNX, write an operator as this node: its tensors become inputs, and its other "
+       "arguments attributes. It must not write to its arguments. Its schema may follow ns::op"},
+      {"--quantize", "TYPE", "quantize", &Of::quantize,
+       "Store the weights of linear layers and embeddings in this type",
+       {"float16", "int8", "int4"}},
+      {"--group-size", "N", "group_size", &Of::group_size,
+       "How many int8 or int4 weights share a scale (default: 32)"},
+      {"--keep", "PATTERN", "keep", &Of::keep,
+       "Leave these modules in floating point, such as lm_head or 'layers.*.mlp'"},
+      {"--runtime", "NAME", "runtime", &Of::runtime,
+       "Allow this runtime's own operators for language models", runtime_names()},
+      {"--genai", "", "genai", &Of::genai,
+       "For ONNX, use the names of ONNX Runtime GenAI, and write its genai_config.json"},
+      {"--constant", "NAME=VALUE", "constants", &Of::constants,
+       "Add a constant method to a .pte or a .tflite, or an entry such as eos_token_id for --genai"},
+      {"--channels-last", "NAME", "channels_last", &Of::channels_last,
+       "For LiteRT, put the channels of this input or output last"},
+      {"--integer-io", "", "integer_io", &Of::integer_io,
+       "For LiteRT, take and give a quantised model's codes instead of floats"},
+      {"--share-state", "", "share_state", &Of::share_state,
+       "The methods of a .pte or a .tflite share their mutated buffers by name"},
+      {"--int4-packing", "CPU", "int4_packing", &Of::int4_packing,
+       "Where PyTorch packed the weights of _weight_int4pack_mm_for_cpu: avx512, avx2 or default"},
+      {"--no-checks", "", "checks", &Of::checks,
+       "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one may "
+       "give a wrong result"},
+      {"--signed-weights", "", "signed_weights", &Of::signed_weights,
+       "For ONNX, keep int8 codes signed. ONNX Runtime then saturates on x86 without VNNI"},
+      {"--narrow-float64", "", "narrow_float64", &Of::narrow_float64,
+       "Compute float64 in float32 where the target cannot do better, instead of refusing"},
+  };
+  // clang-format on
+  return kRows;
+}
+
+bool OptionRow::is_given(const ConvertOptions& options) const {
+  const auto differs = [&](auto member) {
+    if constexpr (requires { (options.*member).empty(); }) {
+      return !(options.*member).empty();
+    } else {
+      return options.*member != ConvertOptions().*member;
+    }
+  };
+  return std::visit(differs, field);
+}
+
+WeightStorage weight_storage_named(std::string_view name) {
+  if (name == "auto") return WeightStorage::Auto;
+  if (name == "embed") return WeightStorage::Embed;
+  if (name == "external") return WeightStorage::External;
+  if (name == "link") return WeightStorage::Link;
+  throw Error(fmt::format("weights cannot be `{}`", name), "use auto, embed, external or link");
+}
+
+WeightType weight_type_named(std::string_view name) {
+  for (const WeightType type : {WeightType::Float16, WeightType::Int8, WeightType::Int4}) {
+    if (name == name_of(type)) return type;
+  }
+  throw Error(fmt::format("weights cannot be quantised to `{}`", name),
+              "use float16, int8 or int4");
+}
+
+void require_applicable(const ConvertOptions& options, const Format& format) {
+  const auto require_taken = [&](std::string_view option) {
+    for (const Format& other : all_formats()) {
+      if (other.takes(option) && !format.takes(option))
+        throw Error(fmt::format("{} is for {}, and not for {}", option, other.noun, format.noun));
+    }
+  };
+  for (const OptionRow& row : option_table()) {
+    if (row.is_given(options)) require_taken(row.flag);
+  }
+  if (!options.overloads.empty()) require_taken("an overload");
+}
+
+}  // namespace pt2c

@@ -1,0 +1,231 @@
+#include "pipeline/pipeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
+#include "ops/nn/rotary.h"
+#include "ops/quantized/affine.h"
+#include "passes/no_ops.h"
+#include "pipeline/format.h"
+
+namespace pt2c {
+namespace {
+
+bool has_rule(const Target& target, std::string_view op) {
+  return std::ranges::any_of(target.rules,
+                             [&](const RuleSet* rules) { return !rules->rules_for(op).empty(); });
+}
+
+bool is_looked_for(const Operator& op) {
+  return op.name == kChooseQuantizer || op.name == kRotary ||
+         is_one_of(op.name,
+                   "aten::linear aten::gelu aten::relu aten::hardtanh aten::clamp aten::rms_norm "
+                   "aten::_softmax");
+}
+
+/// Fusions know only what this is made of.
+bool is_spelled_out(const Operator& op) { return op.name == "aten::addmm"; }
+
+/// Whether attention stays whole for the quantiser or a kernel, though the target has no rule for
+/// it.
+bool holds_attention_back(const Recipe& recipe, const ConvertOptions& options) {
+  return (options.quantize || recipe.attention_kernel != nullptr) &&
+         !has_rule(recipe.target, kAttention);
+}
+
+Finding written_plainly(const Lowered& failed) {
+  const Finding& cause = *std::ranges::find_if(
+      failed.findings, [](const Finding& each) { return each.code.is_error(); });
+  return {kWrittenPlainly,
+          "the model is written without fusions and delegates, and so is slower",
+          cause.origin,
+          {"with them, " + cause.message}};
+}
+
+/// For each buffer that some method mutates: the methods that have it, if there are several.
+std::map<std::string_view, std::vector<std::string>> owners_of_state(
+    std::span<const NamedProgram> methods) {
+  std::map<std::string_view, std::vector<std::string>> owners;
+  if (methods.size() < 2) return owners;
+  std::set<std::string_view> written;
+  for (const NamedProgram& each : methods) written.merge(written_weights(*each.program));
+  for (const auto& [method, program] : methods) {
+    for (const Input& input : program->inputs) {
+      if (input.is_weight() && written.contains(input.name)) owners[input.name].push_back(method);
+    }
+  }
+  std::erase_if(owners, [](const auto& each) { return each.second.size() < 2; });
+  return owners;
+}
+
+std::shared_ptr<WeightQuantizer> quantizer_for(const Format& format,
+                                               const ConvertOptions& options) {
+  const std::optional<WeightType> type = options.quantize;
+  if (!type && !options.keep.empty()) throw Error("--keep needs --quantize");
+  if (type.value_or(WeightType::Float16) == WeightType::Float16 && options.group_size)
+    throw Error("--group-size needs --quantize int8 or int4");
+  if (!type) return nullptr;
+  if (options.weights == WeightStorage::Link)
+    throw Error("--quantize changes the weights, so they cannot be linked");
+  const int group = options.group_size.value_or(32);
+  if (group < 16 || group > 256 || (group & (group - 1)) != 0)
+    throw Error(fmt::format("no kernel takes groups of {}", group),
+                "use --group-size 16, 32, 64, 128 or 256");
+  const WeightFormats formats = format.weight_formats(options);
+  if (type == WeightType::Int4 && group < formats.least_int4_group) {
+    throw Error(fmt::format("{}'s groups have at least {} weights", formats.kernels,
+                            formats.least_int4_group),
+                fmt::format("use --group-size {}", formats.least_int4_group));
+  }
+  return std::make_shared<WeightQuantizer>(QuantizeOptions{formats, *type, group, options.keep});
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Format& format, std::span<const NamedProgram> methods,
+                   ConvertOptions options, Inquiry inquiry)
+    : options_(std::move(options)),
+      inquiry_(std::move(inquiry)),
+      quantizer_(quantizer_for(format, options_)) {
+  if (std::optional<std::string>& packing = options_.int4_packing) {
+    for (char& letter : *packing)
+      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    if (!is_one_of(*packing, "avx512 avx2 default")) {
+      throw Error(fmt::format("--int4-packing cannot be `{}`", printable(*packing)),
+                  "use avx512, avx2, or default for any other processor");
+    }
+  }
+  const auto owners = owners_of_state(methods);
+  for (const auto& each : owners) shared_state_.insert(each.first);
+  if (owners.empty() || options_.share_state) return;
+  findings_.push_back(
+      {kUnsharedState,
+       fmt::format("the methods {} each have a buffer {}, which is mutated",
+                   join(owners.begin()->second, " and "), owners.begin()->first),
+       nullptr,
+       {fmt::format("{} so named may be one state, or may be unrelated",
+                    counted(owners.size(), "buffer"))},
+       "pass --share-state to share them; or rename them, or write a file for each archive"});
+}
+
+Delegated Pipeline::lower(const Program& source, Recipe recipe) const {
+  using enum Recipe::Passes;
+  recipe.target = configured(std::move(recipe.target));
+  if (quantizer_) recipe.passes = Required;
+  if (recipe.passes == Skipped) return in_one_walk(source, recipe);
+  Delegated result = with_passes(source, recipe);
+  if (!has_errors(result.lowered.findings)) return result;
+  // A single walk finds every problem, and tells each in the terms of the archive.
+  Delegated plain = in_one_walk(source, recipe);
+  if (has_errors(plain.lowered.findings)) return plain;
+  if (recipe.passes == Required) return result;
+  plain.lowered.findings.push_back(written_plainly(result.lowered));
+  return plain;
+}
+
+Pipeline Pipeline::unobserved() const {
+  Pipeline quiet = *this;
+  quiet.inquiry_ = {.excluded = inquiry_.excluded};
+  return quiet;
+}
+
+Pipeline Pipeline::without_checks() const {
+  Pipeline unchecked = *this;
+  unchecked.options_.checks = false;
+  return unchecked;
+}
+
+Target Pipeline::configured(Target target) const {
+  target.checks = options_.checks;
+  target.narrows_float64 = options_.narrow_float64;
+  target.narrows_weights = options_.quantize.has_value();
+  target.int4_packing = options_.int4_packing.value_or("");
+  target.shared_state = shared_state_;
+  return target;
+}
+
+std::vector<Pass> Pipeline::passes_of(const Program& source, const Recipe& recipe) const {
+  std::vector<Pass> passes;
+  const auto add = [&](const std::vector<Pass>& more) {
+    passes.insert(passes.end(), more.begin(), more.end());
+  };
+  if (quantizer_)
+    add({{"quantize", std::bind_front(&WeightQuantizer::quantize, quantizer_, std::cref(source))}});
+  if (holds_attention_back(recipe, options_)) {
+    add({{"attention",
+          [kernel = recipe.attention_kernel](const Program& program, const Target& canonical) {
+            return replace_attention(program, canonical, kernel);
+          }}});
+  }
+  add(recipe.early_passes);
+  if (recipe.has_fused_kernels) add({{"layout", lay_out_channels_last}, {"fuse", fuse_kernels}});
+  add(recipe.late_passes);
+  return passes;
+}
+
+// An operator stays whole if a fusion looks for it, or the target or its delegate has a rule for
+// it.
+Lowered Pipeline::canonicalise(const Program& source, const Recipe& recipe) const {
+  Target canonical = recipe.target;
+  canonical.rules.clear();
+  canonical.keeps_primitives = true;
+  canonical.keeps_whole = [&, keeps_attention =
+                                  holds_attention_back(recipe, options_)](const Operator& op) {
+    return is_looked_for(op) || (keeps_attention && op.name == kAttention) ||
+           (has_rule(recipe.target, op.name) && !is_spelled_out(op)) ||
+           (recipe.delegate != nullptr && has_rule(*recipe.delegate, op.name));
+  };
+  canonical.fusions = recipe.fusions;
+  Lowered lowered = legalise(source, canonical, attempts(),
+                             recipe.drops_no_ops ? without_no_ops(source) : recipe.user_rules);
+  show(kFirstPass, lowered);
+  canonical.fusions = nullptr;
+  canonical.loses_nan = nullptr;
+  for (const Pass& pass : passes_of(source, recipe)) {
+    if (has_errors(lowered.findings)) break;
+    Lowered next = pass.run(lowered.program, canonical);
+    lowered.program = std::move(next.program);
+    lowered.findings.insert(lowered.findings.end(), next.findings.begin(), next.findings.end());
+    show(pass.name, lowered);
+  }
+  return lowered;
+}
+
+Delegated Pipeline::with_passes(const Program& source, const Recipe& recipe) const {
+  if (attempts() != nullptr) attempts()->clear();
+  Lowered canonical = canonicalise(source, recipe);
+  if (has_errors(canonical.findings)) return {std::move(canonical)};
+  Delegation delegation;
+  if (recipe.delegate != nullptr) {
+    delegation =
+        delegate_to(*recipe.delegate, canonical.program.graph, inquiry_.excluded, attempts());
+    show("delegate", canonical);
+  }
+  // The canonical graph has its checks for NaN already. Fused kernels hide where one arises.
+  Target last = recipe.target;
+  if (recipe.has_fused_kernels) last.loses_nan = nullptr;
+  Lowered lowered = recipe.lower ? recipe.lower(canonical, last, delegation)
+                                 : finish(canonical, last, {}, attempts());
+  return {completed(std::move(lowered), recipe), std::move(delegation)};
+}
+
+Delegated Pipeline::in_one_walk(const Program& source, const Recipe& recipe) const {
+  if (attempts() != nullptr) attempts()->clear();
+  return {completed(legalise(source, recipe.target, attempts(), recipe.user_rules), recipe)};
+}
+
+Lowered Pipeline::completed(Lowered lowered, const Recipe& recipe) const {
+  if (recipe.complete) recipe.complete(lowered);
+  show(kLastPass, lowered);
+  return lowered;
+}
+
+void Pipeline::show(std::string_view pass, const Lowered& lowered) const {
+  if (inquiry_.after_pass && !has_errors(lowered.findings))
+    inquiry_.after_pass(pass, lowered.program);
+}
+
+}  // namespace pt2c
