@@ -1,5 +1,5 @@
 // Compiles the archives that it is given for every target, under the options that choose among
-// rules, and prints each rule that was never taken. tests/e2e/test_every_rule.py runs it.
+// rules, and prints each rule that was never taken. tests/e2e/operators/test_every_rule.py runs it.
 
 #include <fmt/core.h>
 

@@ -20,7 +20,7 @@ struct PartitionOptions {
 
 /// Which nodes would run on an NPU or a delegate, and why not the others. Node names are those of
 /// the archive. Its strings may hold any text from the model. In every figure, a dynamic size
-/// counts as 0 for an NPU, and at its largest for a delegate.
+/// counts at its largest, but as 0 in the bytes that cross an NPU's boundary.
 struct PartitionResult {
   /// Nodes that the NPU runs in one call.
   struct Partition {

@@ -212,7 +212,20 @@ def partition(
     """
     with opened(model) as source:
         result = _native.partition(
-            *source, target, exclude=exclude, fix_dims=fix_dims, checks=checks, narrow_float64=narrow_float64, quantize=quantize, group_size=group_size, keep=keep, runtime=runtime, channels_last=channels_last, integer_io=integer_io, int4_packing=int4_packing, program=program
+            *source,
+            target,
+            exclude=exclude,
+            fix_dims=fix_dims,
+            checks=checks,
+            narrow_float64=narrow_float64,
+            quantize=quantize,
+            group_size=group_size,
+            keep=keep,
+            runtime=runtime,
+            channels_last=channels_last,
+            integer_io=integer_io,
+            int4_packing=int4_packing,
+            program=program,
         )
     if any(each.severity == "error" for each in result.diagnostics):
         raise DoesNotFitError("the model cannot be partitioned", diagnostics=result.diagnostics)

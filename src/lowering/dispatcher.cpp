@@ -9,6 +9,7 @@
 #include "lowering/pattern.h"
 #include "lowering/promote_call.h"
 #include "ops/core/promotion.h"
+#include "ops/quantized/affine.h"
 #include "ops/registry.h"
 #include "sym/substitution.h"
 
@@ -171,10 +172,10 @@ void Dispatcher::remember(Call& call, const Tensors& results) {
     return;
   }
   // So does a transpose at the end of a rule for an operator that was kept whole: the next may undo
-  // it.
-  if (const Call* inner = producer_of(result); inner != nullptr &&
-                                               inner->op->name == "aten::permute" &&
-                                               definition_of(*call.op) == nullptr) {
+  // it. But a quantize must find the operator that reads codes.
+  if (const Call* inner = producer_of(result);
+      inner != nullptr && made_by(kDequantize, Tensor(call.args[0].value())) == nullptr &&
+      inner->op->name == "aten::permute" && definition_of(*call.op) == nullptr) {
     return;
   }
   const ValueId operand = call.args[0].value();

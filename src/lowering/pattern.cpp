@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
 #include <stdexcept>
 
 #include "base/text.h"
@@ -9,19 +11,31 @@
 namespace pt2c {
 
 struct Pattern::Part {
-  enum class Kind : uint8_t { Any, Constant, Number, Call, List };
+  enum class Kind : uint8_t { Any, Constant, Number, Call, List, Either };
 
   Kind kind = Kind::Any;
   double number = 0;
   std::vector<std::string_view> ops = {};
   std::vector<Pattern> operands = {};
   bool may_be_shared = false;
+  size_t most_other_terms = 0;
 };
 
 namespace {
 
 bool is_commutative(std::string_view op) {
   return is_one_of(op, "aten::add.Tensor aten::mul.Tensor aten::maximum aten::minimum");
+}
+
+std::vector<const Arg*> first_of(const Args& args, size_t count) {
+  std::vector<const Arg*> first(count);
+  for (size_t i = 0; i < count; ++i) first[i] = &args[i];
+  return first;
+}
+
+/// The arguments with which `op` joins two terms.
+Args chain_step(const Operator& op, Tensor a, Tensor b) {
+  return op.name == "aten::add.Tensor" ? Args{a, b, 1} : Args{a, b};
 }
 
 bool is_near(const Arg& arg, double wanted) {
@@ -39,7 +53,27 @@ Pattern Pattern::any() { return Pattern(Part{}); }
 Pattern Pattern::constant() { return Pattern(Part{Part::Kind::Constant}); }
 
 Pattern Pattern::call(std::string_view ops, std::vector<Pattern> operands) {
-  return Pattern(Part{Part::Kind::Call, 0, split(ops, ' '), std::move(operands)});
+  Part part{Part::Kind::Call, 0, split(ops, ' ')};
+  for (Pattern& operand : operands) {
+    const Part& inner = *operand.part_;
+    if (is_commutative(ops) && inner.ops == part.ops && !inner.may_be_shared &&
+        !inner.operands.empty()) {
+      part.operands.insert(part.operands.end(), inner.operands.begin(), inner.operands.end());
+    } else {
+      part.operands.push_back(std::move(operand));
+    }
+  }
+  return Pattern(std::move(part));
+}
+
+Pattern Pattern::either(std::vector<Pattern> choices) {
+  return Pattern(Part{Part::Kind::Either, 0, {}, std::move(choices)});
+}
+
+Pattern Pattern::among_others() const {
+  Part part = *part_;
+  part.most_other_terms = 2;
+  return Pattern(std::move(part));
 }
 
 Pattern Pattern::list(std::vector<Pattern> items) {
@@ -92,7 +126,7 @@ void Found::blame(const Pattern& part) const { dispatcher_.set_origin(call(part)
 // and else leaves everything as it was.
 
 bool Found::match_goals() {
-  if (goals_.empty()) return true;
+  if (goals_.empty()) return accept_(*this);
   const Goal goal = goals_.back();
   goals_.pop_back();
   if (match(*goal.first, *goal.second)) return true;
@@ -102,19 +136,44 @@ bool Found::match_goals() {
 
 bool Found::match_call(const Pattern::Part& part, const Dispatcher::Call& call) {
   const size_t count = part.operands.size();
-  if (std::count(part.ops.begin(), part.ops.end(), call.op->name) == 0 || call.args.size() < count)
-    return false;
-  const size_t orders = count == 2 && is_commutative(call.op->name) ? 2 : 1;
-  for (size_t turn = 0; turn < orders; ++turn) {
-    if (match_each(part, call.args, turn)) return true;
+  if (std::count(part.ops.begin(), part.ops.end(), call.op->name) == 0) return false;
+  if (count >= 2 && is_commutative(call.op->name))
+    return match_chain(part, call.op, first_of(call.args, 2), 0);
+  return call.args.size() >= count && match_each(part, first_of(call.args, count));
+}
+
+/// Tries `terms`, and then each way to take apart those from `first_open` on.
+bool Found::match_chain(const Pattern::Part& part, const Operator* op, const Terms& terms,
+                        size_t first_open) {
+  if (terms.size() >= part.operands.size() && match_in_any_order(part, terms)) return true;
+  if (terms.size() == part.operands.size() + part.most_other_terms) return false;
+  for (size_t i = first_open; i < terms.size(); ++i) {
+    const Tensor term(terms[i]->value());
+    const Dispatcher::Call* inner = term.id() ? dispatcher_.producer_of(term) : nullptr;
+    if (inner == nullptr || inner->op != op || !has_one_user(term)) continue;
+    Terms longer = terms;
+    longer[i] = inner->args.data();
+    longer.insert(longer.begin() + static_cast<ptrdiff_t>(i) + 1, &inner->args[1]);
+    if (match_chain(part, op, longer, i)) return true;
   }
   return false;
 }
 
-bool Found::match_each(const Pattern::Part& part, const Args& args, size_t turn) {
+bool Found::match_in_any_order(const Pattern::Part& part, Terms terms) {
+  const Terms given = terms;
+  std::vector<size_t> order(terms.size());
+  std::iota(order.begin(), order.end(), 0);
+  do {
+    for (size_t i = 0; i < order.size(); ++i) terms[i] = given[order[i]];
+    if (part.most_other_terms > 0) other_terms_ = std::span(terms).subspan(part.operands.size());
+    if (match_each(part, terms)) return true;
+  } while (std::next_permutation(order.begin(), order.end()));
+  return false;
+}
+
+bool Found::match_each(const Pattern::Part& part, const Terms& terms) {
   const size_t count = part.operands.size();
-  for (size_t i = count; i-- > 0;)
-    goals_.emplace_back(part.operands[i].part_.get(), &args[(i + turn) % count]);
+  for (size_t i = count; i-- > 0;) goals_.emplace_back(part.operands[i].part_.get(), terms[i]);
   if (match_goals()) return true;
   goals_.resize(goals_.size() - count);
   return false;
@@ -124,7 +183,8 @@ bool Found::match(const Pattern::Part& part, const Arg& arg) {
   using enum Pattern::Part::Kind;
   if (const Arg* earlier = bound_to(&part)) return *earlier == arg && match_goals();
   if (part.kind == List)
-    return arg.items().size() == part.operands.size() && match_each(part, arg.items(), 0);
+    return arg.items().size() == part.operands.size() &&
+           match_each(part, first_of(arg.items(), part.operands.size()));
   const Tensor x(arg.value());
   if (part.kind == Number && !is_near(arg, part.number)) return false;
   if (part.kind == Constant && !(x.id() && is_constant(x))) return false;
@@ -132,7 +192,11 @@ bool Found::match(const Pattern::Part& part, const Arg& arg) {
   if (part.kind == Call && (producer == nullptr || !(part.may_be_shared || has_one_user(x))))
     return false;
   bound_.emplace_back(&part, &arg);
-  if (producer != nullptr ? match_call(part, *producer) : match_goals()) return true;
+  const auto fits = [&](const Pattern& choice) { return match(*choice.part_, arg); };
+  if (part.kind == Either ? std::ranges::any_of(part.operands, fits)
+                          : (producer != nullptr ? match_call(part, *producer) : match_goals())) {
+    return true;
+  }
   bound_.pop_back();
   return false;
 }
@@ -149,22 +213,30 @@ void Fusions::add_row(const Pattern& pattern, const std::function<Outcome(const 
 std::optional<Tensors> Fusions::apply(Dispatcher& dispatcher, const Dispatcher::Call& call) const {
   const auto rows = rows_by_op_.find(call.op->name);
   if (rows == rows_by_op_.end()) return std::nullopt;
-  for (const Row& row : rows->second) {
-    Found found(dispatcher, call);
-    if (!found.match_call(*row.pattern.part_, call)) continue;
+  Outcome results;
+  const Row* current = nullptr;
+  const auto replace = [&](const Found& found) {
     const Origin* const origin = dispatcher.origin();
     const Builder::Checkpoint start = dispatcher.checkpoint();
-    Outcome results;
     try {
-      results = row.replace(found);
+      results = current->replace(found);
+      for (const Arg* term : found.other_terms_) {
+        if (results)
+          results =
+              dispatcher.call(*call.op, chain_step(*call.op, results->at(0), tensor_of(*term)));
+      }
     } catch (const Refusal&) {
       results.reset();
     }
     dispatcher.set_origin(origin);
-    if (results) return results;
-    dispatcher.undo(start);
+    if (!results) dispatcher.undo(start);
+    return results.has_value();
+  };
+  for (const Row& row : rows->second) {
+    current = &row;
+    if (Found(dispatcher, call, std::cref(replace)).match_call(*row.pattern.part_, call)) break;
   }
-  return std::nullopt;
+  return results;
 }
 
 }  // namespace pt2c

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <unordered_map>
 
 #include "lowering/dispatcher.h"
@@ -12,9 +13,9 @@ namespace pt2c {
 
 /// A formula. One that appears twice in another stands for the same tensor both times.
 ///
-/// The operands of a commutative operator match in either order. Casts and views that change
-/// nothing are no obstacle, since no call is made for them. A call matches only if nothing else
-/// uses its result, so that a fusion never has work done twice.
+/// A chain of sums or of products matches in any order and any grouping. Casts and views that
+/// change nothing are no obstacle, since no call is made for them. A call matches only if nothing
+/// else uses its result, so that a fusion never has work done twice.
 class Pattern {
  public:
   /// A constant of one element that is `value`, up to the rounding of float32.
@@ -26,8 +27,13 @@ class Pattern {
   static Pattern call(std::string_view ops, std::vector<Pattern> operands = {});
   /// A list of as many items.
   static Pattern list(std::vector<Pattern> items);
+  /// The first of these that matches.
+  static Pattern either(std::vector<Pattern> choices);
   /// This call, even if its result has other users.
   Pattern shared() const;
+  /// For a whole pattern that is a chain: also where that has further terms. They are applied to
+  /// the replacement.
+  Pattern among_others() const;
 
  private:
   friend class Found;
@@ -50,6 +56,8 @@ Pattern erf(const Pattern& x);
 class Found {
  public:
   Tensor operator[](const Pattern& part) const;
+  /// For a part inside a choice.
+  bool has(const Pattern& part) const { return bound_to(part.part_.get()) != nullptr; }
   /// For a part that is a call.
   const Dispatcher::Call& call(const Pattern& part) const;
   /// The call that the whole pattern matched, which has not been lowered yet.
@@ -66,18 +74,26 @@ class Found {
   friend class Fusions;
   using Goal = std::pair<const Pattern::Part*, const Arg*>;
 
-  Found(Dispatcher& dispatcher, const Dispatcher::Call& root)
-      : dispatcher_(dispatcher), root_(root) {}
+  /// `accept` is the last goal. If it declines, the search goes on for another way to match.
+  Found(Dispatcher& dispatcher, const Dispatcher::Call& root,
+        std::function<bool(const Found&)> accept)
+      : dispatcher_(dispatcher), root_(root), accept_(std::move(accept)) {}
   bool match_call(const Pattern::Part& part, const Dispatcher::Call& call);
-  bool match_each(const Pattern::Part& part, const Args& args, size_t turn);
+  using Terms = std::vector<const Arg*>;
+  bool match_chain(const Pattern::Part& part, const Operator* op, const Terms& terms,
+                   size_t first_open);
+  bool match_in_any_order(const Pattern::Part& part, Terms terms);
+  bool match_each(const Pattern::Part& part, const Terms& terms);
   bool match_goals();
   bool match(const Pattern::Part& part, const Arg& arg);
   const Arg* bound_to(const Pattern::Part* part) const;
 
   Dispatcher& dispatcher_;
   const Dispatcher::Call& root_;
+  std::function<bool(const Found&)> accept_;
   std::vector<Goal> goals_;
   std::vector<Goal> bound_;
+  std::span<const Arg* const> other_terms_;
 };
 
 /// Replacements for patterns. Each call is offered to them, in order, before any rule.

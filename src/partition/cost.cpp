@@ -1,6 +1,23 @@
 #include "partition/cost.h"
 
+#include <algorithm>
 #include "base/checked.h"
+
+namespace pt2c {
+
+int64_t largest_product(const Shape& sizes) {
+  constexpr int64_t kBeyondReason = int64_t{1} << 50;
+  int64_t total = 1;
+  for (const Dim size : sizes) {
+    const auto [least, most] = size.range();
+    const int64_t factor =
+        most < kBeyondReason ? std::max<int64_t>(most, 0) : std::max<int64_t>(least, 1);
+    total = factor != 0 && total > kBeyondReason / factor ? kBeyondReason : total * factor;
+  }
+  return total;
+}
+
+}  // namespace pt2c
 
 namespace pt2c::npu {
 namespace {
@@ -9,8 +26,10 @@ Shape shape_of(const Graph& graph, ValueId id) { return id ? graph.type_of(id).s
 
 /// The size of an axis that is counted from the back, starting at 1.
 Dim from_back(const Shape& shape, size_t count) {
-  return count <= shape.size() ? shape[shape.size() - count] : Dim(0);
+  return largest_product({count <= shape.size() ? shape[shape.size() - count] : Dim(0)});
 }
+
+Dim count_of(const Shape& shape) { return largest_product(shape); }
 
 Dim products_of(const quant::Index& index, NodeId id) {
   const Node& node = index[id];
@@ -18,20 +37,20 @@ Dim products_of(const quant::Index& index, NodeId id) {
   const auto shape = [&](std::string_view name) {
     return shape_of(index.graph(), node.arg(name).value());
   };
-  const auto results = [&] { return product(shape_of(index.graph(), index.result(id))); };
+  const auto results = [&] { return count_of(shape_of(index.graph(), index.result(id))); };
   if (is_one_of(stem, "convolution conv1d conv2d conv3d") || stem.starts_with("conv_transpose")) {
     const Shape weight = shape("weight");
     if (weight.empty()) return 0;
     const bool is_transposed = contains(stem, "transpose") || node.arg("transposed").boolean();
-    return (is_transposed ? product(shape("input")) : results()) *
-           product({weight.begin() + 1, weight.end()});
+    return (is_transposed ? count_of(shape("input")) : results()) *
+           count_of({weight.begin() + 1, weight.end()});
   }
   if (stem == "linear") return results() * from_back(shape("input"), 1);
   if (is_one_of(stem, "matmul mm bmm mv dot")) return results() * from_back(shape("self"), 1);
   if (stem == "addmm") return results() * from_back(shape("mat1"), 1);
   if (stem == "baddbmm") return results() * from_back(shape("batch1"), 1);
   if (stem == "scaled_dot_product_attention") {
-    return (product(shape("query")) + results()) * from_back(shape("key"), 2);
+    return (count_of(shape("query")) + results()) * from_back(shape("key"), 2);
   }
   return 0;
 }
@@ -40,7 +59,7 @@ Dim products_of(const quant::Index& index, NodeId id) {
 
 int64_t multiply_accumulates(const quant::Index& index, NodeId id) {
   if (!index.is_live(id) || index.family(id) != quant::Family::Other) return 0;
-  return products_of(index, id).static_value().value_or(0);
+  return products_of(index, id).constant_term();
 }
 
 std::vector<Traffic> traffic_of(const quant::Index& index, const Assignment& assignment,

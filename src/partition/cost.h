@@ -8,6 +8,13 @@
 #include "partition/merge.h"
 #include "quant/index.h"
 
+namespace pt2c {
+
+/// The product of `sizes`, each at its largest. One with no bound counts as its smallest, or as 1.
+int64_t largest_product(const Shape& sizes);
+
+}  // namespace pt2c
+
 namespace pt2c::npu {
 
 /// Those of convolutions, matrix products and attention. Other operators have none.

@@ -10,6 +10,7 @@
 #include "ops/core/check.h"
 #include "ops/fused.h"
 #include "ops/quantized/grouped.h"
+#include "partition/cost.h"
 #include "partition/merge.h"
 
 namespace pt2c {
@@ -21,16 +22,16 @@ constexpr size_t kMostValues = 4096;
 /// Below this, a call of the delegate takes longer than the runtime's own transpose.
 constexpr int64_t kSmallestTransposeBytes = 4096;
 
-int64_t largest(Dim size) {
-  constexpr int64_t kBeyondReason = int64_t{1} << 50;
-  const Interval range = size.range();
-  return std::clamp<int64_t>(range.max < kBeyondReason ? range.max : range.min, 0, kBeyondReason);
+/// For `places`, at each of which `terms` products are added.
+int64_t work_of(Shape places, const Shape& terms) {
+  places.insert(places.end(), terms.begin(), terms.end());
+  return largest_product(places);
 }
 
 int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   if (node.op->name == kGroupedLinear) {
-    return largest(product(graph.type_of(node.results[0]).shape) *
-                   graph.type_of(node.args[0].value()).shape.back());
+    return work_of(graph.type_of(node.results[0]).shape,
+                   {graph.type_of(node.args[0].value()).shape.back()});
   }
   if (node.op->name != kFused &&
       !is_one_of(node.op->name, "aten::linear aten::matmul aten::convolution"))
@@ -39,14 +40,14 @@ int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   const auto shape = [&](const Arg& operand) {
     return graph.type_of(operand.value() ? operand.value() : operand.items().at(1).value()).shape;
   };
-  const Dim results = product(graph.type_of(node.results[0]).shape);
+  const Shape results = graph.type_of(node.results[0]).shape;
   try {
     if (call.op == "aten::linear" || call.op == "aten::matmul")
-      return largest(results * shape(call.args[0]).back());
+      return work_of(results, {shape(call.args[0]).back()});
     if (call.op != "aten::convolution") return 0;
     const Shape weight = shape(call.args[1]);
-    return largest((call.args[6].boolean() ? product(shape(call.args[0])) : results) *
-                   product({weight.begin() + 1, weight.end()}));
+    return work_of(call.args[6].boolean() ? shape(call.args[0]) : results,
+                   {weight.begin() + 1, weight.end()});
   } catch (const SizeError&) {
     return 0;  // Such a tensor is refused when memory is planned.
   }
@@ -270,7 +271,7 @@ Delegation delegate_to(const Target& delegate, Graph& canonical, const Origins& 
 }
 
 int64_t largest_bytes(const Type& type) {
-  return largest(product(type.shape)) * info(type.dtype).bytes;
+  return largest_product(type.shape) * info(type.dtype).bytes;
 }
 
 }  // namespace pt2c

@@ -6,8 +6,8 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "ops/nn/rotary.h"
 #include "ops/quantized/affine.h"
+#include "passes/fusions/fusions.h"
 #include "passes/no_ops.h"
 #include "pipeline/format.h"
 
@@ -20,7 +20,7 @@ bool has_rule(const Target& target, std::string_view op) {
 }
 
 bool is_looked_for(const Operator& op) {
-  return op.name == kChooseQuantizer || op.name == kRotary ||
+  return op.name == kChooseQuantizer ||
          is_one_of(op.name,
                    "aten::linear aten::gelu aten::relu aten::hardtanh aten::clamp aten::rms_norm "
                    "aten::_softmax");
@@ -178,7 +178,7 @@ Lowered Pipeline::canonicalise(const Program& source, const Recipe& recipe) cons
            (has_rule(recipe.target, op.name) && !is_spelled_out(op)) ||
            (recipe.delegate != nullptr && has_rule(*recipe.delegate, op.name));
   };
-  canonical.fusions = recipe.fusions;
+  canonical.fusions = &canonical_fusions();
   Lowered lowered = legalise(source, canonical, attempts(),
                              recipe.drops_no_ops ? without_no_ops(source) : recipe.user_rules);
   show(kFirstPass, lowered);

@@ -49,7 +49,6 @@ struct Recipe {
 
   Target target;
   Passes passes = Passes::Preferred;
-  const Fusions* fusions = nullptr;
   /// The user's own rules.
   Override user_rules = {};
   /// Whether the proved no-ops of a quantised model go.

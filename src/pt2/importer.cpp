@@ -8,6 +8,7 @@
 #include "archive/zip.h"
 #include "pt2/foreign.h"
 #include "pt2/graph_importer.h"
+#include "pt2/output_names.h"
 #include "pt2/signature_importer.h"
 #include "pt2/subclasses.h"
 #include "pt2c/error.h"
@@ -111,6 +112,7 @@ Program import_package(const Package& package) {
   signature.read_inputs(module["signature"]["input_specs"], graph.read_inputs());
   graph.read_nodes_and_outputs();
   signature.read_outputs(module["signature"]["output_specs"]);
+  name_outputs_by_keys(program, module);
   unwrap_subclasses(program, weights);
   place_symbols(program);
   // The recorded name is only that of the program's verifier, which may have been switched off.

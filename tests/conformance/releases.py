@@ -28,7 +28,7 @@ def numbers(release: str) -> tuple[int, ...]:
 @dataclass(frozen=True)
 class Release:
     """Written as `onnxruntime==1.20.1`. ExecuTorch runs from C++, and from 1.5 on takes settings,
-    as in `executorch==1.5.1,mmap,cache`: a loader, and XNNPACK's weight cache, which phones have."""
+    as in `executorch==1.5.1,mmap,cache`: a loader, and the weight cache that phones have."""
 
     package: str
     version: str

@@ -58,10 +58,10 @@ def _is_close(a: torch.Tensor, b: torch.Tensor) -> bool:
     if a.shape != b.shape or a.dtype != b.dtype:
         return False
     if not (a.is_floating_point() and a.numel()):
-        return torch.equal(a, b)
+        return bool(torch.equal(a, b))
     share = max(1e-3, 8 * torch.finfo(a.dtype).eps)
     allowed = share * float(a.nan_to_num(0, 0, 0).abs().max()) + 1e-6
-    return torch.allclose(a, b, rtol=0, atol=allowed, equal_nan=True)
+    return bool(torch.allclose(a, b, rtol=0, atol=allowed, equal_nan=True))
 
 
 def _agree(a: Outputs, b: Outputs) -> bool:

@@ -10,7 +10,6 @@
 #include "formats/executorch/edge/llm_attention.h"
 #include "formats/executorch/edge/lower.h"
 #include "formats/executorch/edge/op.h"
-#include "passes/fusions/fusions.h"
 
 namespace pt2c::executorch {
 
@@ -25,8 +24,7 @@ bool wants_delegate(const ConvertOptions& options) {
 
 Delegated lower(const Program& source, const Pipeline& pipeline, const edge::KernelSet& kernels) {
   const edge::KernelScope scope(kernels);
-  Recipe recipe{
-      .target = edge::target(), .passes = Recipe::Passes::Skipped, .fusions = &canonical_fusions()};
+  Recipe recipe{.target = edge::target(), .passes = Recipe::Passes::Skipped};
   if (wants_delegate(pipeline.options())) {
     recipe.passes = Recipe::Passes::Preferred;
     recipe.has_fused_kernels = true;

@@ -42,7 +42,7 @@ bool move_channels(Program& program, std::string_view name) {
   };
   const auto channels_last = [&](const Arg& arg) {
     return graph.add_value(permuted(graph.type_of(arg.value()), to_channels_last(rank_of(arg))),
-                           name);
+                           graph.context().keep(name));
   };
   for (Input& input : program.inputs) {
     if (input.name != name || input.initial || rank_of(input.value) < 3) continue;

@@ -71,7 +71,6 @@ Lowered lower(const Program& source, const Pipeline& pipeline) {
                            .highest_rank = highest_rank,
                            .narrows_inner_float64 = !has_float64_tensor(source),
                            .hides_state = true},
-                .fusions = &canonical_fusions(),
                 .drops_no_ops = true,
                 .has_fused_kernels = true};
   if (!options.channels_last.empty()) {

@@ -79,9 +79,9 @@ LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset
                            .loses_nan = loses_nan,
                            .has_float8 = true,
                            .skips_empty_calls = true},
-                .passes = has_kernels ? Recipe::Passes::Preferred : Recipe::Passes::Skipped,
-                .fusions = &transformer_fusions(),
-                .user_rules = user_rules(options)};
+                .passes = has_kernels ? Recipe::Passes::Preferred : Recipe::Passes::Skipped};
+  // Not in the braces, where GCC 12 would destroy the target twice if this throws.
+  recipe.user_rules = user_rules(options);
   bool shares_cache = false;
   if (options.runtime) {
     recipe.target.rules.insert(recipe.target.rules.begin(), &own_product_rules());

@@ -33,7 +33,9 @@ struct Moments {
                                 : sum(squares, axes, keep_axes) /
                                       degrees_of_freedom(reduced_count(x, axes), correction);
     Tensors results{takes_root ? sqrt(variance) : variance};
-    if (with_mean) results.push_back(as_running_mean(reshape(center, variance.shape()), x, axes));
+    // Not `center`, which a target may refine in a way that makes a NaN of an infinity.
+    if (with_mean)
+      results.push_back(as_running_mean(sum(x, axes, keep_axes) / reduced_count(x, axes), x, axes));
     return results;
   }
 };

@@ -2,84 +2,109 @@
 
 #include "ops/nn/attention_operands.h"
 #include "passes/fusions/fusions.h"
+#include "passes/passes.h"
 
 namespace pt2c {
 namespace {
 
-/// What happens to the products of queries and keys before the softmax.
+/// What has happened to the products of queries and keys so far.
 struct Scores {
-  Tensor products;
   double scale = 1;
   MaybeTensor bias = {};
+
+  void multiply(double factor) {
+    require(factor > 0 && std::isfinite(factor), "the scale is not positive");
+    scale *= factor;
+    if (bias) bias = *bias * factor;
+  }
+
+  void hide(Tensor hidden, double fill) {
+    // A score that is added to this is lost in the rounding.
+    constexpr double kAbsorbing = -1e20;
+    // Beside any key that is seen, this has a weight of 0.
+    constexpr double kNegligible = -1e9;
+    const Tensor seen = bias.value_or(cast(0, DType::Float32));
+    if (!bias && fill <= kNegligible && !may_hide_a_whole_row(!hidden)) fill = -INFINITY;
+    require(fill <= kAbsorbing, "it masks with a number");
+    bias = where(hidden, fill, seen);
+  }
 };
 
-/// Takes off the last step of `scores.products`, if it is a factor, a summand or a mask.
-bool take_off_step(const Found& found, Scores& scores) {
-  const Dispatcher::Call* call = Dispatcher::current().producer_of(scores.products);
-  if (call == nullptr || !found.has_one_user(scores.products)) return false;
-  const std::string_view op = call->op->name;
-  const auto operand = [&](size_t i) { return tensor_of(call->args[i]); };
-  const auto add = [&](Tensor bias) {
-    bias = bias * scores.scale;
-    scores.bias = scores.bias ? *scores.bias + bias : bias;
-  };
-  Tensor inner;
-  if (op == "aten::mul.Tensor" || op == "aten::div.Tensor") {
-    const size_t factor = op == "aten::mul.Tensor" && known_value(operand(0)) ? 0 : 1;
-    const double value = fixed_value(operand(factor), "the scale");
-    require(value > 0 && std::isfinite(value), "the scale is not positive");
-    scores.scale *= op == "aten::mul.Tensor" ? value : 1 / value;
-    inner = operand(1 - factor);
-  } else if (op == "aten::add.Tensor") {
-    inner = operand(0);
-    add(operand(1));
-  } else if (op == "aten::where.self") {
-    const bool fills_first = is_exactly(operand(1), -INFINITY);
-    require(fills_first || is_exactly(operand(2), -INFINITY), "it masks with a number");
-    const Tensor zero = cast(0, DType::Float32);
-    add(fills_first ? where(operand(0), -INFINITY, zero) : where(operand(0), zero, -INFINITY));
-    inner = operand(fills_first ? 2 : 1);
-  } else {
-    return false;
+/// One operation on the scores before the softmax: a factor, a summand or a mask.
+struct Step {
+  explicit Step(const Pattern& inner)
+      : product(inner * number),
+        quotient(inner / number),
+        sum(inner + operand),
+        fill(Pattern::call("aten::where.self", {operand, number, inner})),
+        choice(Pattern::call("aten::where.self", {operand, inner, number})),
+        whole(Pattern::either({product, quotient, sum, fill, choice})) {}
+
+  void apply(const Found& found, Scores& scores) const {
+    const auto value = [&] { return fixed_value(found[number], "a factor or a fill"); };
+    if (found.has(product)) scores.multiply(value());
+    if (found.has(quotient)) scores.multiply(1 / value());
+    if (found.has(sum)) scores.bias = scores.bias ? *scores.bias + found[operand] : found[operand];
+    if (found.has(fill)) scores.hide(found[operand], value());
+    if (found.has(choice)) scores.hide(!found[operand], value());
   }
-  require(inner.type() == scores.products.type(), "the scores are broadcast");
-  scores.products = inner;
-  return true;
+
+  Pattern number = Pattern::constant();
+  Pattern operand = Pattern::any();
+  Pattern product;
+  Pattern quotient;
+  Pattern sum;
+  Pattern fill;
+  Pattern choice;
+  Pattern whole;
+};
+
+/// `key` is transposed. Kernels take four axes.
+Tensor attention(Tensor query, Tensor key, Tensor value, Scores scores) {
+  if (query.rank() < 4) {
+    if (scores.bias && scores.bias->rank() > 2) scores.bias = unsqueeze(*scores.bias, -3);
+    return squeeze(
+        attention(unsqueeze(query, -3), unsqueeze(key, -3), unsqueeze(value, -3), scores), -3);
+  }
+  const Tensor y =
+      call(kAttention, {query, transpose(key, 2, 3), value, scores.bias, 0.0, false, scores.scale});
+  // The operator gives zeros for a query that sees no key, and a softmax NaN.
+  if (!scores.bias || !may_hide_a_whole_row(*scores.bias)) return y;
+  return y + where(any(*scores.bias != -INFINITY, {-1}, true), cast(0, y.dtype()), NAN);
 }
 
 }  // namespace
 
 void add_attention_fusions(Fusions& fusions) {
-  const Pattern logits = Pattern::any();
+  constexpr int kMostSteps = 6;
+  const Pattern query = Pattern::any();
+  const Pattern key = Pattern::any();
   const Pattern value = Pattern::any();
+  const Pattern products = Pattern::call("aten::matmul", {query, key});
+  std::vector<Step> steps;
+  Pattern logits = products;
+  for (int i = 0; i < kMostSteps; ++i)
+    logits = Pattern::either({products, steps.emplace_back(logits).whole});
   const Pattern weights = Pattern::call("aten::_softmax", {logits});
-  fusions.add(
-      Pattern::call("aten::matmul", {weights, value}), [=](const Found& found) -> MaybeTensor {
-        const int64_t axis = found.call(weights).args[1].dim().constant_term();
-        if (found[logits].rank() != 4 || found[logits].dtype() != DType::Float32 ||
-            (axis != 3 && axis != -1))
-          return std::nullopt;
-        Scores scores{found[logits]};
-        while (take_off_step(found, scores)) {
-        }
-        const Dispatcher::Call* product = Dispatcher::current().producer_of(scores.products);
-        require(product != nullptr && product->op->name == "aten::matmul" &&
-                    found.has_one_user(scores.products),
-                "its scores are no product");
-        const Tensor query = tensor_of(product->args[0]);
-        const Tensor key = tensor_of(product->args[1]);
-        for (const Tensor each : {query, key, found[value]}) {
-          require(each.rank() == 4 &&
-                      same(sizes_between(each, 0, 2), sizes_between(found[logits], 0, 2)),
-                  "its heads are broadcast");
-        }
-        const Tensor y = call(
-            "aten::scaled_dot_product_attention",
-            {query, transpose(key, 2, 3), found[value], scores.bias, 0.0, false, scores.scale});
-        // The operator gives zeros for a query that sees no key, and a softmax NaN.
-        if (!scores.bias || !may_hide_a_whole_row(*scores.bias)) return y;
-        return y + where(any(*scores.bias != -INFINITY, {-1}, true), cast(0, y.dtype()), NAN);
-      });
+
+  fusions.add(Pattern::call("aten::matmul", {weights, value}),
+              [=](const Found& found) -> MaybeTensor {
+                const Tensor all = found[logits];
+                if (!is_kept_whole(kAttention) || all.rank() < 2 || all.rank() > 4 ||
+                    all.dtype() != DType::Float32 ||
+                    all.wrap(found.call(weights).args[1].dim().constant_term()) != all.rank() - 1 ||
+                    all.type() != found[products].type()) {
+                  return std::nullopt;
+                }
+                for (const Tensor each : {found[query], found[key], found[value]}) {
+                  require(each.rank() == all.rank() && same(sizes_between(each, 0, all.rank() - 2),
+                                                            sizes_between(all, 0, all.rank() - 2)),
+                          "its heads are broadcast");
+                }
+                Scores scores;
+                for (const Step& step : steps) step.apply(found, scores);
+                return attention(found[query], found[key], found[value], scores);
+              });
 }
 
 }  // namespace pt2c

@@ -13,10 +13,11 @@ namespace pt2c {
 const Fusions& weight_fusions();
 /// Gives each computation its one canonical spelling, and folds what is constant into weights.
 const Fusions& canonical_fusions();
-/// The same for a target that has operators for attention and rotary embeddings, and that
-/// recognises quantised layers by itself.
-const Fusions& transformer_fusions();
 /// Forms the calls of ops/fused.h. This is the one recogniser of quantised operators.
 const Fusions& kernel_fusions();
+
+/// Whether the target has a use for `op` as a whole. If not, to fuse it would only change its
+/// spelling.
+bool is_kept_whole(std::string_view op);
 
 }  // namespace pt2c

@@ -24,9 +24,12 @@ void add_spellings(Fusions& fusions, const Pattern& x, const Pattern& reduction,
                 {operand, Shape{operand.size(-1)}, {}, fixed_value(found[eps], "`eps`")});
   };
   const Pattern root = Pattern::call("aten::sqrt", {mean + eps});
-  fusions.add(x * Pattern::call("aten::rsqrt", {mean + eps}), norm);
-  fusions.add(x * Pattern::call("aten::reciprocal", {root}), norm);
+  const Pattern factor = Pattern::either(
+      {Pattern::call("aten::rsqrt", {mean + eps}), Pattern::call("aten::reciprocal", {root})});
+  fusions.add((x * factor).among_others(), norm);
   fusions.add(x / root, norm);
+  const Pattern gain = Pattern::any();
+  fusions.add(gain * x / root, [=](const Found& found) { return norm(found) * found[gain]; });
 }
 
 }  // namespace
@@ -34,12 +37,11 @@ void add_spellings(Fusions& fusions, const Pattern& x, const Pattern& reduction,
 void add_rms_norm_fusions(Fusions& fusions) {
   const Pattern x = Pattern::any();
   const Pattern count = Pattern::constant();
-  for (const Pattern& square : {pow(x, 2), x * x}) {
-    const Pattern mean = Pattern::call("aten::mean.dim", {square});
-    const Pattern sum = Pattern::call("aten::sum.dim_IntList", {square});
-    add_spellings(fusions, x, mean, mean, std::nullopt);
-    add_spellings(fusions, x, sum, sum / count, count);
-  }
+  const Pattern square = Pattern::either({pow(x, 2), x * x});
+  const Pattern mean = Pattern::call("aten::mean.dim", {square});
+  const Pattern sum = Pattern::call("aten::sum.dim_IntList", {square});
+  add_spellings(fusions, x, mean, mean, std::nullopt);
+  add_spellings(fusions, x, sum, sum / count, count);
 
   const Pattern gain = Pattern::any();
   const Pattern norm = Pattern::call("aten::rms_norm");

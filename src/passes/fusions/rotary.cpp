@@ -66,6 +66,7 @@ Tensor whole_of(Tensor part, int64_t which, bool is_interleaved) {
 
 /// The heads of `x` are along the axis that the angles do not vary on.
 Tensor rotary(Tensor x, Tensor cos, Tensor sin, bool is_interleaved) {
+  require(is_kept_whole(kRotary), "the target has no kernel for it");
   require(x.rank() == 4 && same(cos.shape(), sin.shape()) && cos.rank() >= 2 && cos.rank() <= 4 &&
               cos.size(-1).is(x.size(-1) / 2) && !is_constant(x),
           "it is no rotation of heads");

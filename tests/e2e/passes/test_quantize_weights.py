@@ -87,7 +87,8 @@ def test_runtimes_use_their_integer_kernels(kind):
     assert fused_op_types(standard).count("MatMulNBits") == 2
     program = converted(archive, "xnnpack", "--quantize", kind)
     assert sum(each.count("FullyConnected") for each in payloads_of(program)) == 2
-    assert {"embedding_4bit", "embedding_byte"} & kernels_of(program)
+    # The kernel for 4 bits aborts before ExecuTorch 1.4, so rows are picked, then unpacked.
+    assert ("embedding_byte" if kind == "int8" else "index_select") in kernels_of(program)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="QEMU runs this Python")
@@ -280,6 +281,7 @@ def test_a_torchao_embedding(way):
 @each_format
 @pytest.mark.parametrize("rows", [16, 48, 160])
 def test_packed_products(to, rows):
+    capability = torch.backends.cpu.get_cpu_capability()
     codes = torch.randint(16, (rows, 64), dtype=torch.int32)
     packed = torch._convert_weight_to_int4pack_for_cpu(codes, 1)
     groups, signed, scales = randn(2, rows, 2), (codes * 16 - 128).char(), randn(rows)
@@ -290,6 +292,7 @@ def test_packed_products(to, rows):
         ),
         randn(3, 64),
         to=to,
+        flags=["--int4-packing", capability if capability.startswith("AVX") else "default"],
     )
 
 

@@ -44,7 +44,9 @@ def test_the_signature_has_the_names_and_the_order_of_the_archive():
 def test_signatures_share_their_weights_and_their_state():
     args = randn(3), randn(2, 3)
     up, down = (save(Counting(step), args) for step in (1.0, -10.0))
-    out = convert(f"up={up}", Path("both.tflite"), f"down={down}", "--constant", "ends=2,7")
+    out = convert(
+        f"up={up}", Path("both.tflite"), f"down={down}", "--constant", "ends=2,7", "--share-state"
+    )
     assert out.stat().st_size < 1.1 * convert(up, Path("one.tflite")).stat().st_size
     model = litert_interpreter(out)
     feed = {"second": np.ones(3, np.float32), "first": np.zeros((2, 3), np.float32)}
@@ -221,7 +223,12 @@ def test_float64_is_refused_unless_it_may_be_narrowed():
 
 
 def test_each_operator_has_the_lowest_version_that_serves():
-    out = converts(lambda x, n: (x + x, n + n, x.t().contiguous()), randn(2, 3), tensor([1]))
+    out = converts(
+        lambda x, n: (x + x, n + n, x.t().contiguous()),
+        randn(2, 3),
+        tensor([1]),
+        flags=["--no-checks"],
+    )
     assert {each[:2] for each in operators_in(out)} == {("ADD", 1), ("ADD", 4), ("TRANSPOSE", 1)}
 
 

@@ -75,7 +75,9 @@ def test_sarif_validates_against_its_schema(five_problems):
     sarif = json.loads(done.stdout)
     jsonschema.validate(sarif, schema)
     places = [result["locations"][0]["physicalLocation"] for result in sarif["runs"][0]["results"]]
-    assert "tests/e2e/test_check.py" in {place["artifactLocation"]["uri"] for place in places}
+    assert "tests/e2e/commands/test_check.py" in {
+        place["artifactLocation"]["uri"] for place in places
+    }
 
 
 def test_a_forgotten_eval_is_found_in_every_form():

@@ -61,7 +61,7 @@ def test_an_idle_expert_is_not_computed(to):
 def test_offsets_that_decrease_fail_the_call(to, ends):
     rows, good = routed(2, 0, 3, 0, 0, 1)
     out = assert_converts(Grouped(), rows, good, to=to)
-    with pytest.raises(RuntimeError, match="offsets|execute|GATHER_ND"):
+    with pytest.raises(RuntimeError, match=r"check failed|All values must be >= 0|GATHER_ND"):
         run(out, rows.numpy(), np.array(ends, np.int32))
 
 

@@ -183,13 +183,13 @@ def test_a_squeeze_fails_where_it_would_drop_another_axis(to, tmp_path):
     archive, out = save(pool, (randn(3, 4, 5),), [(0,)]), tmp_path / f"model.{to}"
     assert "W0405" in run_pt2c("convert", archive, "-o", out).stderr
     assert_computes(out, pool, (randn(2, 4, 5),))
-    with pytest.raises(Exception, match="squeeze|execute|GATHER_ND"):
+    with pytest.raises(Exception, match=r"squeeze|GATHER_ND"):
         run(out, np.ones((1, 4, 5), np.float32))
 
 
 def test_a_negative_index_of_an_embedding_fails(to, tmp_path):
     out = convert(save(nn.Embedding(5, 3), (torch.tensor([1, 4]),)), tmp_path / f"model.{to}")
-    with pytest.raises(Exception, match="out of (data )?bounds|execute"):
+    with pytest.raises(Exception, match=r"out of (data )?bounds|Check failed"):
         run(out, np.array([1, -1]))
 
 
@@ -220,7 +220,7 @@ def test_a_write_fails_where_a_size_of_one_makes_a_view_of_a_copy(to):
         return y.T.contiguous().mul_(2), y
 
     out = assert_converts(model, randn(3, 4), dynamic=[(1,)], other_args=(randn(3, 2),), to=to)
-    with pytest.raises(Exception, match="is a copy|execute|GATHER_ND"):
+    with pytest.raises(Exception, match=r"is a copy|GATHER_ND"):
         run(out, np.ones((3, 1), np.float32))
 
 

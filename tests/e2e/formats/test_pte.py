@@ -155,7 +155,7 @@ def test_an_unbounded_dimension_needs_max_dim():
     by_name = convert(archive, Path("name.pte"), "--max-dim", f"{symbol}=40")
     assert by_axis.read_bytes() == by_name.read_bytes()
     assert_calls_agree(by_axis, positive_halves, (torch.ones(2, 39),), (-torch.ones(2, 3),))
-    with pytest.raises(RuntimeError, match="set_inputs|resize"):
+    with pytest.raises(RuntimeError, match=r"set_inputs|resize"):
         loaded(by_axis).execute([randn(2, 41)])
     for wrong in ("args_0:1", "args_0:1=many", "args_0:1=0", "args_0:0=9", "args_0:2=9", "y:1=9"):
         done = run_pt2c("convert", archive, "-o", "wrong.pte", "--max-dim", wrong)
@@ -167,7 +167,7 @@ def test_external_weights_pair_only_with_their_program():
     ours, theirs = (compiled(m, x, flags=("--weights", "external")) for m in (model, other))
     (y,) = loaded(ours, data_path=ours.with_suffix(".ptd")).execute([x])
     torch.testing.assert_close(y, model(x))
-    with pytest.raises(RuntimeError, match="Failed to load method|Failed to get method"):
+    with pytest.raises(RuntimeError, match=r"Failed to load method|Failed to get method"):
         loaded(ours, data_path=theirs.with_suffix(".ptd"))
 
 

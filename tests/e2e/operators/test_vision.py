@@ -154,9 +154,14 @@ def test_scale_factors_place_the_samples():
     assert_converts(model, randn(1, 2, 7, 9), dynamic=[(2, 3)], other_args=(randn(1, 2, 12, 16),))
 
 
-def test_interpolating_bytes_is_refused():
+def test_interpolating_bytes_of_a_dynamic_size_is_refused():
     x = torch.zeros(1, 3, 4, 4, dtype=torch.uint8)
-    assert_refused(lambda a: F.interpolate(a, (5, 7), mode="bilinear"), x, mentions="fixed point")
+    assert_refused(
+        lambda a: F.interpolate(a, (5, 7), mode="bilinear"),
+        x,
+        dynamic=[(2,)],
+        mentions="the size of a uint8 image",
+    )
 
 
 @pytest.mark.parametrize("opset", [16, 20])

@@ -13,7 +13,7 @@ def assert_fails(path, *args, naming):
 
 
 def pooled(x):
-    return F.max_pool2d(F.conv2d(x, ones(16, 16, 1, 1)), 2)
+    return F.max_pool2d(F.conv2d(x, ones(16, 16, 1, 1) / 3), 2)
 
 
 @pytest.mark.parametrize("value", [-1, 0], ids=["nan", "-inf"])

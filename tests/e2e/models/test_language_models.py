@@ -188,7 +188,9 @@ def test_methods_share_their_weights_and_their_state():
     alone = convert(archive, Path("alone.pte"))
     Path("decode.pt2").write_bytes(archive.read_bytes())
     constants = ["--constant", "get_eos_ids=2,7", "--constant", "name=small"]
-    out = convert(f"prefill={archive}", Path("model.pte"), "decode.pt2", *constants)
+    out = convert(
+        f"prefill={archive}", Path("model.pte"), "decode.pt2", "--share-state", *constants
+    )
     weights = 4 * sum(each.numel() for each in model.parameters())
     assert out.stat().st_size < alone.stat().st_size + weights / 3
     method = load_program(out).load_method

@@ -302,7 +302,7 @@ def recurrent_with_weights(x):
 
 def in_a_branch(x):
     def pooled(x):
-        return F.max_pool2d(F.conv2d(x, ones(8, 8, 1, 1)), 2)
+        return F.max_pool2d(F.conv2d(x, ones(8, 8, 1, 1) / 3), 2)
 
     return torch.cond(x[0, 0, 0, 0] < 99, pooled, lambda x: F.avg_pool2d(x, 2), (x * 2,))
 

@@ -36,7 +36,7 @@ CXX_SETTINGS = [
     for each in releases.tested_releases("pte")[1:]
     for loader, has_cache in product(LOADERS, (False, True))
 ]
-# For a release in the table: the one that is run for it, and the last one that must reject the file.
+# For a release in the table: the one that is run for it, and one that must reject the file.
 RUN_AS = {
     "ONNX Runtime 1.20": ("1.20.1", None),
     "ONNX Runtime 1.21": ("1.21.1", "1.20.1"),
@@ -163,7 +163,7 @@ def test_a_signature_runner_takes_no_other_size_for_a_static_axis(release, shape
     out = convert(save(lambda x: x[:, -1] * 2, (given,)), Path("model.tflite").absolute())
     call = runtime_process(release).call
     assert call(_through_signature, out, given.numpy()) == [4, 10]
-    with pytest.raises(Exception, match="reshape|broadcast|XNN|Node number"):
+    with pytest.raises(Exception, match=r"reshape|broadcast|XNN|Node number"):
         call(_through_signature, out, torch.ones(shape, dtype=dtype).numpy())
 
 

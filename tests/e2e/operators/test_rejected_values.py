@@ -32,7 +32,7 @@ def test_the_call_fails(name, to):
     with pytest.raises((RuntimeError, IndexError)):
         model(bad)
     path = assert_converts(model, good, to=to)
-    with pytest.raises(Exception, match="check failed" if to == "onnx" else "Failed to execute"):
+    with pytest.raises(Exception, match=r"check failed|index_val >= 0"):
         run(path, bad.numpy())
 
 
