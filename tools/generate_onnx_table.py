@@ -1,11 +1,16 @@
 """Writes data/onnx_operators.txt: each ONNX operator's signature at each opset that changes it.
 
 A type variable lists the dtypes that the standard allows and ONNX Runtime's CPU provider computes.
+Integers and bools, which can be widened, are listed only if its oldest supported release does so too.
 An empty signature says that the runtime lacks the operator from that opset on.
 """
 
+import json
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import onnx
@@ -54,6 +59,39 @@ def cpu_kernels() -> dict[str, list[Any]]:
         if kernel.provider == "CPUExecutionProvider" and kernel.domain == "":
             kernels[kernel.op_name].append(kernel)
     return kernels
+
+
+def oldest_cpu_kernels() -> dict[str, list[Any]]:
+    code = """
+import json, sys
+from releases import PACKAGES, Release
+sys.path.insert(0, str(Release(*PACKAGES["onnx"][:2]).site()))
+from onnxruntime.capi._pybind_state import get_all_opkernel_def
+own = [k for k in get_all_opkernel_def() if k.provider == "CPUExecutionProvider" and not k.domain]
+print(json.dumps([(k.op_name, k.version_range, k.type_constraints) for k in own]))
+"""
+    folder = Path(__file__).parents[1] / "tests/conformance"
+    kernels = defaultdict(list)
+    for name, versions, types in json.loads(
+        subprocess.check_output([sys.executable, "-c", code], cwd=folder)
+    ):
+        kernels[name].append(SimpleNamespace(version_range=versions, type_constraints=types))
+    return kernels
+
+
+def without_late_integers(kernel: Any, oldest: list[Any]) -> Any:
+    def is_kept(key: str, dtype: str) -> bool:
+        known = [t for old in oldest for t in old.type_constraints.get(key, [])]
+        return (
+            not known
+            or dtype in known
+            or not dtype.endswith(("int8)", "int16)", "int32)", "bool)"))
+        )
+
+    types = {
+        key: [t for t in each if is_kept(key, t)] for key, each in kernel.type_constraints.items()
+    }
+    return SimpleNamespace(version_range=kernel.version_range, type_constraints=types)
 
 
 def serves(kernel: Any, version: int) -> bool:
@@ -105,7 +143,7 @@ def signature(schema: Any, kernels: list[Any]) -> str | None:
 
 
 def main() -> None:
-    kernels, rows = cpu_kernels(), []
+    kernels, oldest, rows = cpu_kernels(), oldest_cpu_kernels(), []
     for name in sorted({s.name for s in onnx.defs.get_all_schemas() if s.domain == ""}):
         previous = None
         for opset in OPSETS:
@@ -113,6 +151,8 @@ def main() -> None:
                 continue
             schema = onnx.defs.get_schema(name, opset)
             serving = [k for k in kernels[name] if serves(k, schema.since_version)]
+            old = [k for k in oldest[name] if serves(k, schema.since_version)]
+            serving = [without_late_integers(k, old) for k in serving]
             current = None if schema.deprecated else signature(schema, serving)
             if current != previous:
                 rows.append(f"onnx::{name}.{opset}{current or '()'}")

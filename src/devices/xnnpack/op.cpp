@@ -148,6 +148,12 @@ Tensor clamped(Tensor x, double low, double high) {
   if (low == -INFINITY && high == INFINITY) return x;
   require_trust("Clamp");
   require(!std::isnan(low) && !std::isnan(high), "a bound is NaN");
+  // ExecuTorch 1.0 merges this into the bounds of the node before, and errs if the two do not meet.
+  const Node* source = Builder::current().graph().producer_of(x.id());
+  if (source != nullptr && source->args.size() > 2 && source->args[1].is(Arg::Kind::Float) &&
+      (source->args[1].real() > high || source->args[2].real() < std::min(low, high))) {
+    x = Op("Negate", {Op("Negate", {x}).shaped(x.shape())}).shaped(x.shape());
+  }
   return Op("Clamp", {x}).clamped(std::min(low, high), high).shaped(x.shape());
 }
 

@@ -169,8 +169,8 @@ class PayloadEncoder : Tables {
   /// apart what is packed apart. But it finds a key by the address of the bytes. A weight's uses
   /// have one address, so each gets its own copy of the bias.
   uint32_t add_constant(const Constant& constant, std::string_view name, uint64_t use,
-                        bool is_bias = false) {
-    const Ref key = text(pool_.key_for(constant, name, use, is_bias));
+                        bool is_stored_apart = false) {
+    const Ref key = text(pool_.key_for(constant, name, use, is_stored_apart));
     constants_.push_back(table(UINT64_MAX, constant.byte_size(), key));
     return static_cast<uint32_t>(constants_.size() - 1);
   }
@@ -197,12 +197,13 @@ class PayloadEncoder : Tables {
     return {QuantizationKind::PerChannel, table(vector(scales), static_cast<int32_t>(codes.axis))};
   }
 
-  uint32_t add_value(ValueId id, uint32_t flags, uint64_t use = 0, bool is_bias = false) {
+  uint32_t add_value(ValueId id, uint32_t flags, uint64_t use = 0, bool is_stored_apart = false) {
     const auto number = static_cast<uint32_t>(values_.size());
     const Type& type = graph_.type_of(id);
     const Constant* constant = flags == 0 ? graph_.constant_of(declared(id)) : nullptr;
-    const uint32_t data =
-        constant != nullptr ? add_constant(*constant, graph_[declared(id)].name, use, is_bias) : 0;
+    const uint32_t data = constant != nullptr ? add_constant(*constant, graph_[declared(id)].name,
+                                                             use, is_stored_apart)
+                                              : 0;
     // The runtime infers the true sizes at every call, and makes room as they grow.
     std::vector<uint32_t> sizes;
     for (const Dim size : type.shape)
@@ -237,7 +238,18 @@ class PayloadEncoder : Tables {
       if (field.value()) add_quantization(field.value());
     }
     add_quantization(node.results[0]);
+    for (const Dim size : graph_.type_of(packed_fields(node)[0].value()).shape)
+      hash = hash_combine(hash, static_cast<uint64_t>(size.constant_term()));
+    if (const ValueId bias = is_dynamic(node) ? packed_fields(node)[1].value() : ValueId())
+      hash = fingerprint(*graph_.constant_of(declared(bias)), hash);
     return hash;
+  }
+
+  /// Such a layer packs its bias too, but the weight cache knows it by its weight alone.
+  bool is_dynamic(const Node& layer) const {
+    return std::ranges::any_of(layer.args[0].items(), [&](const Arg& field) {
+      return field.value() && quantization(field.value()).kind == Kind::Dynamic;
+    });
   }
 
   size_t weight_of(const Node& layer) {
@@ -268,7 +280,8 @@ class PayloadEncoder : Tables {
     std::vector<Field> fields;
     for (const Arg& field : node.args[0].items()) {
       if (!packed.empty() && &field == packed.data()) {
-        fields.emplace_back(add_value(field.value(), 0, packing_of(node)));
+        fields.emplace_back(add_value(field.value(), 0, packing_of(node),
+                                      is_dynamic(node) && packings_[weight_of(node)].size() > 1));
       } else if (!packed.empty() && &field == &packed[1]) {
         fields.emplace_back(add_bias(node));
       } else if (field.value()) {

@@ -22,8 +22,12 @@ bool loses_nan(const Node& node, ValueId /*operand*/) {
 }
 
 /// Beyond six axes XNNPACK leaves an operator to kernels that make the largest float of an
-/// infinity, or crashes. Most of those kernels take five.
-int64_t highest_rank(const Operator& op) { return op.name == "aten::permute" ? 6 : 5; }
+/// infinity, or crashes. Most of those kernels take five. In LiteRT 1.4, many abort if they must
+/// broadcast more than four.
+int64_t highest_rank(const Operator& op) {
+  if (op.has_tag("pointwise") || op.name == "aten::_prelu_kernel") return 4;
+  return op.name == "aten::permute" ? 6 : 5;
+}
 
 /// The scales of a quantisation do not count.
 bool has_float64_tensor(const Program& source) {

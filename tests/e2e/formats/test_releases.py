@@ -10,6 +10,7 @@ import releases
 import torch
 from executorch_module import Module
 from quantized import STEP, PerChannel, qdq
+from random_programs.quantisers import per_tensor, qdq_dynamic
 from releases import LOADERS, PACKAGES, Release
 from support import (
     ROOT,
@@ -173,3 +174,37 @@ def _through_signature(path, x):
     runner = litert_interpreter(path).get_signature_runner()
     (name,) = runner.get_input_details()
     return next(iter(runner(**{name: x}).values())).tolist()
+
+
+def _shared_by_dynamic_layers(x):
+    weight = per_tensor(torch.arange(-8, 8, dtype=torch.int8).view(4, 4), 0.01)
+    hidden = functional.linear(qdq_dynamic(x), weight, torch.tensor([1.0, 2, 3, 4]))
+    return functional.linear(qdq_dynamic(hidden), weight, torch.tensor([-4.0, 0, 2, 1]))
+
+
+# Each was wrong, or crashed, in one of the older releases.
+OLD_FAULTS = {
+    "root_of_a_square": (lambda x: (x * 7).square().sqrt().ceil(), torch.arange(40.0)),
+    "bool_of_an_integer": (lambda x: x.to(torch.int8).bool(), torch.linspace(-2, 2, 9)),
+    "small_integers": (lambda x: (x * x + x == 6, x.sort()[0]), torch.arange(5).short()),
+    "padded_pool": (
+        lambda x: functional.avg_pool2d(functional.pad(x, (1, 0)), 2),
+        torch.ones(1, 1, 2, 3),
+    ),
+    "adaptive_pool": (lambda x: functional.adaptive_avg_pool2d(x, 3), torch.eye(4)[None, None]),
+    "clamps_that_do_not_meet": (lambda x: x.clamp(-2, -1).relu(), torch.arange(-3.0, 3)),
+    "sum_of_nothing": (lambda x: x[x > 9].sum(0), torch.ones(3)),
+    "spectrum_of_a_vector": (lambda x: torch.fft.fft(x).real, torch.arange(4.0)),
+    "half_convolution": (nn.Conv2d(8, 64, 3).half(), torch.ones(1, 8, 4, 4).half()),
+    "five_axes": (lambda x: (x > x[:, :1, :, :1], x // 2.5), torch.arange(32.0).view([2] * 5)),
+    "shared_by_dynamic_layers": (_shared_by_dynamic_layers, torch.arange(12.0).view(3, 4).sin()),
+}
+
+
+@pytest.mark.parametrize("to", PACKAGES)
+@pytest.mark.parametrize("name", OLD_FAULTS)
+def test_the_faults_of_older_releases(name, to):
+    model, x = OLD_FAULTS[name]
+    out = convert(save(model, (x,)), Path(f"model.{to}"))
+    for release in releases.tested_releases(to):
+        assert_computes(out, model, (x,), on=release)

@@ -116,6 +116,10 @@ Tensor convolution(const FusedCall& call) {
     return finishing(convolution_op(kind, sliding, groups, x, filter, in.bias), call).shaped(shape);
   };
   if (is_transposed) {
+    for (const size_t axis : {0, 1}) {
+      require(surely(shape[axis + 1] >= call.args[3].items()[axis].dim()),
+              "its result may be smaller than its stride, at which ExecuTorch 1.0 crashes");
+    }
     require(surely(sliding.extra[0] < sliding.stride[0] && sliding.extra[1] < sliding.stride[1]),
             "its output padding is not below its stride");
     const Ints& sizes = weight.sizes;

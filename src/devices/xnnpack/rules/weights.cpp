@@ -50,10 +50,13 @@ void LayerOperands::read_weight(const Arg& operand, int64_t channel_axis, int64_
   const std::optional<StoredCodes> quantized = stored_codes(operand);
   weight_ = quantized ? quantized->codes : value_of(operand);
   require(weight().numel() > 0, "its weight is empty");
-  // The runtime widens float16 as it packs it.
+  // The runtime widens float16 as it packs it. But ExecuTorch 1.0 would take a convolution's bias
+  // for float16 too.
   if (const std::optional<Constant> narrow = weight().narrow_form();
-      narrow && narrow->dtype == DType::Float16)
+      narrow && narrow->dtype == DType::Float16 && narrow->sizes.size() == 2)
     weight_ = constant_like(weight_, narrow);
+  if (weight_.rank() != 2 && weight_.dtype() == DType::Float16)
+    weight_ = constant_like(weight_, weight().cast_to(DType::Float32));
   if (quantized) scales_ = quantized->channel_scales(channel_axis, channels);
 }
 

@@ -9,9 +9,13 @@ namespace pt2c::litert {
 namespace {
 
 Tensor reduce(std::string_view builtin, Tensor x, const Ints& axes, bool keep_axes) {
-  return Op(builtin, {x}, {vector_of(to_shape(axes))})
-      .with({keep_axes})
-      .shaped(reduced_shape(x, axes, keep_axes));
+  const Tensor y = Op(builtin, {x}, {vector_of(to_shape(axes))})
+                       .with({keep_axes})
+                       .shaped(reduced_shape(x, axes, keep_axes));
+  // In LiteRT 1.4, XNNPACK leaves a sum of no terms unwritten.
+  const Dim count = reduced_count(x, axes);
+  if (builtin != "SUM" || !possibly(count == 0)) return y;
+  return where(Tensor(count) > 0, y, cast(0, y.dtype()));
 }
 
 Reduction kernel(std::string_view builtin) {

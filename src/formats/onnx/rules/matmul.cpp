@@ -32,6 +32,11 @@ bool has_harmful_factor(Tensor x) {
 
 /// Negation is exact, and keeps the optimiser from the factors.
 Tensor multiply_matrices(Tensor a, Tensor b) {
+  // Older releases have no fused product for float64, or round its factor to float32.
+  if (a.dtype() == DType::Float64) {
+    const Tensor y = Op("MatMul", {-a, -b}).result();
+    return Op("Neg", {-y}).like(y);
+  }
   if (has_harmful_factor(a) || has_harmful_factor(b)) return Op("MatMul", {-a, -b}).result();
   return Op("MatMul", {a, b}).result();
 }

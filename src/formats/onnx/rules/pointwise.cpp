@@ -1,5 +1,8 @@
 #include "formats/onnx/op.h"
 #include "formats/onnx/rules/matmul.h"
+#include "ir/builder.h"
+#include "ir/facts.h"
+#include "schema/operator.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -36,7 +39,6 @@ constexpr Row kUnary[] = {
     {"aten::round", "Round"},
     {"aten::sin", "Sin"},
     {"aten::sinh", "Sinh", kNotFloat64},
-    {"aten::sqrt", "Sqrt"},
     {"aten::tan", "Tan", kNotFloat64},
 };
 
@@ -94,6 +96,9 @@ Tensor binary(std::string_view type, Tensor a, Tensor b) {
   // It finds a layer norm in `(x - mean) / sqrt(...)` whichever way round the operands are.
   if (type == "Sub" && is_mean_of(a, b)) return Op("Add", {a, -b}).result();
   if (type == "Div" && made_by("aten::sqrt", a) != nullptr) return Op(type, {-a, -b}).result();
+  // ONNX Runtime 1.20 would lose the epsilon of such a norm in float64.
+  if (type == "Div" && b.dtype() == DType::Float64 && made_by("aten::sqrt", b) != nullptr)
+    return Op(type, {-a, -b}).result();
   return Op(type, {a, b}).result();
 }
 
@@ -132,7 +137,21 @@ MaybeTensor clip(Tensor x, std::optional<Scalar> low, std::optional<Scalar> high
   return Op("Clip", {x, operand(low, -INFINITY), operand(high, INFINITY)}).like(x);
 }
 
-Tensor convert(Tensor x, DType dtype) { return Op("Cast", {x}).with("to", dtype).result(); }
+Tensor convert(Tensor x, DType dtype) {
+  // ONNX Runtime 1.20 skips a cast to an integer that a cast to bool follows.
+  const Node* source = Builder::current().graph().producer_of(x.id());
+  if (is_bool(dtype) && is_integer(x.dtype()) && source != nullptr &&
+      source->op->base_name() == "onnx::Cast")
+    x = Op("Abs", {x}).like(x);
+  return Op("Cast", {x}).with("to", dtype).result();
+}
+
+/// In ONNX Runtime 1.20, the float32 root of a square is not exact.
+Tensor square_root(Tensor x) {
+  const Tensor wide =
+      x.dtype() == DType::Float32 && needs_exact_result(x) ? cast(x, DType::Float64) : x;
+  return cast(Op("Sqrt", {wide}).like(wide), x.dtype());
+}
 
 }  // namespace
 
@@ -153,6 +172,7 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::fmod.Tensor", integer_fmod).only(kIntegers);
   rules.add("aten::fmod.Tensor", float_fmod).only(kFloats);
   rules.add("aten::remainder.Tensor", integer_remainder).only(kIntegers);
+  rules.add("aten::sqrt", square_root);
   rules.add("aten::clamp", clip);
   rules.add("aten::_to_copy", convert);
 }

@@ -96,6 +96,9 @@ Tensor avg_pool(Tensor x, Sizes kernel, Sizes stride, Sizes padding, bool ceil_m
     ++axis;
   }
   counts_padding = counts_padding && is_padded;
+  // ONNX Runtime 1.20 merges a Pad into the pool, which then does not count its zeros.
+  const Node* source = Builder::current().graph().producer_of(x.id());
+  if (source != nullptr && source->op->base_name() == "onnx::Pad") x = Op("Neg", {-x}).like(x);
   if (!divisor && !(counts_padding && overhangs))
     return pool("AveragePool", x, windows, counts_padding);
   const Tensor wanted = divisor ? Tensor(*divisor) : window_sizes(x, windows, true);

@@ -25,9 +25,8 @@ MaybeTensor dft(Tensor signal, int64_t axis, Dim length, Dim bins, bool inverse)
   const bool is_power_of_two =
       length.is_static() && std::has_single_bit(static_cast<uint64_t>(length.constant_term()));
   if (length.is_static() && !is_power_of_two && surely(length <= kLongestByMatrix)) return {};
-  // Before opset 20, the first axis is one of batches.
-  if (axis == 0 && target_opset() < 20)
-    return squeeze(call(kDft, {unsqueeze(signal, 0), 1, length, bins, inverse}), 0);
+  // Before opset 20, and in ONNX Runtime 1.20, the first axis is one of batches.
+  if (axis == 0) return squeeze(call(kDft, {unsqueeze(signal, 0), 1, length, bins, inverse}), 0);
   signal = zero_extended(signal, axis, 0, length - signal.size(axis));
   if (is_power_of_two) return emit_dft(signal, axis, bins, inverse);
 

@@ -88,12 +88,13 @@ MaybeTensor group_norm(Tensor x, int64_t groups, MaybeTensor weight, MaybeTensor
 void add_nn_rules(RuleSet& rules) {
   rules.add("aten::max_pool2d_with_indices", max_pool);
   add_for_any_arguments(rules, "aten::avg_pool2d", average_pool);
-  add_for_any_arguments(rules, "aten::_adaptive_avg_pool2d", average_pool);
   rules.add("aten::upsample_nearest2d.vec", resize_nearest).only(kFloatsUpTo32);
   add_kernel(rules, "aten::upsample_bilinear2d.vec").only(kFloatsUpTo32);
   rules.add("aten::_softmax", softmax);
-  rules.add("aten::_log_softmax", softmax);
-  rules.add("aten::layer_norm", layer_norm);
+  // For float64, the optimised kernels fail or round to float32.
+  constexpr DTypeSet kBelowFloat64 = {DType::Float16, DType::BFloat16, DType::Float32};
+  rules.add("aten::_log_softmax", softmax).only(kBelowFloat64);
+  rules.add("aten::layer_norm", layer_norm).only(kBelowFloat64);
   rules.add("aten::group_norm", group_norm);
 }
 
