@@ -18,9 +18,9 @@ using namespace pt2c;
 std::vector<ConvertOptions> options_to_try(const Format& format) {
   std::vector<ConvertOptions> all(1);
   const auto also = [&](auto field, auto value) {
-    for (ConvertOptions each : std::vector(all)) {
-      each.*field = value;
-      all.push_back(each);
+    for (size_t i = 0, count = all.size(); i < count; ++i) {
+      all.push_back(all[i]);
+      all.back().*field = value;
     }
   };
   if (!format.runtime.empty()) also(&ConvertOptions::runtime, std::string(format.runtime));

@@ -1,7 +1,6 @@
 #include "analysis/demand.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "analysis/operator_roles.h"
 #include "base/text.h"
@@ -70,8 +69,9 @@ bool needs_rank_of_operands(const Node& node, const Demand& later) {
 
 void propagate_in(Graph& graph, BlockId block) {
   for_each_value(graph[block].outputs, [&](ValueId id) { graph[id].demand.needs_rank = true; });
-  for (const NodeId id : std::views::reverse(graph[block].nodes)) {
-    const Node& node = graph[id];
+  const std::vector<NodeId>& nodes = graph[block].nodes;
+  for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
+    const Node& node = graph[*at];
     const Demand later = demand_of(node, graph);
     Demand demand = demand_on_operands(node, graph, later);
     for (const Arg& arg : node.args) {
