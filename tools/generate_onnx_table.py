@@ -1,7 +1,7 @@
 """Writes data/onnx_operators.txt: each ONNX operator's signature at each opset that changes it.
 
 A type variable lists the dtypes that the standard allows and ONNX Runtime's CPU provider computes.
-Integers and bools, which can be widened, are listed only if its oldest supported release does so too.
+Integers and bools, which can be widened, are listed only if the oldest release computes them too.
 An empty signature says that the runtime lacks the operator from that opset on.
 """
 

@@ -100,11 +100,13 @@ def test_products_and_softmax_of_no_rows():
         assert_calls_agree(out, model, *[(randn(n, 4), randn(3, 4)) for n in (2, 0, 1)])
 
 
-def test_large_float16_weights_stay_float16():
+def test_the_float16_weights_of_a_linear_layer_stay_float16():
     model = nn.Sequential(nn.Conv2d(32, 64, 3), nn.Flatten(), nn.Linear(256, 256)).half()
     assert delegated(model, randn(1, 32, 4, 4).half())["FullyConnected"] == 1
     (out,) = Path().rglob("*.pte")
-    assert out.stat().st_size < 1.1 * sum(each.nbytes for each in model.parameters())
+    # A convolution's are float32, for the sake of ExecuTorch 1.0.
+    stored = sum(each.nbytes for each in model.parameters()) + model[0].weight.nbytes
+    assert out.stat().st_size < 1.1 * stored
 
 
 @pytest.mark.parametrize(
