@@ -44,6 +44,21 @@ foreach(file IN LISTS files)
   endforeach()
 endforeach()
 
+# Only formats/ and devices/ name a target, comments apart. Archives come from ExecuTorch too, and
+# may call the operators of torch.onnx.ops: those files read them.
+set(readers "^(pt2/|verify/(edge|program_checks)|schema/spelling|ops/nn/onnx_operators)")
+foreach(file IN LISTS files)
+  if(file MATCHES "^(formats|devices)/" OR file MATCHES "${readers}")
+    continue()
+  endif()
+  file(READ ${SOURCE}/${file} code)
+  string(REGEX REPLACE "//[^\n]*" "" code "${code}")
+  string(TOLOWER "${code}" code)
+  if(code MATCHES "onnx|executorch|\\.pte|xnnpack|litert|tflite|ethos-|neutron|webgpu|qnn")
+    message(SEND_ERROR "${file} names ${CMAKE_MATCH_0}, which belongs in formats/ or devices/")
+  endif()
+endforeach()
+
 # Only the platform layer includes a header of the operating system.
 file(GLOB_RECURSE portable ${SOURCE}/*.cpp ${SOURCE}/*.h)
 list(FILTER portable EXCLUDE REGEX "/base/platform/")

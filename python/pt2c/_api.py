@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pt2c import _native
 from pt2c._custom_ops import with_schemas
@@ -31,6 +31,18 @@ def _constant_text(value: Constant) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float | str) else ",".join(map(str, value))
+
+
+def _native_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords among the arguments of a function below, as the native module takes them."""
+    options = {k: v for k, v in arguments.items() if k not in ("model", "target", "output")}
+    options["custom_ops"] = with_schemas(options.get("custom_ops"), arguments["model"])
+    options["constants"] = {
+        name: _constant_text(value) for name, value in (options.get("constants") or {}).items()
+    }
+    for keyword in ("rename_inputs", "rename_outputs"):
+        options[keyword] = _by_text(options.get(keyword))
+    return options
 
 
 def inspect(
@@ -73,34 +85,9 @@ def check(
 
     A model that does not fit raises nothing: the result is then false.
     """
+    options = _native_options(locals())
     with opened(model) as source:
-        return _native.check(
-            *source,
-            target,
-            opset=opset,
-            fix_dims=fix_dims,
-            max_dims=max_dims,
-            delegate=delegate,
-            kernels=kernels,
-            custom_ops=with_schemas(custom_ops, model),
-            checks=checks,
-            signed_weights=signed_weights,
-            narrow_float64=narrow_float64,
-            quantize=quantize,
-            group_size=group_size,
-            keep=keep,
-            runtime=runtime,
-            channels_last=channels_last,
-            integer_io=integer_io,
-            int4_packing=int4_packing,
-            strict=strict,
-            allow=allow,
-            deny=deny,
-            warn=warn,
-            ignore=ignore,
-            program=program,
-            progress=progress,
-        )
+        return _native.check(*source, target, **options)
 
 
 def convert(
@@ -141,6 +128,7 @@ def convert(
     Models by name become the methods of one file. Existing files change only if all goes well.
     An exception from `progress` cancels the call.
     """
+    options = _native_options(locals())
     methods = model if isinstance(model, Mapping) else {"": model}
     if weights == "link" and not is_path(model):
         raise Error("weights='link' needs the model to be a file", "save it, and pass its path")
@@ -150,34 +138,7 @@ def convert(
         result = _native.convert(
             [(*stack.enter_context(opened(each)), name) for name, each in methods.items()],
             encode_path(output),
-            opset=opset,
-            weights=weights,
-            rename_inputs=_by_text(rename_inputs),
-            rename_outputs=_by_text(rename_outputs),
-            rename_dims=rename_dims,
-            fix_dims=fix_dims,
-            max_dims=max_dims,
-            delegate=delegate,
-            kernels=kernels,
-            custom_ops=with_schemas(custom_ops, model),
-            checks=checks,
-            signed_weights=signed_weights,
-            narrow_float64=narrow_float64,
-            quantize=quantize,
-            group_size=group_size,
-            keep=keep,
-            runtime=runtime,
-            channels_last=channels_last,
-            integer_io=integer_io,
-            int4_packing=int4_packing,
-            genai=genai,
-            share_state=share_state,
-            constants={name: _constant_text(value) for name, value in (constants or {}).items()},
-            deny=deny,
-            warn=warn,
-            ignore=ignore,
-            program=program,
-            progress=progress,
+            **options,
         )
     return require_written(result)
 
@@ -210,23 +171,9 @@ def partition(
     `exclude` names nodes to keep on the CPU. A model that does not convert, or for an NPU is not
     quantised, raises DoesNotFitError.
     """
+    options = _native_options(locals())
     with opened(model) as source:
-        result = _native.partition(
-            *source,
-            target,
-            exclude=exclude,
-            fix_dims=fix_dims,
-            checks=checks,
-            narrow_float64=narrow_float64,
-            quantize=quantize,
-            group_size=group_size,
-            keep=keep,
-            runtime=runtime,
-            channels_last=channels_last,
-            integer_io=integer_io,
-            int4_packing=int4_packing,
-            program=program,
-        )
+        result = _native.partition(*source, target, **options)
     if any(each.severity == "error" for each in result.diagnostics):
         raise DoesNotFitError("the model cannot be partitioned", diagnostics=result.diagnostics)
     return result

@@ -45,7 +45,6 @@ struct DTypeInfo {
   Category category;
   int export_number;  ///< In the .pt2 schema.
   int c10_number;     ///< In ATen schemas and ExecuTorch programs.
-  int onnx_number;    ///< 0 where ONNX has none.
 };
 
 const DTypeInfo& info(DType dtype);

@@ -132,13 +132,6 @@ Command check_command() {
               {"--strict", "", "Make errors of W0108, W0205 and W0208"},
               allow_option(),
           })),
-          "Of the weights, only scales, zero points and the few small ones that lowering\n"
-          "computes with are read, so damage to the others is found by convert alone.\n"
-          "\n"
-          "Examples:\n"
-          "  pt2c check model.pt2\n"
-          "  pt2c check model.pt2 --target onnx --opset 17 --deny W0401\n"
-          "  pt2c check model.pt2 --target core --allow mylib::gelu --format sarif",
           run_check};
 }
 

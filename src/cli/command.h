@@ -19,7 +19,7 @@ struct Option {
   std::string_view names;
   /// What stands for its value in the help, such as `FILE`. Empty for a flag.
   std::string_view value;
-  std::string_view help;
+  std::string help;
   Use use = Use::Optional;
   std::vector<std::string> choices = {};
 
@@ -45,10 +45,8 @@ class Arguments {
 
 struct Command {
   std::string_view name;
-  std::string_view summary;
+  std::string summary;
   std::vector<Option> options;
-  /// Shown after the options in the command's help. Indented lines are commands.
-  std::string_view examples;
   Exit (*run)(const Arguments&, Console&);
 };
 

@@ -158,10 +158,6 @@ Command completion_command() {
   return {"completion",
           "Print a shell's completion script",
           {{"SHELL", "SHELL", "", Option::Use::Required, {"bash", "zsh", "fish"}}},
-          "Examples:\n"
-          "  source <(pt2c completion bash)\n"
-          "  source <(pt2c completion zsh)\n"
-          "  pt2c completion fish | source",
           run_completion};
 }
 

@@ -64,7 +64,7 @@ std::vector<Option> with_lowering_options(std::vector<Option> others) {
   };
   for (const OptionRow& row : option_table()) {
     others.push_back(
-        {row.flag, row.value, row.help,
+        {row.flag, row.value, formats_taking(row.flag) + std::string(row.help),
          std::visit(is_list, row.field) ? Option::Use::Repeated : Option::Use::Optional,
          row.choices});
   }
@@ -100,7 +100,8 @@ Option allow_option() {
 
 Option list_kernels_option() {
   return {"--list-kernels", "",
-          "For ExecuTorch: print only the kernels that the model needs, for a selective build"};
+          formats_taking("--kernels") +
+              "print only the kernels that the model needs, for a selective build"};
 }
 
 std::string kernel_list(const RuntimeNeeds& needs) { return join(needs.kernels, ",") + "\n"; }

@@ -56,9 +56,8 @@ std::vector<NamedModel> open_methods(const Arguments& arguments, const Console& 
 
 std::vector<Option> with_several_models(std::vector<Option> options) {
   options[0].help =
-      "An archive from torch.export.save. For a .pte or a .tflite, several give a method each; "
-      "NAME=PATH names "
-      "it";
+      "An archive from torch.export.save. In a format with methods, several give one each; "
+      "NAME=PATH names it";
   options[0].use = Option::Use::OneOrMore;
   return options;
 }
@@ -112,17 +111,11 @@ Exit run_convert(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command convert_command() {
-  return {"convert", "Write a model for ONNX, ExecuTorch or LiteRT",
+  return {"convert", "Write a model as " + extensions(),
           with_several_models(with_model_options(with_conversion_options(with_renaming_options({
-              {"-o,--output", "FILE", "OUT.onnx, OUT.pte or OUT.tflite", Option::Use::Required},
+              {"-o,--output", "FILE", "Its extension names the format", Option::Use::Required},
               list_kernels_option(),
           })))),
-          "Examples:\n"
-          "  pt2c convert model.pt2 -o model.onnx\n"
-          "  pt2c convert model.pt2 -o model.onnx --rename-output 0=logits --rename-dim x:0=batch\n"
-          "  pt2c convert llama.pt2 -o llama.onnx --weights link --opset 23\n"
-          "  pt2c convert decode.pt2 -o model.onnx --quantize int4 --runtime onnxruntime\n"
-          "  pt2c convert prefill.pt2 decode.pt2 -o model.pte --max-dim tokens:1=512",
           run_convert};
 }
 

@@ -41,19 +41,16 @@ Exit run_explain(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command explain_command() {
-  return {"explain", "Explain a code, an operator, or how a model's node is lowered",
-          with_conversion_options({
-              {"TOPIC", "CODE|OPERATOR|MODEL", "Without one, list the codes"},
-              {"--node", "NAME", "The node of MODEL, by its name in the archive"},
-              {"--target", "TARGET", "For a node, the default is onnx", Option::Use::Optional,
-               check_targets()},
-              program_option(),
-          }),
-          "Examples:\n"
-          "  pt2c explain E0301\n"
-          "  pt2c explain aten::add.Tensor\n"
-          "  pt2c explain model.pt2 --node conv2d_1 --target onnx",
-          run_explain};
+  return {
+      "explain", "Explain a code, an operator, or how a model's node is lowered",
+      with_conversion_options({
+          {"TOPIC", "CODE|OPERATOR|MODEL", "Without one, list the codes"},
+          {"--node", "NAME", "The node of MODEL, by its name in the archive"},
+          {"--target", "TARGET", "For a node, the default is " + std::string(all_formats()[0].name),
+           Option::Use::Optional, check_targets()},
+          program_option(),
+      }),
+      run_explain};
 }
 
 }  // namespace pt2c::cli

@@ -6,6 +6,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "formats/registry.h"
 #include "pt2c/version.h"
 
 namespace pt2c::cli {
@@ -46,7 +47,7 @@ std::string table(std::string_view title, const std::vector<HelpRow>& rows) {
 }
 
 HelpRow row_of(const Option& option) {
-  HelpRow row{join(split(option.names, ','), ", "), std::string(option.help)};
+  HelpRow row{join(split(option.names, ','), ", "), option.help};
   if (!option.is_positional() && !option.value.empty()) row.term.append(" ").append(option.value);
   const auto add_sentence = [&](const std::string& sentence) {
     row.meaning += (row.meaning.empty() ? "" : ". ") + sentence;
@@ -103,17 +104,23 @@ std::string program_help(const std::vector<Command>& commands) {
   std::vector<HelpRow> rows;
   rows.reserve(commands.size());
   for (const Command& command : commands)
-    rows.push_back({std::string(command.name), std::string(command.summary)});
+    rows.push_back({std::string(command.name), command.summary});
   return fmt::format("{}.\n\nUsage: pt2c COMMAND [ARGUMENTS]\n\n{}\n{}\n{}\n{}\n", kProgramSummary,
                      table("Commands", rows), table("Options", program_option_rows()),
-                     table("Exit codes", exit_code_rows()), kProgramExamples);
+                     table("Exit codes", exit_code_rows()), examples_of("pt2c"));
 }
 
 std::string command_help(const Command& command) {
   std::vector<HelpRow> rows = option_rows(command);
   rows.push_back({"-h, --help", "Show this help"});
   return fmt::format("{}.\n\nUsage: {}\n\n{}\n{}\n", wrapped(command.summary, 0), usage_of(command),
-                     table("Arguments", rows), command.examples);
+                     table("Arguments", rows), examples_of(command.name));
+}
+
+std::string_view examples_of(std::string_view command) {
+  const std::string_view rest =
+      after(embedded_file("command_help.txt"), fmt::format("\n[{}]\n", command));
+  return trim(before(rest, "\n\n["));
 }
 
 std::string see_help(const Command& command) {
@@ -121,12 +128,13 @@ std::string see_help(const Command& command) {
 }
 
 std::string version_text() {
-  return fmt::format(
-      "pt2c {}\n{}", version(),
-      table("Operator tables", {table_version("ATen schemas", "aten_operators.txt"),
-                                table_version("Edge dtypes", "edge_rows.txt"),
-                                table_version("ExecuTorch kernels", "executorch_kernels.txt"),
-                                table_version("ONNX operators", "onnx_operators.txt")}));
+  std::vector<HelpRow> rows{table_version("ATen schemas", "aten_operators.txt"),
+                            table_version("Edge dtypes", "edge_rows.txt")};
+  for (const Format& format : all_formats()) {
+    for (const auto& [title, file] : format.tables)
+      rows.push_back(table_version(std::string(title), file));
+  }
+  return fmt::format("pt2c {}\n{}", version(), table("Operator tables", rows));
 }
 
 }  // namespace pt2c::cli

@@ -8,11 +8,6 @@ namespace pt2c::cli {
 
 inline constexpr std::string_view kProgramSummary =
     "Checks exported PyTorch models, and converts them without Python";
-inline constexpr std::string_view kProgramExamples =
-    "Examples:\n"
-    "  pt2c inspect model.pt2\n"
-    "  pt2c check model.pt2 --target onnx\n"
-    "  pt2c convert model.pt2 -o model.onnx";
 
 /// A term and what it means.
 struct HelpRow {
@@ -28,6 +23,8 @@ std::vector<HelpRow> exit_code_rows();
 
 std::string program_help(const std::vector<Command>& commands);
 std::string command_help(const Command& command);
+/// What follows the options of `command`, or of `pt2c` itself, from data/command_help.txt.
+std::string_view examples_of(std::string_view command);
 /// For an Error's help.
 std::string see_help(const Command& command);
 /// pt2c's version, and then those that its operator tables were generated from.

@@ -106,9 +106,9 @@ std::optional<std::string> lowered_graph(const Model& model, const Arguments& ar
       std::ranges::find(all_formats(), arguments.text("--target"), &Format::graph_name);
   if (format == all_formats().end()) {
     if (arguments.has("--after")) throw Error("--target primitives has no passes");
-    const Lowered lowered =
-        legalise(model.program(),
-                 {.title = "primitives", .keeps_primitives = true, .fusions = &weight_fusions()});
+    const Lowered lowered = legalise(
+        model.program(),
+        {.title = "primitives", .walk = {.keeps_primitives = true, .fusions = &weight_fusions()}});
     findings = lowered.findings;
     return has_errors(findings) ? std::nullopt : std::optional(print_program(lowered.program));
   }
@@ -173,10 +173,6 @@ Command inspect_command() {
            "With --target: print the graph as this pass leaves it, such as canonicalise"},
           {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
       })),
-      "Examples:\n"
-      "  pt2c inspect model.pt2\n"
-      "  pt2c inspect model.pt2 --graph --target onnx\n"
-      "  pt2c inspect model.pt2 --graph --target litert --after layout",
       run_inspect};
 }
 

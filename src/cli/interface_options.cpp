@@ -27,16 +27,15 @@ Option fix_dim_option() {
 }
 
 std::vector<Option> with_renaming_options(std::vector<Option> others) {
-  others.insert(
-      others.end(),
-      {
-          {"--rename-input", "OLD=NEW", "For ONNX. OLD is a name, or a position from 0",
-           Option::Use::Repeated},
-          {"--rename-output", "OLD=NEW", "For ONNX. OLD is a name, or a position from 0",
-           Option::Use::Repeated},
-          {"--rename-dim", "DIM=NEW", "For ONNX. Dimensions with one name must have equal sizes",
-           Option::Use::Repeated},
-      });
+  others.insert(others.end(),
+                {
+                    {"--rename-input", "OLD=NEW", "OLD is a name, or a position from 0",
+                     Option::Use::Repeated},
+                    {"--rename-output", "OLD=NEW", "OLD is a name, or a position from 0",
+                     Option::Use::Repeated},
+                    {"--rename-dim", "DIM=NEW", "Dimensions with one name must have equal sizes",
+                     Option::Use::Repeated},
+                });
   return others;
 }
 

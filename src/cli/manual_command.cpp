@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/help.h"
+#include "formats/registry.h"
 #include "pt2c/version.h"
 
 namespace pt2c::cli {
@@ -46,7 +47,7 @@ std::string prose_and_commands(std::string_view text) {
 
 std::string section_of(const Command& command) {
   return ".SS " + line(usage_of(command)) + line(fmt::format("{}.", command.summary)) +
-         definitions(option_rows(command)) + prose_and_commands(command.examples);
+         definitions(option_rows(command)) + prose_and_commands(examples_of(command.name));
 }
 
 Exit run_manual(const Arguments& /*arguments*/, Console& console) {
@@ -59,9 +60,11 @@ Exit run_manual(const Arguments& /*arguments*/, Console& console) {
               << join(commands, ".br\n", synopsis) << ".SH DESCRIPTION\n"
               << line(
                      "pt2c reads the archives that torch.export.save writes. It lists what stands "
-                     "between a model and a target, and writes it for ONNX, ExecuTorch or LiteRT. "
+                     "between a model and a target, and writes it as " +
+                     extensions() +
+                     ". "
                      "Where it cannot be right, it refuses and says why.")
-              << prose_and_commands(kProgramExamples) << ".SH OPTIONS\n"
+              << prose_and_commands(examples_of("pt2c")) << ".SH OPTIONS\n"
               << definitions(program_option_rows()) << ".SH COMMANDS\n"
               << join(commands, "", section_of) << ".SH EXIT STATUS\n"
               << definitions(exit_code_rows()) << ".SH ENVIRONMENT\n"
@@ -71,13 +74,6 @@ Exit run_manual(const Arguments& /*arguments*/, Console& console) {
 
 }  // namespace
 
-Command manual_command() {
-  return {"manual",
-          "Print the man page",
-          {},
-          "Examples:\n"
-          "  pt2c manual | man -l -",
-          run_manual};
-}
+Command manual_command() { return {"manual", "Print the man page", {}, run_manual}; }
 
 }  // namespace pt2c::cli

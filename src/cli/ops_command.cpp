@@ -43,9 +43,6 @@ Command ops_command() {
           {{"--target", "TARGET", "Only this one's, and how it takes each", Option::Use::Optional,
             check_targets()},
            {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}}},
-          "Examples:\n"
-          "  pt2c ops --target onnx\n"
-          "  pt2c ops --format json",
           run_ops};
 }
 

@@ -24,9 +24,6 @@ Command partition_command() {
               {"--exclude", "NAME", "Keep this node on the CPU", Option::Use::Repeated},
               {"--format", "FORMAT", "", Option::Use::Optional, {"text", "json"}},
           })),
-          "Examples:\n"
-          "  pt2c partition model.pt2 --target xnnpack\n"
-          "  pt2c partition model.pt2 --target neutron --exclude conv2d_3 --format json",
           run_partition};
 }
 

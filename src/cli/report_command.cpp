@@ -45,10 +45,6 @@ Command report_command() {
               allow_option(),
               {"--exclude", "NODE", "For an NPU: keep this node on the CPU", Option::Use::Repeated},
           })),
-          "Examples:\n"
-          "  pt2c report model.pt2 -o model.html\n"
-          "  pt2c report llama.pt2 -o llama.html --target executorch --max-dim ids:1=512\n"
-          "  pt2c report quantised.pt2 -o npu.html --target neutron",
           run_report};
 }
 

@@ -58,8 +58,7 @@ Exit run_verify(const Arguments& arguments, Console& /*console*/) {
 Command verify_command() {
   return {"verify", "Compare a converted model, in its runtime, with the original in PyTorch",
           with_model_options({
-              {"OUT", "FILE", "The .onnx, .pte or .tflite file that was made from MODEL",
-               Option::Use::Required},
+              {"OUT", "FILE", "The file that was made from MODEL", Option::Use::Required},
               {"--inputs", "FILE",
                "In place of the archive's example inputs: an .npz file, or one from torch.save",
                Option::Use::Repeated},
@@ -71,12 +70,6 @@ Command verify_command() {
               {"--method", "NAME", "Which of OUT's methods was made from MODEL (default: forward)"},
               {"--trust", "", "Have PyTorch load the archive as it is, which can run code from it"},
           }),
-          "Without --trust, an archive from which PyTorch could run code is refused.\n"
-          "This command needs pt2c's Python package with its `verify` extra.\n"
-          "\n"
-          "Examples:\n"
-          "  pt2c verify model.pt2 model.onnx\n"
-          "  pt2c verify model.pt2 model.pte --inputs batch.npz",
           run_verify};
 }
 

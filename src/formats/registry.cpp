@@ -30,8 +30,19 @@ const Format& format_for_file(const std::string& path) {
     if (path.ends_with(format.extension)) return format;
   }
   throw Error(fmt::format("cannot tell which format {} should have", path),
-              "give it the extension " +
-                  join(all_formats(), " or ", [](const Format& each) { return each.extension; }));
+              "give it the extension " + extensions());
+}
+
+std::string extensions() {
+  return join(all_formats(), " or ", [](const Format& each) { return each.extension; });
+}
+
+std::string formats_taking(std::string_view option) {
+  std::vector<std::string_view> nouns;
+  for (const Format& format : all_formats()) {
+    if (format.takes(option)) nouns.push_back(format.noun);
+  }
+  return nouns.empty() ? "" : fmt::format("For {}: ", join(nouns, " or "));
 }
 
 const Format& format_taking(std::string_view option) {

@@ -12,6 +12,10 @@ std::span<const npu::Npu> all_npus();
 
 /// The one whose extension `path` has. Throws an Error that lists them if there is none.
 const Format& format_for_file(const std::string& path);
+/// Those of all formats, with `or` between them.
+std::string extensions();
+/// Such as `For a .pte file: `, to start the help of an option. Empty if every format takes it.
+std::string formats_taking(std::string_view option);
 /// The first that takes this option.
 const Format& format_taking(std::string_view option);
 

@@ -48,7 +48,7 @@ const Rule* definition_of(const Operator& op) {
 }  // namespace
 
 Dispatcher::Dispatcher(Graph& graph, const Target& target, std::vector<Attempt>* attempts)
-    : Builder(graph, target.keeps_whole != nullptr),
+    : Builder(graph, target.walk.keeps_whole != nullptr),
       target_(target),
       attempts_(attempts),
       target_rule_depth_(target.takes_all_or_nothing ? 1 : 0) {}
@@ -56,7 +56,7 @@ Dispatcher::Dispatcher(Graph& graph, const Target& target, std::vector<Attempt>*
 Dispatcher& Dispatcher::current() { return dynamic_cast<Dispatcher&>(Builder::current()); }
 
 void Dispatcher::warn_of_check(Tensor value, std::string message, std::string help) {
-  if (target_.checks && !is_dry_run_)
+  if (target_.choices.checks && !is_dry_run_)
     remark({{kFailingSize, std::move(message), origin(), {}, std::move(help)}, {value.id()}});
 }
 
@@ -86,7 +86,8 @@ Tensors Dispatcher::call(const Operator& op, Args args) {
 
 /// What is constant is better decomposed, so that it folds.
 bool Dispatcher::stays_whole(Call& call) {
-  if (!target_.keeps_whole || is_dry_run_ || call.is_complex || !target_.keeps_whole(*call.op))
+  if (!target_.walk.keeps_whole || is_dry_run_ || call.is_complex ||
+      !target_.walk.keeps_whole(*call.op))
     return false;
   bool varies = false;
   for_each_value(call.args, [&](ValueId id) {
@@ -101,11 +102,11 @@ bool Dispatcher::stays_whole(Call& call) {
 }
 
 std::optional<Tensors> Dispatcher::fuse(const Call& call) {
-  if (target_.fusions == nullptr || !target_.folds_weights || target_rule_depth_ > 0 ||
+  if (target_.walk.fusions == nullptr || !target_.choices.folds_weights || target_rule_depth_ > 0 ||
       is_dry_run_ || call.is_complex) {
     return std::nullopt;
   }
-  std::optional<Tensors> fused = target_.fusions->apply(*this, call);
+  std::optional<Tensors> fused = target_.walk.fusions->apply(*this, call);
   if (fused && attempts_ != nullptr)
     attempts_->push_back({origin(), calls_.size(), call.op->name, "fusion"});
   return fused;
@@ -124,7 +125,7 @@ std::optional<Tensors> Dispatcher::fold(const Call& call) {
     const Constant* operand = graph().constant_of(id);
     reads_weight = reads_weight || (operand != nullptr && operand->storage->is_from_archive());
   });
-  if (reads_weight && !target_.folds_weights) return std::nullopt;
+  if (reads_weight && !target_.choices.folds_weights) return std::nullopt;
   const std::optional<Constant> value = evaluate(*call.op, call.args, types[0], graph());
   if (!value) return std::nullopt;
   if (value->storage->is_from_archive())
@@ -168,7 +169,7 @@ void Dispatcher::remember(Call& call, const Tensors& results) {
   const Tensor result = results[0];
   // A rule may give one of several results by way of another primitive, which then says more.
   if (is_dry_run_ || call.args.empty() || is_constant(result) ||
-      (results.size() > 1 && !target_.keeps_whole)) {
+      (results.size() > 1 && !target_.walk.keeps_whole)) {
     return;
   }
   // So does a transpose at the end of a rule for an operator that was kept whole: the next may undo
@@ -182,7 +183,7 @@ void Dispatcher::remember(Call& call, const Tensors& results) {
   const auto earlier = weight_views_.find(operand.index);
   const bool is_view = earlier != weight_views_.end();
   const Constant* self = is_view ? &earlier->second.view : graph().constant_of(operand);
-  if (self != nullptr && target_.folds_weights) {
+  if (self != nullptr && target_.choices.folds_weights) {
     if (std::optional<Constant> view = evaluate_view(*call.op, call.args, result.type(), *self)) {
       weight_views_[result.id().index] = {is_view ? earlier->second.weight : operand,
                                           std::move(*view)};

@@ -48,9 +48,9 @@ class Dispatcher final : public Builder {
   Tensors primitive(const Operator& op, Args args, Types results) override;
   const Args* made_by(std::string_view op, Tensor x) const override;
   bool skips_empty_calls() const override { return target_.skips_empty_calls; }
-  std::string_view int4_packing() const override { return target_.int4_packing; }
+  std::string_view int4_packing() const override { return target_.choices.int4_packing; }
   void warn_of_check(Tensor value, std::string message, std::string help) override;
-  bool reads_weights() const override { return target_.folds_weights; }
+  bool reads_weights() const override { return target_.choices.folds_weights; }
 
   /// Says that `x` has `type`, and refuses if it cannot have. Only a value from `first_new` on is
   /// retyped, because what `type` says of its sizes may hold in this scope alone.

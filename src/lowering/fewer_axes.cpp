@@ -178,12 +178,6 @@ Tensor row_by_row(const Operator& op, Args args, const Type& result, int64_t row
                  result.shape);
 }
 
-Ints integers(const Arg& list) {
-  Ints values;
-  for (const Arg& item : list.items()) values.push_back(item.dim().constant_term());
-  return values;
-}
-
 }  // namespace
 
 std::optional<Tensors> in_fewer_axes(const Operator& op, const Args& args, const Types& results,
@@ -205,10 +199,10 @@ std::optional<Tensors> in_fewer_axes(const Operator& op, const Args& args, const
   if (op.name == kFused) return std::nullopt;
   if (name == "aten::expand") return Tensors{expanded(operand(0), shape, highest)};
   if (name == "aten::permute")
-    return Tensors{permuted(operand(0), integers(args[1]), shape, highest)};
+    return Tensors{permuted(operand(0), integers_in(args[1]), shape, highest)};
   if (name == "aten::matmul") return Tensors{product_of_batches(operand(0), operand(1), shape)};
   if (is_one_of(name, "aten::sum.dim_IntList aten::mean.dim aten::amax aten::amin aten::any.dims"))
-    return Tensors{reduced(op, operand(0), integers(args[1]), shape)};
+    return Tensors{reduced(op, operand(0), integers_in(args[1]), shape)};
   if (is_one_of(name,
                 "aten::slice.Tensor aten::cat aten::index_select aten::cumsum aten::_softmax "
                 "aten::_log_softmax aten::argmax aten::argmin aten::prod.dim_int aten::sort")) {

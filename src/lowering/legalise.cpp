@@ -58,7 +58,7 @@ Prepared prepare(const Program& source, const Target& target) {
       prepared.is_state[source.inputs[*output.updates].value.value().index] = true;
   }
   for (const Input& input : source.inputs) {
-    if (input.is_weight() && target.shared_state.contains(input.name))
+    if (input.is_weight() && target.choices.shared_state.contains(input.name))
       prepared.is_state[input.value.value().index] = true;
   }
   return prepared;
@@ -79,14 +79,14 @@ class Legaliser {
     result_.findings = refuse_shared_state(source_.inputs, prepared_.graph, prepared_.is_state);
     const Target& target = dispatcher_.target();
     define_inputs();
-    if (target.checks) check_input_sizes(source_, result_.findings);
+    if (target.choices.checks) check_input_sizes(source_, result_.findings);
     nodes_.lower_nodes(Graph::kMain);
     dispatcher_.begin_step(nullptr);
     define_outputs();
     finish_checks(result_.program, target);
     for (Finding& finding : dispatcher_.findings(sweep(dispatcher_), nodes_.refused_side_effect()))
       result_.findings.push_back(std::move(finding));
-    if (target.keeps_whole) propagate_demand(graph());
+    if (target.walk.keeps_whole) propagate_demand(graph());
   }
 
  private:

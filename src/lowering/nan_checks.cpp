@@ -92,8 +92,8 @@ void move_to_start(Graph& graph, NodeId id) {
 
 void finish_checks(Program& program, const Target& target) {
   Graph& graph = program.graph;
-  if (!target.checks) remove_checks(graph);
-  if (!target.checks || target.loses_nan == nullptr) return;
+  if (!target.choices.checks) remove_checks(graph);
+  if (!target.choices.checks || target.loses_nan == nullptr) return;
   std::vector<ValueId> operands = losing_operands(graph, target.loses_nan);
   if (operands.empty()) return;
   const std::vector<bool> reaches = sources_of(std::move(operands), graph);

@@ -20,7 +20,7 @@ Tensor narrowed(Tensor x) {
   if (x.numel().is(0)) return x;
   Dispatcher& dispatcher = Dispatcher::current();
   // A refusal that is thrown would only pass the call on to its decomposition.
-  if (!dispatcher.target().narrows_float64)
+  if (!dispatcher.target().choices.narrows_float64)
     return dispatcher.poison(no_float64(kWhy), {x}, {x.type()}, false)[0];
   const Tensor y = call(current_operator().name, {cast(x, DType::Float32)});
   warn_of_narrowing(y, kWhy);
@@ -30,7 +30,7 @@ Tensor narrowed(Tensor x) {
 }  // namespace
 
 void require_narrowing(std::string_view why) {
-  if (!Dispatcher::current().target().narrows_float64) throw no_float64(why);
+  if (!Dispatcher::current().target().choices.narrows_float64) throw no_float64(why);
 }
 
 void warn_of_narrowing(Tensor result, std::string_view why) {

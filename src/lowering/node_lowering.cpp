@@ -115,7 +115,7 @@ uint32_t NodeLowering::uses_of(ValueId id) {
 }
 
 void NodeLowering::count_uses(ValueId id, Tensor value) {
-  if (dispatcher_.target().fusions == nullptr) return;
+  if (dispatcher_.target().walk.fusions == nullptr) return;
   // What only asks for a tensor's type does not stand in the way of fusing it.
   if (reads_.empty()) {
     reads_ = source_.use_counts();

@@ -30,16 +30,17 @@ std::string describe_operands(const Args& args, const Graph& graph) {
   return types.empty() ? "" : "called with " + join(types, ", ") + where_symbols(sizes);
 }
 
-Finding finding_for(const Refusal& refusal, const Origin* origin, std::string_view target) {
+Finding finding_for(const Refusal& refusal, const Origin* origin, const Target& target) {
   const std::string_view op = origin != nullptr ? origin->op : "the program";
   Finding finding{refusal.code, {}, origin, refusal.earlier};
   if (refusal.code == kNoRule) {
-    finding.message = fmt::format("{} has no {} lowering", op, target);
+    finding.message = fmt::format("{} has no {} lowering", op, target.title);
     finding.help = "compute it outside the model, or express it with other operators";
-    if (target == "ONNX" && contains(op, "::") && !op.starts_with("higher_order::"))
+    if (target.has_custom_ops && contains(op, "::") && !op.starts_with("higher_order::"))
       finding.help += fmt::format(", or map it with --custom-op {}=domain::Op", op);
   } else {
-    finding.message = fmt::format("{} cannot be lowered to {}: {}", op, target, refusal.reason);
+    finding.message =
+        fmt::format("{} cannot be lowered to {}: {}", op, target.title, refusal.reason);
   }
   if (refusal.code == kUnprovedAliasing) finding.help = "call .clone() before writing in place";
   if (refusal.code == kNoFloat64)
@@ -55,7 +56,7 @@ Finding finding_for(const Refusal& refusal, const Origin* origin, std::string_vi
 
 Tensors Dispatcher::poison(const Refusal& refusal, const Args& args, const Types& results,
                            bool is_whole_node) {
-  Remark remark{finding_for(refusal, origin(), target_.title), {}, is_whole_node};
+  Remark remark{finding_for(refusal, origin(), target_), {}, is_whole_node};
   const std::string operands =
       describe_operands(step_args_ != nullptr ? *step_args_ : args, graph());
   if (!operands.empty()) remark.finding.notes.insert(remark.finding.notes.begin(), operands);

@@ -160,7 +160,7 @@ class Dispatcher::Search {
 };
 
 Tensors Dispatcher::lower(Call& call) {
-  if (target_.highest_rank != nullptr && !target_.keeps_primitives && !is_dry_run_ &&
+  if (target_.highest_rank != nullptr && !target_.walk.keeps_primitives && !is_dry_run_ &&
       exceeds_rank(call, target_.highest_rank(*call.op))) {
     const Types results = infer_results(call);
     if (auto reduced =
@@ -175,7 +175,7 @@ Tensors Dispatcher::lower(Call& call) {
     Search search(*this, call);
     std::optional<Tensors> results = is_dry_run_ ? std::nullopt : search.in_target();
     const bool is_kept =
-        call.results && !call.is_complex && (is_dry_run_ || target_.keeps_primitives);
+        call.results && !call.is_complex && (is_dry_run_ || target_.walk.keeps_primitives);
     if (!results && is_kept) results = keep(call);
     // A decomposition's own calls tell the facts of its results, unless it is that of a primitive.
     const bool is_canonical = results || call.results;

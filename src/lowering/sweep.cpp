@@ -122,7 +122,7 @@ void store_weight_views(Graph& graph, WeightViews views) {
 
 std::vector<bool> sweep(const Dispatcher& dispatcher) {
   Graph& graph = dispatcher.graph();
-  if (!dispatcher.target().keeps_whole) erase_number_marks(graph);
+  if (!dispatcher.target().walk.keeps_whole) erase_number_marks(graph);
   supersede_outputs(graph, dispatcher.superseded);
   store_weight_views(graph, dispatcher.weight_views());
   Reach reached = reach(graph, {});

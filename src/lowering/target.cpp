@@ -8,7 +8,7 @@ int target_opset() { return Dispatcher::current().target().opset; }
 
 bool narrows_inner_float64() { return Dispatcher::current().target().narrows_inner_float64; }
 
-bool has_checks() { return Dispatcher::current().target().checks; }
+bool has_checks() { return Dispatcher::current().target().choices.checks; }
 
 const Operator& current_operator() { return *Dispatcher::current().current_call().op; }
 

@@ -13,44 +13,61 @@ namespace pt2c {
 class Fusions;
 struct Node;
 
+/// What the user has chosen, as far as it bears on lowering.
+struct Choices {
+  /// Whether constants may be computed from the archive's weights.
+  bool folds_weights = true;
+  /// Whether the model gets its run-time checks.
+  bool checks = true;
+  /// Whether weights are to be stored with float16's range, so that no factor may shrink them.
+  bool narrows_weights = false;
+  /// Whether float64 may be computed in float32 where there is no other way.
+  bool narrows_float64 = false;
+  /// How `_weight_int4pack_mm_for_cpu` has its weights, if the user has said so.
+  std::string int4_packing = {};
+  /// The weights that other methods of the output write to.
+  std::set<std::string_view> shared_state = {};
+};
+
+/// What one walk does with the calls that no rule of the target takes.
+struct Walk {
+  /// Whether a primitive stays as it is, rather than being refused.
+  bool keeps_primitives = false;
+  /// Which other operators stay as they are. Set only where the graph is to be walked again.
+  std::function<bool(const Operator&)> keeps_whole = {};
+  /// Tried before any rule, unless the weights are not to be folded.
+  const Fusions* fusions = nullptr;
+};
+
+/// What a format or a delegate can do. The pipeline fills in the last two parts.
 struct Target {
-  /// As in messages, such as `ONNX`.
+  /// As messages call it.
   std::string_view title;
   /// Tried in order, before any decomposition.
   std::vector<const RuleSet*> rules = {};
   int opset = 0;
-  /// Whether constants may be computed from the archive's weights.
-  bool folds_weights = true;
-  /// Whether a primitive that no rule takes stays as it is, rather than being refused.
-  bool keeps_primitives = false;
-  /// Which other operators stay as they are. Set only where the graph is to be walked again.
-  std::function<bool(const Operator&)> keeps_whole = {};
   /// Whether a refusal reaches the caller, rather than being noted while the walk goes on.
   bool takes_all_or_nothing = false;
-  /// Tried before any rule, unless the weights are not to be folded.
-  const Fusions* fusions = nullptr;
-  /// Whether the model gets its run-time checks.
-  bool checks = true;
   /// Whether `node` may make a number of a NaN in `operand`, otherwise than PyTorch does. May be
   /// null.
   bool (*loses_nan)(const Node& node, ValueId operand) = nullptr;
   /// The most axes that its kernel for an operator takes. Null if there is no limit.
   int64_t (*highest_rank)(const Operator& op) = nullptr;
-  /// Whether weights are to be stored with float16's range, so that no factor may shrink them.
-  bool narrows_weights = false;
-  /// How `_weight_int4pack_mm_for_cpu` has its weights, if the user has said so.
-  std::string int4_packing = {};
-  /// Whether float64 may be computed in float32 where there is no other way.
-  bool narrows_float64 = false;
-  /// Whether that holds unasked, since only rules and Python floats have float64 in this model.
+  /// Whether float64 may be computed in float32 unasked, since only rules and Python floats have
+  /// it.
   bool narrows_inner_float64 = false;
   bool has_float8 = false;
   /// See `Builder::skips_empty_calls`.
   bool skips_empty_calls = false;
   /// Whether callers never see the buffers that the model mutates.
   bool hides_state = false;
-  /// The weights that other methods of the output write to.
-  std::set<std::string_view> shared_state = {};
+  /// Whether `--custom-op` can pass an operator through.
+  bool has_custom_ops = false;
+  /// Whether a NaN that a kernel would lose is added to the outputs, rather than failing the call.
+  bool carries_nan = false;
+
+  Choices choices = {};
+  Walk walk = {};
 };
 
 int target_opset();

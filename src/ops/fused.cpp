@@ -35,8 +35,8 @@ Tensor unfuse(FusedCall fused) {
     return clamp(rest(), low, high);
   }
   if (!fused.is_channels_last) return call(fused.op, fused.args);
-  const Tensor x = value_of(fused.args[0]);
-  fused.args[0] = permute(x, to_channels_first(x.rank()));
+  const Tensor x = value_of(fused.input());
+  fused.input() = permute(x, to_channels_first(x.rank()));
   return permute(call(fused.op, fused.args), to_channels_last(x.rank()));
 }
 
@@ -71,6 +71,16 @@ Tensor FusedCall::emit(const Type& result) const {
   return primitive(kFused, packed(*this), result);
 }
 
+Tensor FusedKernels::operator()(const FusedCall& call) const {
+  if (call.op == "aten::linear") return linear(call);
+  if (call.op == "aten::convolution") return convolution(call);
+  if (call.op == "aten::max_pool2d") return max_pool(call);
+  if (call.op == "aten::avg_pool2d") return average_pool(call);
+  if (call.op == "aten::upsample_bilinear2d.vec") return resize_bilinear(call);
+  if (call.op == "aten::upsample_nearest2d.vec") return resize_nearest(call);
+  return call.op == "aten::mean.dim" ? mean(call) : arithmetic(call);
+}
+
 Arg inlined(std::string_view op, Args args) {
   args.insert(args.begin(), op);
   return args;
@@ -79,6 +89,10 @@ Arg inlined(std::string_view op, Args args) {
 std::optional<Args> inlined_call(std::string_view op, const Arg& operand) {
   if (!is_inlined(operand) || operand.items()[0].text() != op) return std::nullopt;
   return Args(operand.items().begin() + 1, operand.items().end());
+}
+
+ValueId underlying_value(const Arg& operand) {
+  return (is_inlined(operand) ? operand.items()[1] : operand).value();
 }
 
 Tensor value_of(const Arg& operand) {

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "ir/tensor.h"
+#include "ops/calls.h"
 
 namespace pt2c {
 
@@ -49,14 +50,30 @@ struct FusedCall {
 
   /// Any call: one of `kFused` is unpacked, and another has nothing fused into it yet.
   static FusedCall from(std::string_view op, const Args& args);
+  Arg& input() { return args[0]; }
+  const Arg& input() const { return args[0]; }
+  bool is_layer() const { return op == "aten::linear" || op == "aten::convolution"; }
   bool is_clamped() const { return low != -INFINITY || high != INFINITY; }
   Tensor emit(const Type& result) const;
+};
+
+/// What a target makes of each fused call. Where one refuses, the call is tried with less fused.
+struct FusedKernels {
+  using Kernel = Tensor (*)(const FusedCall&);
+
+  Kernel linear, convolution, max_pool, average_pool, resize_bilinear, resize_nearest, mean;
+  /// For a sum, a difference or a product.
+  Kernel arithmetic;
+
+  Tensor operator()(const FusedCall& call) const;
 };
 
 /// A call, such as a dequantize, that stands in the place of its result.
 Arg inlined(std::string_view op, Args args);
 /// The arguments of the call that `operand` is, if it is an inlined call of `op`.
 std::optional<Args> inlined_call(std::string_view op, const Arg& operand);
+/// The id of `operand`, or of the first operand of the call that it is.
+ValueId underlying_value(const Arg& operand);
 /// The tensor that `operand` is, or stands for.
 Tensor value_of(const Arg& operand);
 

@@ -33,20 +33,19 @@ std::span<const OptionRow> option_table() {
   // clang-format off
   static const OptionRow kRows[] = {
       {"--weights", "WHERE", "weights", &Of::weights,
-       "auto: in the model's file unless ONNX's 2 GB are too few; external: in a file beside it; "
+       "auto: in the model's file unless that would pass the format's limit; external: in a file beside it; "
        "link: left in the archive, unread and so with their checksums unchecked",
        {"auto", "embed", "external", "link"}},
       {"--opset", "N", "opset", &Of::opset,
-       "For ONNX, from 13 to 23 (default: 20, or the lowest higher one that the model needs)"},
+       "from 13 to 23 (default: 20, or the lowest higher one that the model needs)"},
       {"--max-dim", "DIM=N", "max_dims", &Of::max_dims,
-       "For ExecuTorch: plan memory for at most N along DIM, which is INPUT:AXIS or a symbol"},
+       "plan memory for at most N along DIM, which is INPUT:AXIS or a symbol"},
       {"--delegate", "NAME", "delegate", &Of::delegate,
-       "For ExecuTorch: what runs the operators that it has fast kernels for (default: xnnpack, or "
-       "none with --kernels)", delegate_names()},
+       "what runs the operators that it has fast kernels for (default: the first, or none with --kernels)", delegate_names()},
       {"--kernels", "FILE", "kernels", &Of::kernels,
-       "For ExecuTorch: call only the kernels that this file names"},
+       "call only the kernels that this file names"},
       {"--custom-op", "ns::op=domain::Op", "custom_ops", &Of::custom_ops,
-       "For ONNX, write an operator as this node: its tensors become inputs, and its other "
+       "write an operator as this node: its tensors become inputs, and its other "
        "arguments attributes. It must not write to its arguments. Its schema may follow ns::op"},
       {"--quantize", "TYPE", "quantize", &Of::quantize,
        "Store the weights of linear layers and embeddings in this type",
@@ -58,22 +57,22 @@ std::span<const OptionRow> option_table() {
       {"--runtime", "NAME", "runtime", &Of::runtime,
        "Allow this runtime's own operators for language models", runtime_names()},
       {"--genai", "", "genai", &Of::genai,
-       "For ONNX, use the names of ONNX Runtime GenAI, and write its genai_config.json"},
+       "use the names that GenAI expects, and write its genai_config.json"},
       {"--constant", "NAME=VALUE", "constants", &Of::constants,
-       "Add a constant method to a .pte or a .tflite, or an entry such as eos_token_id for --genai"},
+       "add a constant method, or an entry such as eos_token_id for --genai"},
       {"--channels-last", "NAME", "channels_last", &Of::channels_last,
-       "For LiteRT, put the channels of this input or output last"},
+       "put the channels of this input or output last"},
       {"--integer-io", "", "integer_io", &Of::integer_io,
-       "For LiteRT, take and give a quantised model's codes instead of floats"},
+       "take and give quantised values instead of floats"},
       {"--share-state", "", "share_state", &Of::share_state,
-       "The methods of a .pte or a .tflite share their mutated buffers by name"},
+       "the methods share their mutated buffers by name"},
       {"--int4-packing", "CPU", "int4_packing", &Of::int4_packing,
        "Where PyTorch packed the weights of _weight_int4pack_mm_for_cpu: avx512, avx2 or default"},
       {"--no-checks", "", "checks", &Of::checks,
        "Leave out the run-time checks of sizes, assertions and NaN: a call that would fail one may "
        "give a wrong result"},
       {"--signed-weights", "", "signed_weights", &Of::signed_weights,
-       "For ONNX, keep int8 codes signed. ONNX Runtime then saturates on x86 without VNNI"},
+       "keep int8 values signed. The runtime then saturates on x86 without VNNI"},
       {"--narrow-float64", "", "narrow_float64", &Of::narrow_float64,
        "Compute float64 in float32 where the target cannot do better, instead of refusing"},
   };

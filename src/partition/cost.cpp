@@ -29,28 +29,28 @@ Dim from_back(const Shape& shape, size_t count) {
   return largest_product({count <= shape.size() ? shape[shape.size() - count] : Dim(0)});
 }
 
-Dim count_of(const Shape& shape) { return largest_product(shape); }
-
 Dim products_of(const quant::Index& index, NodeId id) {
   const Node& node = index[id];
   const std::string_view stem = index.stem(id);
   const auto shape = [&](std::string_view name) {
     return shape_of(index.graph(), node.arg(name).value());
   };
-  const auto results = [&] { return count_of(shape_of(index.graph(), index.result(id))); };
+  const auto results = [&]() -> Dim {
+    return largest_product(shape_of(index.graph(), index.result(id)));
+  };
   if (is_one_of(stem, "convolution conv1d conv2d conv3d") || stem.starts_with("conv_transpose")) {
     const Shape weight = shape("weight");
     if (weight.empty()) return 0;
     const bool is_transposed = contains(stem, "transpose") || node.arg("transposed").boolean();
-    return (is_transposed ? count_of(shape("input")) : results()) *
-           count_of({weight.begin() + 1, weight.end()});
+    return (is_transposed ? largest_product(shape("input")) : results()) *
+           largest_product({weight.begin() + 1, weight.end()});
   }
   if (stem == "linear") return results() * from_back(shape("input"), 1);
   if (is_one_of(stem, "matmul mm bmm mv dot")) return results() * from_back(shape("self"), 1);
   if (stem == "addmm") return results() * from_back(shape("mat1"), 1);
   if (stem == "baddbmm") return results() * from_back(shape("batch1"), 1);
   if (stem == "scaled_dot_product_attention") {
-    return (count_of(shape("query")) + results()) * from_back(shape("key"), 2);
+    return (largest_product(shape("query")) + results()) * from_back(shape("key"), 2);
   }
   return 0;
 }

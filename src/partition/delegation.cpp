@@ -38,19 +38,16 @@ int64_t multiply_accumulates(const Graph& graph, const Node& node) {
     return 0;
   const FusedCall call = FusedCall::from(node.op->name, node.args);
   const auto shape = [&](const Arg& operand) {
-    return graph.type_of(operand.value() ? operand.value() : operand.items().at(1).value()).shape;
+    return graph.type_of(underlying_value(operand)).shape;
   };
   const Shape results = graph.type_of(node.results[0]).shape;
-  try {
-    if (call.op == "aten::linear" || call.op == "aten::matmul")
-      return work_of(results, {shape(call.args[0]).back()});
-    if (call.op != "aten::convolution") return 0;
-    const Shape weight = shape(call.args[1]);
-    return work_of(call.args[6].boolean() ? shape(call.args[0]) : results,
-                   {weight.begin() + 1, weight.end()});
-  } catch (const SizeError&) {
-    return 0;  // Such a tensor is refused when memory is planned.
-  }
+  if (call.op == "aten::linear" || call.op == "aten::matmul")
+    return work_of(results, {shape(call.input()).back()});
+  if (call.op != "aten::convolution") return 0;
+  const calls::Convolution conv{call.args};
+  const Shape weight = shape(conv.weight);
+  return work_of(conv.is_transposed ? shape(conv.input) : results,
+                 {weight.begin() + 1, weight.end()});
 }
 
 bool is_view(const Node& node) { return node.op->name == "aten::view"; }

@@ -61,12 +61,6 @@ std::vector<bool> awaited_by_transposes(const Graph& graph) {
   return is_awaited;
 }
 
-Ints integers(const Arg& list) {
-  Ints values;
-  for (const Arg& item : list.items()) values.push_back(item.dim().constant_term());
-  return values;
-}
-
 /// The amounts of a `constant_pad_nd` of `x`, for its base.
 Args padding_of_base(const Permuted& x, Args pad) {
   pad.resize(2 * x.axes.size(), 0);
@@ -78,9 +72,10 @@ Args padding_of_base(const Permuted& x, Args pad) {
 
 /// A filter for sequences as one for images of one row. Codes stay behind their dequantize.
 Tensor with_one_row(Tensor weight) {
+  constexpr size_t kChannelAxis = 3;
   const Dispatcher::Call* source = Dispatcher::current().producer_of(weight);
   if (source == nullptr || !is_one_of(source->op->name, kDequantizers) ||
-      (source->op->name == kDequantizeChannels && !source->args[3].dim().is(0))) {
+      (source->op->name == kDequantizeChannels && !source->args[kChannelAxis].dim().is(0))) {
     return unsqueeze(weight, 2);
   }
   Args args = source->args;
@@ -100,15 +95,15 @@ class LayoutPass {
     if (need == Need::Elementwise || node.op->name == "aten::cat")
       return joint_operator(node, args);
     const Tensor x(args[0].value());
-    const auto known = put_off_.find(x.id().index);
+    const auto known = deferred_.find(x.id().index);
     if (node.op->name == "aten::permute") {
-      if (known == put_off_.end() && !is_awaited(node)) return std::nullopt;
-      Permuted y = known != put_off_.end() ? known->second : Permuted{x, axis_range(0, x.rank())};
+      if (known == deferred_.end() && !is_awaited(node)) return std::nullopt;
+      Permuted y = known != deferred_.end() ? known->second : Permuted{x, axis_range(0, x.rank())};
       Ints axes;
-      for (const Arg& axis : args[1].items()) axes.push_back(y.base_axis(axis));
-      return Tensors{put_off({y.base, axes})};
+      for (const int64_t axis : calls::Permute{args}.axes) axes.push_back(y.base_axis(axis));
+      return Tensors{defer({y.base, axes})};
     }
-    return known == put_off_.end() ? std::nullopt : along_axes(node, args, known->second);
+    return known == deferred_.end() ? std::nullopt : along_axes(node, args, known->second);
   }
 
  private:
@@ -117,17 +112,17 @@ class LayoutPass {
   }
   const Type& type_of(const Node& node) const { return source_.type_of(node.results[0]); }
 
-  Tensor put_off(const Permuted& x) {
+  Tensor defer(const Permuted& x) {
     const Tensor value = permute(x.base, x.axes);
     // An older value is one that the transpose has cancelled to.
     if (x.base.id() < value.id() && !is_constant(value))
-      put_off_.insert_or_assign(value.id().index, x);
+      deferred_.insert_or_assign(value.id().index, x);
     return value;
   }
 
   Tensor aligned(const Permuted& like, Tensor x) const {
-    const auto known = put_off_.find(x.id().index);
-    const bool is_at_hand = known != put_off_.end() && known->second.axes == like.axes;
+    const auto known = deferred_.find(x.id().index);
+    const bool is_at_hand = known != deferred_.end() && known->second.axes == like.axes;
     return is_at_hand ? known->second.base : like.align(x);
   }
 
@@ -139,8 +134,13 @@ class LayoutPass {
       types.push_back({type.dtype, like.in_base_order(type.shape)});
     }
     Tensors results = primitive_many(node.op->name, std::move(args), std::move(types));
-    for (Tensor& result : results) result = put_off({result, like.axes});
+    for (Tensor& result : results) result = defer({result, like.axes});
     return results;
+  }
+
+  Tensor padded_like(const Permuted& like, const calls::Pad& pad) const {
+    return call("aten::constant_pad_nd", {aligned(like, tensor_of(pad.input)),
+                                          padding_of_base(like, pad.amounts.items()), pad.filler});
   }
 
   std::optional<Tensors> image_operator(const Node& node, const Args& args) {
@@ -158,23 +158,26 @@ class LayoutPass {
     const Permuted like{{}, to_channels_first(x.rank())};
     // A padding comes after the transpose, where the operator may take it in.
     const Args* pad =
-        put_off_.contains(x.id().index) ? nullptr : made_by("aten::constant_pad_nd", x);
-    x = pad == nullptr
-            ? aligned(like, x)
-            : call("aten::constant_pad_nd", {aligned(like, tensor_of((*pad)[0])),
-                                             padding_of_base(like, (*pad)[1].items()), (*pad)[2]});
+        deferred_.contains(x.id().index) ? nullptr : made_by("aten::constant_pad_nd", x);
+    x = pad == nullptr ? aligned(like, x) : padded_like(like, calls::Pad{*pad});
     type.shape = like.in_base_order(type.shape);
     Shape shape = type.shape;
     if (is_sequence) {
       x = unsqueeze(x, 1);
       shape.insert(shape.begin() + 1, 1);
-      fused.args[1] = with_one_row(tensor_of(args[1]));
-      // The stride, the padding, the dilation and the output padding.
-      for (const auto& [index, neutral] : {std::pair(3, 1), {4, 0}, {5, 1}, {7, 0}})
-        fused.args[index] = Args{neutral, args[index].items()[0]};
+      const calls::Convolution conv{args};
+      fused.args = {x,
+                    with_one_row(tensor_of(conv.weight)),
+                    conv.bias,
+                    Shape{1, conv.stride[0]},
+                    Shape{0, conv.padding[0]},
+                    Shape{1, conv.dilation[0]},
+                    conv.is_transposed,
+                    Shape{0, conv.output_padding[0]},
+                    conv.groups};
     }
-    fused.args[0] = x;
-    const Tensor y = put_off({reshape(fused.emit({type.dtype, shape}), type.shape), like.axes});
+    fused.input() = x;
+    const Tensor y = defer({reshape(fused.emit({type.dtype, shape}), type.shape), like.axes});
     return Tensors(node.results.size(), y);
   }
 
@@ -187,9 +190,9 @@ class LayoutPass {
     for_each_value(args, [&](ValueId id) {
       const Tensor x(id);
       if (is_constant(x) || !(is_cat || same(x.shape(), shape))) return;
-      const auto known = put_off_.find(id.index);
-      if (like == nullptr && known != put_off_.end()) like = &known->second;
-      all_agree = all_agree && known != put_off_.end() && known->second.axes == like->axes;
+      const auto known = deferred_.find(id.index);
+      if (like == nullptr && known != deferred_.end()) like = &known->second;
+      all_agree = all_agree && known != deferred_.end() && known->second.axes == like->axes;
     });
     if (like == nullptr || !(all_agree || is_awaited(node))) return std::nullopt;
     const Permuted layout = *like;
@@ -198,7 +201,7 @@ class LayoutPass {
         if (leaf.value()) leaf = aligned(layout, Tensor(leaf.value()));
       });
     }
-    if (is_cat) args[1] = layout.base_axis(args[1]);
+    if (is_cat) calls::AlongAxis(args).axis = layout.base_axis(node.arg("dim"));
     return call_like(layout, node, std::move(args));
   }
 
@@ -207,14 +210,15 @@ class LayoutPass {
     args[0] = x.base;
     if (op == "aten::view") {
       const std::optional<Permuted> y = x.reshaped(type_of(node).shape, is_awaited(node));
-      return y ? std::optional(Tensors{put_off(*y)}) : std::nullopt;
+      return y ? std::optional(Tensors{defer(*y)}) : std::nullopt;
     }
     if (op == "aten::mean.dim" || op == "aten::sum.dim_IntList") return reduction(node, args, x);
     if (op == "aten::constant_pad_nd") {
-      args[1] = padding_of_base(x, args[1].items());
+      const calls::Pad pad{args};
+      args = {x.base, padding_of_base(x, pad.amounts.items()), pad.filler};
     } else {
       if (type_of(node).shape.size() != x.axes.size()) return std::nullopt;
-      Arg& axis = args[op == "aten::split_with_sizes" ? 2 : 1];
+      Arg& axis = op == "aten::split_with_sizes" ? args.back() : calls::AlongAxis(args).axis;
       axis = x.base_axis(axis);
     }
     return call_like(x, node, std::move(args));
@@ -222,21 +226,21 @@ class LayoutPass {
 
   /// Only over axes that are neighbours in memory, as kernels have it.
   std::optional<Tensors> reduction(const Node& node, const Args& args, const Permuted& x) {
-    Ints axes = integers(args[1]);
+    Ints axes = calls::Reduction{args}.axes;
     for (int64_t& axis : axes) axis = x.base_axis(axis);
     std::ranges::sort(axes);
     if (axes.empty() || axes.back() - axes[0] >= std::ssize(axes)) return std::nullopt;
     const Permuted kept{pt2c::reduction(node.op->name, x.base, axes, true), x.axes};
-    if (args[2].boolean()) return Tensors{put_off(kept)};
+    if (calls::Reduction{args}.keeps_axes) return Tensors{defer(kept)};
     const std::optional<Permuted> y = kept.reshaped(type_of(node).shape, false);
-    return Tensors{y ? put_off(*y) : reshape(put_off(kept), type_of(node).shape)};
+    return Tensors{y ? defer(*y) : reshape(defer(kept), type_of(node).shape)};
   }
 
   const Graph& source_;
   std::vector<uint32_t> uses_;
   std::vector<bool> is_awaited_;
   /// By the index of a value of the new graph.
-  std::unordered_map<uint32_t, Permuted> put_off_;
+  std::unordered_map<uint32_t, Permuted> deferred_;
 };
 
 }  // namespace

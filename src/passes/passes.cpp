@@ -7,7 +7,7 @@ Lowered finish(const Lowered& canonical, const Target& target, const Rewrite& re
                std::vector<Attempt>* attempts) {
   if (has_errors(canonical.findings)) return canonical;
   Target last = target;
-  last.fusions = nullptr;
+  last.walk.fusions = nullptr;
   Lowered lowered = rewrite(canonical.program, last, replace, attempts);
   lowered.findings.insert(lowered.findings.begin(), canonical.findings.begin(),
                           canonical.findings.end());
@@ -16,8 +16,8 @@ Lowered finish(const Lowered& canonical, const Target& target, const Rewrite& re
 
 Lowered replace_attention(const Program& program, const Target& canonical, AttentionKernel kernel) {
   Target decomposing = canonical;
-  decomposing.keeps_whole = [&](const Operator& op) {
-    return op.name != kAttention && canonical.keeps_whole(op);
+  decomposing.walk.keeps_whole = [&](const Operator& op) {
+    return op.name != kAttention && canonical.walk.keeps_whole(op);
   };
   const auto replace = [&](const Node& node, const Args& args) -> std::optional<Tensors> {
     if (node.op->name != kAttention) return std::nullopt;
@@ -29,7 +29,7 @@ Lowered replace_attention(const Program& program, const Target& canonical, Atten
 
 Lowered fuse_kernels(const Program& program, const Target& canonical) {
   Target fusing = canonical;
-  fusing.fusions = &kernel_fusions();
+  fusing.walk.fusions = &kernel_fusions();
   return rewrite(program, fusing);
 }
 

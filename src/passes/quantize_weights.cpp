@@ -10,6 +10,7 @@
 #include "base/checked.h"
 #include "base/text.h"
 #include "ir/fingerprint.h"
+#include "ops/calls.h"
 #include "ops/core/check.h"
 #include "ops/nn/experts.h"
 #include "ops/ops.h"
@@ -79,8 +80,9 @@ class WeightQuantizer::Walk {
     if (node.op->name == kSplitRows) split_operands_.emplace(&node, tensor_of(args[0]));
     const auto planned = plans_.find(&node);
     const bool may_round = self_.options_.type != WeightType::Float16;
-    if (may_round && node.op->name == kGroupedLinear && node.args[3] == Arg(0))
-      return layer(node, args, GroupedWeight::from(args[1]));
+    if (may_round && node.op->name == kGroupedLinear &&
+        node.args.back() == Arg(static_cast<int>(Rounding::None)))
+      return layer(node, args, GroupedWeight::from(calls::Layer(args).weight));
     if (planned == plans_.end()) return pass_nan_on(node, args);
 
     const Plan& plan = planned->second;
@@ -102,7 +104,8 @@ class WeightQuantizer::Walk {
                                original.size(1).constant_term(),
                                plan.is_tied};
     if (position == 1) return layer(node, args, weight);
-    return Tensors{cast(grouped_rows(weight, tensor_of(args[2])), type.dtype)};
+    return Tensors{
+        cast(grouped_rows(weight, tensor_of(calls::IndexSelect{args}.index)), type.dtype)};
   }
 
   /// One check serves the sum of all that has the same shape.
@@ -216,7 +219,8 @@ class WeightQuantizer::Walk {
     if (main_nodes_.empty()) {
       for (const NodeId id : graph_.main().nodes) main_nodes_.insert(&graph_[id]);
     }
-    const MaybeTensor bias = args[2].is_none() ? MaybeTensor() : tensor_of(args[2]);
+    const Arg& given_bias = calls::Layer(args).bias;
+    const MaybeTensor bias = given_bias.is_none() ? MaybeTensor() : tensor_of(given_bias);
     const Tensor y = cast(grouped_linear(x, weight, bias, Rounding::Allowed), x.dtype());
     if (nans_[operand.index] == Nan::Computed && has_checks()) {
       // It may be the model's answer to an ordinary call, so it goes on in its row.

@@ -24,7 +24,7 @@ class Rewriter {
  public:
   Rewriter(const Graph& source, Dispatcher& dispatcher, Rewrite replace = {})
       : source_(source), dispatcher_(dispatcher), replace_(std::move(replace)) {
-    if (dispatcher.target().fusions != nullptr) uses_ = source.use_counts();
+    if (dispatcher.target().walk.fusions != nullptr) uses_ = source.use_counts();
   }
 
   /// The values that were used before anything defined them, and so became inputs.
@@ -144,7 +144,7 @@ Lowered rewrite(const Program& canonical, const Target& target, const Rewrite& r
     return result;
   }
   result.findings = dispatcher.findings(sweep(dispatcher), false);
-  if (target.keeps_whole) propagate_demand(graph);
+  if (target.walk.keeps_whole) propagate_demand(graph);
   return result;
 }
 

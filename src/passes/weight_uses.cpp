@@ -1,14 +1,17 @@
 #include "passes/weight_uses.h"
 
 #include "base/text.h"
+#include "ops/calls.h"
 
 namespace pt2c {
 namespace {
 
 ValueId weight_of(const Graph& graph, const Node& node) {
-  const bool is_embedding = node.op->name == "aten::index_select" && node.args[1] == Arg(0);
+  const bool is_embedding =
+      node.op->name == "aten::index_select" && calls::IndexSelect{node.args}.axis.is(0);
   if (!is_embedding && node.op->name != "aten::linear") return {};
-  const ValueId id = node.args[is_embedding ? 0 : 1].value();
+  const ValueId id =
+      (is_embedding ? calls::IndexSelect{node.args}.table : calls::Layer(node.args).weight).value();
   const Constant* weight = graph.constant_of(id);
   return weight != nullptr && weight->sizes.size() == 2 && weight->numel() > 0 &&
                  kFloatsUpTo32.contains(weight->dtype)
@@ -26,9 +29,9 @@ const Node* computation_of(const Graph& graph, ValueId id) {
     if (op == "aten::cat") {
       source = &node->args[0].items().back();
     } else if (op == "aten::index_put") {
-      source = &node->args[2];
+      source = &node->arg("values");
     } else if (op == "aten::slice_scatter") {
-      source = &node->args[1];
+      source = &node->arg("src");
     } else if (!is_one_of(op,
                           "aten::view aten::permute aten::expand aten::_to_copy aten::slice.Tensor "
                           "aten::select.int")) {
@@ -40,12 +43,12 @@ const Node* computation_of(const Graph& graph, ValueId id) {
 }
 
 const Constant* gain_before(const Graph& graph, const Node& linear) {
-  const Node* norm = computation_of(graph, linear.args[0].value());
+  const Node* norm = computation_of(graph, calls::Layer(linear.args).input.value());
   if (norm == nullptr ||
       !is_one_of(norm->op->name, "aten::rms_norm aten::layer_norm aten::native_layer_norm"))
     return nullptr;
-  const Constant* gain = graph.constant_of(norm->args[2].value());
-  const Ints& sizes = graph.constant_of(linear.args[1].value())->sizes;
+  const Constant* gain = graph.constant_of(calls::Norm(norm->args).weight.value());
+  const Ints& sizes = graph.constant_of(calls::Layer(linear.args).weight.value())->sizes;
   return gain != nullptr && gain->sizes == Ints{sizes[1]} ? gain : nullptr;
 }
 
@@ -55,7 +58,7 @@ std::map<uint32_t, WeightUses> weight_uses(const Graph& graph) {
   std::map<uint32_t, WeightUses> found;
   graph.for_each_node([&](const Node& node) {
     if (node.op->name == "aten::scaled_dot_product_attention") {
-      const Node* source = computation_of(graph, node.args[2].value());
+      const Node* source = computation_of(graph, calls::Attention{node.args}.value.value());
       const ValueId id = source != nullptr ? weight_of(graph, *source) : ValueId();
       if (const Constant* weight = graph.constant_of(id))
         found[id.index].gives_shared_values = weight->sizes[0] < weight->sizes[1];

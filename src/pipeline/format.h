@@ -75,6 +75,8 @@ struct Format {
   const RuleSet& (*rules)();
   WeightFormats (*weight_formats)(const ConvertOptions&);
   std::vector<Device> devices = {};
+  /// For `--version`: the title and the name of each of its files in data/.
+  std::vector<std::pair<std::string_view, std::string_view>> tables = {};
   /// For `inspect --target`.
   std::string_view graph_name;
 

@@ -36,7 +36,7 @@ bool holds_attention_back(const Recipe& recipe, const ConvertOptions& options) {
          !has_rule(recipe.target, kAttention);
 }
 
-Finding written_plainly(const Lowered& failed) {
+Finding unfused_fallback(const Lowered& failed) {
   const Finding& cause = *std::ranges::find_if(
       failed.findings, [](const Finding& each) { return each.code.is_error(); });
   return {kWrittenPlainly,
@@ -122,7 +122,7 @@ Delegated Pipeline::lower(const Program& source, Recipe recipe) const {
   Delegated plain = in_one_walk(source, recipe);
   if (has_errors(plain.lowered.findings)) return plain;
   if (recipe.passes == Required) return result;
-  plain.lowered.findings.push_back(written_plainly(result.lowered));
+  plain.lowered.findings.push_back(unfused_fallback(result.lowered));
   return plain;
 }
 
@@ -139,11 +139,13 @@ Pipeline Pipeline::without_checks() const {
 }
 
 Target Pipeline::configured(Target target) const {
-  target.checks = options_.checks;
-  target.narrows_float64 = options_.narrow_float64;
-  target.narrows_weights = options_.quantize.has_value();
-  target.int4_packing = options_.int4_packing.value_or("");
-  target.shared_state = shared_state_;
+  target.choices = {.folds_weights = options_.weights != WeightStorage::Link,
+                    .checks = options_.checks,
+                    .narrows_weights = options_.quantize.has_value(),
+                    .narrows_float64 = options_.narrow_float64,
+                    .int4_packing = options_.int4_packing.value_or(""),
+                    .shared_state = shared_state_};
+  target.walk.fusions = &weight_fusions();
   return target;
 }
 
@@ -171,18 +173,18 @@ std::vector<Pass> Pipeline::passes_of(const Program& source, const Recipe& recip
 Lowered Pipeline::canonicalise(const Program& source, const Recipe& recipe) const {
   Target canonical = recipe.target;
   canonical.rules.clear();
-  canonical.keeps_primitives = true;
-  canonical.keeps_whole = [&, keeps_attention =
-                                  holds_attention_back(recipe, options_)](const Operator& op) {
+  canonical.walk.keeps_primitives = true;
+  canonical.walk.keeps_whole = [&, keeps_attention =
+                                       holds_attention_back(recipe, options_)](const Operator& op) {
     return is_looked_for(op) || (keeps_attention && op.name == kAttention) ||
            (has_rule(recipe.target, op.name) && !is_spelled_out(op)) ||
            (recipe.delegate != nullptr && has_rule(*recipe.delegate, op.name));
   };
-  canonical.fusions = &canonical_fusions();
+  canonical.walk.fusions = &canonical_fusions();
   Lowered lowered = legalise(source, canonical, attempts(),
                              recipe.drops_no_ops ? without_no_ops(source) : recipe.user_rules);
   show(kFirstPass, lowered);
-  canonical.fusions = nullptr;
+  canonical.walk.fusions = nullptr;
   canonical.loses_nan = nullptr;
   for (const Pass& pass : passes_of(source, recipe)) {
     if (has_errors(lowered.findings)) break;
@@ -204,9 +206,8 @@ Delegated Pipeline::with_passes(const Program& source, const Recipe& recipe) con
         delegate_to(*recipe.delegate, canonical.program.graph, inquiry_.excluded, attempts());
     show("delegate", canonical);
   }
-  // The canonical graph has its checks for NaN already. Fused kernels hide where one arises.
   Target last = recipe.target;
-  if (recipe.has_fused_kernels) last.loses_nan = nullptr;
+  if (recipe.checks_nan_once) last.loses_nan = nullptr;
   Lowered lowered = recipe.lower ? recipe.lower(canonical, last, delegation)
                                  : finish(canonical, last, {}, attempts());
   return {completed(std::move(lowered), recipe), std::move(delegation)};

@@ -57,6 +57,9 @@ struct Recipe {
   AttentionKernel attention_kernel = nullptr;
   /// Whether its kernels take images channels-last, and the calls of ops/fused.h.
   bool has_fused_kernels = false;
+  /// Whether only the canonical graph is searched for lost NaNs, as its kernels hide where one
+  /// arises.
+  bool checks_nan_once = false;
   /// Its own passes, before and after those for such kernels.
   std::vector<Pass> early_passes = {};
   std::vector<Pass> late_passes = {};

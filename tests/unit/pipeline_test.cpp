@@ -29,7 +29,7 @@ Format text_format() {
     const Lowered lowered =
         pipeline
             .lower(*methods[0].program,
-                   {{.title = "Text", .rules = {&kRules}, .keeps_primitives = true}})
+                   {{.title = "Text", .rules = {&kRules}, .walk = {.keeps_primitives = true}}})
             .lowered;
     return Compiled{lowered.findings,
                     [text = print_program(lowered.program)](const std::string& path) {

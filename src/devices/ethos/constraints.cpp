@@ -51,7 +51,7 @@ class Judge {
     if (name == "STRIDED_SLICE") slice();
     if (name == "TRANSPOSE") transpose();
     if (name == "GATHER")
-      require(option(0) == 0, "it picks along axis {}, not the first", option(0));
+      require(option("axis") == 0, "it picks along axis {}, not the first", option("axis"));
     return reason_;
   }
 
@@ -66,7 +66,7 @@ class Judge {
 
   ValueId operand(size_t i) const { return node_.inputs()[i].value(); }
   ValueId input() const { return operand(node_.name() == "TRANSPOSE_CONV" ? 2 : 0); }
-  int64_t option(size_t i) const { return node_.options()[i].dim().constant_term(); }
+  int64_t option(std::string_view name) const { return node_.option(name); }
   Ints sizes(ValueId id) const { return static_sizes(graph_.type_of(id).shape).value_or(Ints()); }
   /// As batch, height, width and channels.
   Ints image(ValueId id) const {
@@ -112,11 +112,12 @@ class Judge {
     require_at_most("sum of a channel's absolute weights", std::ranges::max(sums), most);
   }
 
-  /// The options of a convolution and of a pool start alike.
-  int64_t stride() const { return std::max(option(1), option(2)); }
+  int64_t stride() const { return std::max(option("stride_w"), option("stride_h")); }
 
   void convolution() {
-    require(is_u85_ || stride() <= 3 || (option(0) != kSame && option(4) * option(5) == 1),
+    require(is_u85_ || stride() <= 3 ||
+                (option("padding") != kSame &&
+                 option("dilation_w_factor") * option("dilation_h_factor") == 1),
             "its stride, {}, is above 3, and it is padded or dilated", stride());
   }
 
@@ -127,7 +128,7 @@ class Judge {
   void transposed_convolution() {
     const Ints in = image(input());
     const Ints kernel = sizes(operand(1));
-    const auto [across, down] = std::pair(option(1), option(2));
+    const auto [across, down] = std::pair(option("stride_w"), option("stride_h"));
     const bool is_along_one_axis =
         (down == 1 && in[1] * kernel[1] == 1) || (across == 1 && in[2] * kernel[2] == 1);
     require(is_u85_ || (stride() <= 2 && (across == down || is_along_one_axis)),
@@ -135,10 +136,10 @@ class Judge {
   }
 
   void pool() {
-    const auto [width, height] = std::pair(option(3), option(4));
-    require(is_u85_ || stride() <= 3 || option(0) != kSame,
+    const auto [width, height] = std::pair(option("filter_width"), option("filter_height"));
+    require(is_u85_ || stride() <= 3 || option("padding") != kSame,
             "its stride, {}, is above 3, and it is padded", stride());
-    if (node_.name() == "AVERAGE_POOL_2D" && option(0) == kSame)
+    if (node_.name() == "AVERAGE_POOL_2D" && option("padding") == kSame)
       require_at_most("padded window", std::max(width, height), 8);
     require_at_most("window's height", height, 256);
     require_at_most("window's area", width * height, kLongestAxis);
@@ -149,7 +150,7 @@ class Judge {
     const Ints out = image(result_);
     if (in == out || in[1] * in[2] == 1) return;
     const bool is_bilinear = node_.name() == "RESIZE_BILINEAR";
-    const int64_t corner = is_bilinear ? option(2) : 0;
+    const int64_t corner = is_bilinear ? option("align_corners") : 0;
     const auto factor = [&](size_t axis) {
       const int64_t from = in[axis] - corner;
       return from == 0                          ? out[axis]

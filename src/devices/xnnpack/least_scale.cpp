@@ -11,21 +11,22 @@ namespace {
 bool has_least_scale(const Node& node) {
   if (node.op->name != kFused) return false;
   const FusedCall call = FusedCall::from(kFused, node.args);
-  const std::optional<Args> dynamic = inlined_call(kFakeQuantizeDynamically, call.args[0]);
-  return call.op == "aten::linear" && dynamic && (*dynamic)[3].real() > kNegligibleScale;
+  const std::optional<Args> dynamic = inlined_call(kFakeQuantizeDynamically, call.input());
+  return call.op == "aten::linear" && dynamic &&
+         calls::DynamicRange{*dynamic}.least_scale > kNegligibleScale;
 }
 
 Tensor with_extra_row(FusedCall call, const Type& result) {
-  Args dynamic = inlined_call(kFakeQuantizeDynamically, call.args[0]).value_or(Args());
-  const Tensor x = tensor_of(dynamic[0]);
+  const Args dynamic = inlined_call(kFakeQuantizeDynamically, call.input()).value_or(Args());
+  const calls::DynamicRange range{dynamic};
+  const Tensor x = tensor_of(range.input);
   const Dim count = product(sizes_between(x, 0, x.rank() - 1));
   Tensor all = reshape(x, {1, x.numel()});
   if (may_be_zero(count)) all = cat({all, full({1, 1}, 0, x.dtype())}, 1);
-  const double steps = dynamic[2].real() - dynamic[1].real();
-  const Tensor lowest = maximum(amax(all, {1}, true), 0) - steps * dynamic[3].real();
-  dynamic[0] = cat({reshape(x, {count, x.size(-1)}), expand(lowest, {1, x.size(-1)})}, 0);
-  dynamic[3] = 0.0;
-  call.args[0] = inlined(kFakeQuantizeDynamically, dynamic);
+  const double steps = range.high.real() - range.low.real();
+  const Tensor lowest = maximum(amax(all, {1}, true), 0) - steps * range.least_scale;
+  const Tensor longer = cat({reshape(x, {count, x.size(-1)}), expand(lowest, {1, x.size(-1)})}, 0);
+  call.input() = inlined(kFakeQuantizeDynamically, {longer, range.low, range.high, 0.0});
   const Tensor rows = call.emit({result.dtype, {count + 1, result.shape.back()}});
   return reshape(narrow(rows, 0, 0, count), result.shape);
 }

@@ -17,10 +17,10 @@ bool is_float_convolution(const Node* node) {
 
 bool has_idle_taps(const Graph& graph, const Node& node) {
   if (!is_float_convolution(&node)) return false;
-  const Args args = FusedCall::from(kFused, node.args).args;
-  const Arg& weight = args[1];
-  const Shape& shape = graph.type_of((weight.value() ? weight : weight.items()[1]).value()).shape;
-  const bool is_depthwise = shape[1].is(1) && shape[0].is(args[8].dim()) && !args[6].boolean();
+  const FusedCall call = FusedCall::from(kFused, node.args);
+  const calls::Convolution conv{call.args};
+  const Shape& shape = graph.type_of(underlying_value(conv.weight)).shape;
+  const bool is_depthwise = shape[1].is(1) && shape[0].is(conv.groups) && !conv.is_transposed;
   return is_depthwise && !fills_depthwise_kernel((shape[2] * shape[3]).constant_term());
 }
 
@@ -33,7 +33,7 @@ bool is_sigmoid_of_image(const Graph& graph, const Node& node) {
 bool quantizes_input(const Node& node) {
   return node.op->name == kFakeQuantizeDynamically ||
          (node.op->name == kFused &&
-          inlined_call(kFakeQuantizeDynamically, FusedCall::from(kFused, node.args).args[0]));
+          inlined_call(kFakeQuantizeDynamically, FusedCall::from(kFused, node.args).input()));
 }
 
 /// The last floats that a stray NaN can reach.
@@ -85,9 +85,11 @@ Lowered check_for_stray_nan(const Program& program, const Target& canonical) {
   if (std::ranges::count(is_last, true) == 0) return {program, {}};
   static const Fusions kSearches{add_nan_search_fusions};
   Target checking = canonical;
-  checking.fusions = &kSearches;
+  checking.walk.fusions = &kSearches;
   const auto replace = [&](const Node& node, const Args& args) {
-    const auto is_checked = [&](ValueId id) { return canonical.checks && is_last[id.index]; };
+    const auto is_checked = [&](ValueId id) {
+      return canonical.choices.checks && is_last[id.index];
+    };
     const bool is_sigmoid = is_sigmoid_of_image(graph, node);
     if (!is_sigmoid && std::ranges::none_of(node.results, is_checked))
       return std::optional<Tensors>();

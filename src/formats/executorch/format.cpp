@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/decoder.h"
 #include "devices/xnnpack/payload.h"
 #include "devices/xnnpack/target.h"
 #include "formats/executorch/edge/registry.h"
@@ -77,8 +78,10 @@ std::vector<Finding> add_method(const NamedProgram& source, const Pipeline& pipe
   const ConvertOptions& options = pipeline.options();
   const edge::KernelSet listed(options.kernels);
   Delegation delegation;
+  int64_t cache_length = 0;
   const auto assemble = [&](Delegated lowered) {
     delegation = std::move(lowered.delegation);
+    cache_length = Decoder(lowered.lowered.program).state_length;
     const auto encode = [&](size_t index, ConstantPool& pool) {
       return xnnpack::encode_payload(delegation.subgraphs[index].graph, pool);
     };
@@ -100,6 +103,7 @@ std::vector<Finding> add_method(const NamedProgram& source, const Pipeline& pipe
   add_needs(compiled.needs.value(), made.needs);
   if (compiled.share) add_share(*compiled.share, delegation);
   std::ranges::move(delegation.placements, std::back_inserter(compiled.placements));
+  if (bundle.methods.empty()) bundle.cache_length = cache_length;
   bundle.methods.push_back(std::move(made.planned));
   return made.findings;
 }
@@ -167,6 +171,7 @@ Format format() {
           .rules = edge::builtin_rules,
           .weight_formats = weight_formats,
           .devices = {{kXnnpack, xnnpack::target, true, place_on_xnnpack}},
+          .tables = {{"ExecuTorch kernels", "executorch_kernels.txt"}},
           .graph_name = "edge",
           .assemble = assemble,
           .side_files = side_files,

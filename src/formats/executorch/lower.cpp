@@ -24,7 +24,8 @@ bool wants_delegate(const ConvertOptions& options) {
 
 Delegated lower(const Program& source, const Pipeline& pipeline, const edge::KernelSet& kernels) {
   const edge::KernelScope scope(kernels);
-  Recipe recipe{.target = edge::target(), .passes = Recipe::Passes::Skipped};
+  Recipe recipe{
+      .target = edge::target(), .passes = Recipe::Passes::Skipped, .checks_nan_once = true};
   if (wants_delegate(pipeline.options())) {
     recipe.passes = Recipe::Passes::Preferred;
     recipe.has_fused_kernels = true;
@@ -36,11 +37,11 @@ Delegated lower(const Program& source, const Pipeline& pipeline, const edge::Ker
     recipe.passes = Recipe::Passes::Required;
     recipe.attention_kernel = edge::llm_attention;
   }
-  recipe.lower = [&](const Lowered& canonical, Target target, const Delegation& delegation) {
-    target.loses_nan = nullptr;
-    return finish(canonical, target,
-                  xnnpack::around_empty_calls(delegation, canonical.program.graph, target.checks),
-                  pipeline.attempts());
+  recipe.lower = [&](const Lowered& canonical, const Target& target, const Delegation& delegation) {
+    return finish(
+        canonical, target,
+        xnnpack::around_empty_calls(delegation, canonical.program.graph, target.choices.checks),
+        pipeline.attempts());
   };
   recipe.complete = [&](Lowered& lowered) { lowered = edge::as_edge(source, std::move(lowered)); };
   return pipeline.lower(source, std::move(recipe));

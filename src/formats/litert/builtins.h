@@ -8,11 +8,21 @@
 
 namespace pt2c::litert {
 
+/// The table of a builtin's options.
+struct OptionsTable {
+  /// Its place in the schema's union. 0 if the builtin needs none.
+  int kind = 0;
+  /// The names of its first fields, in order. `-` is one that the schema has retired.
+  std::string_view fields = {};
+
+  /// Throws std::logic_error if there is no such field.
+  size_t index_of(std::string_view field) const;
+};
+
 struct Builtin {
   std::string_view name;
   int code = 0;
-  /// The table of its options, by its place in the schema's union. 0 if it needs none.
-  int options = 0;
+  OptionsTable options;
   /// What its kernel takes as plain numbers.
   DTypeSet dtypes;
   /// The first versions with these operands.

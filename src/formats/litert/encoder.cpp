@@ -40,9 +40,11 @@ class SubgraphTables {
     const Ref open = signature == sizes ? Ref() : model_.vector(signature);
     const Ref text =
         model_.text(name.empty() ? fmt::format("t{}", tensors_.size()) : std::string(name));
-    constexpr bool kHasRank = true;
-    tensors_.push_back(model_.table(stated, static_cast<int8_t>(type), buffer, text, quantization,
-                                    Ref(), Ref(), open, kHasRank));
+    using Of = schema::Tensor;
+    tensors_.push_back(model_.sparse_table(
+        At{Of::Shape, stated}, At{Of::Type, static_cast<int8_t>(type)}, At{Of::Buffer, buffer},
+        At{Of::Name, text}, At{Of::Quantization, quantization}, At{Of::ShapeSignature, open},
+        At{Of::HasRank, true}));
     return static_cast<int32_t>(tensors_.size() - 1);
   }
 
@@ -58,9 +60,12 @@ class SubgraphTables {
     const uint32_t code = model_.code_for(builtin, version);
     const Ref taken = model_.vector(inputs);
     const Ref given = model_.vector(outputs);
-    const auto kind = static_cast<uint8_t>(builtin_named(builtin).options);
+    const auto kind = static_cast<uint8_t>(builtin_named(builtin).options.kind);
     const Ref table = kind != 0 ? options_table(options) : Ref();
-    operators_.push_back(model_.table(code, taken, given, kind, table));
+    using Of = schema::Operator;
+    operators_.push_back(model_.sparse_table(
+        At{Of::OpcodeIndex, code}, At{Of::Inputs, taken}, At{Of::Outputs, given},
+        At{Of::BuiltinOptionsType, kind}, At{Of::BuiltinOptions, table}));
     encoded_.push_back({builtin_named(builtin).name, inputs, outputs});
   }
 
@@ -78,7 +83,10 @@ class SubgraphTables {
     const Ref given = model_.vector(outputs);
     const Ref operators = model_.vector(operators_);
     const Ref text = model_.text(name);
-    model_.subgraphs[index] = model_.table(tensors, taken, given, operators, text);
+    using Of = schema::SubGraph;
+    model_.subgraphs[index] =
+        model_.sparse_table(At{Of::Tensors, tensors}, At{Of::Inputs, taken}, At{Of::Outputs, given},
+                            At{Of::Operators, operators}, At{Of::Name, text});
   }
 
  protected:
@@ -187,13 +195,17 @@ class BlockEncoder : public SubgraphTables {
   }
 
   Ref quantization_table(const Quantization& quantization) {
+    using Of = schema::QuantizationParameters;
+    using Blocks = schema::BlockwiseQuantization;
     if (quantization.block != 0) {
       constexpr uint8_t kBlockwise = 2;
       // Even if only an embedding reads it, for which no version says so.
       model().code_for("FULLY_CONNECTED", kFirstBlockwiseVersion);
       const int32_t scales = tensor(quantization.scales);
-      const Ref details = model().table(scales, kAbsent, static_cast<int32_t>(quantization.block));
-      return model().table(Ref(), Ref(), Ref(), Ref(), kBlockwise, details);
+      const Ref details =
+          model().sparse_table(At{Blocks::Scales, scales}, At{Blocks::ZeroPoints, kAbsent},
+                               At{Blocks::BlockSize, static_cast<int32_t>(quantization.block)});
+      return model().sparse_table(At{Of::DetailsType, kBlockwise}, At{Of::Details, details});
     }
     std::vector<float> scales;
     if (!quantization.scales) scales.push_back(static_cast<float>(quantization.scale));
@@ -202,8 +214,9 @@ class BlockEncoder : public SubgraphTables {
     }
     const Ref factors = model().vector(scales);
     const Ref zeros = model().vector(std::vector(scales.size(), quantization.zero));
-    return model().table(Ref(), Ref(), factors, zeros, Ref(), Ref(),
-                         static_cast<int32_t>(quantization.axis));
+    return model().sparse_table(
+        At{Of::Scale, factors}, At{Of::ZeroPoint, zeros},
+        At{Of::QuantizedDimension, static_cast<int32_t>(quantization.axis)});
   }
 
   Indices tensors(const Args& values) {
@@ -273,7 +286,9 @@ struct Ports {
     std::string unique(name);
     for (int i = 1; !names.insert(unique).second; ++i) unique = fmt::format("{}_{}", name, i);
     const Ref text = model.text(unique);
-    tables.push_back(model.table(text, static_cast<uint32_t>(tensor)));
+    using Of = schema::TensorMap;
+    tables.push_back(
+        model.sparse_table(At{Of::Name, text}, At{Of::TensorIndex, static_cast<uint32_t>(tensor)}));
     tensors.push_back(tensor);
   }
 
@@ -287,9 +302,11 @@ struct Ports {
 uint32_t ModelTables::code_for(std::string_view builtin, int version) {
   const Builtin& row = builtin_named(builtin);
   const auto [known, is_new] = code_indices_.try_emplace({row.name, version}, codes.size());
+  using Of = schema::OperatorCode;
+  const auto narrow_code = static_cast<int8_t>(std::min(row.code, INT8_MAX));
   if (is_new)
-    codes.push_back(
-        table(static_cast<int8_t>(std::min(row.code, INT8_MAX)), Ref(), version, row.code));
+    codes.push_back(sparse_table(At{Of::DeprecatedBuiltinCode, narrow_code},
+                                 At{Of::Version, version}, At{Of::BuiltinCode, row.code}));
   return known->second;
 }
 
@@ -342,7 +359,9 @@ Ref encode_method(ModelTables& model, const Program& program, std::string_view n
   const Ref taken = model.vector(inputs.tables);
   const Ref given = model.vector(outputs.tables);
   const Ref key = model.text(name);
-  return model.table(taken, given, key, Ref(), index);
+  using Of = schema::SignatureDef;
+  return model.sparse_table(At{Of::Inputs, taken}, At{Of::Outputs, given},
+                            At{Of::SignatureKey, key}, At{Of::SubgraphIndex, index});
 }
 
 void encode_initializer(ModelTables& model) {

@@ -5,6 +5,7 @@
 #include "formats/constant_pool.h"
 #include "formats/flat_tables.h"
 #include "formats/litert/nodes.h"
+#include "formats/litert/schema.h"
 #include "ir/program.h"
 
 namespace pt2c::litert {

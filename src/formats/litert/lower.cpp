@@ -10,7 +10,6 @@
 #include "formats/litert/op.h"
 #include "lowering/sweep.h"
 #include "ops/fused.h"
-#include "passes/fusions/fusions.h"
 
 namespace pt2c::litert {
 namespace {
@@ -70,13 +69,13 @@ Lowered lower(const Program& source, const Pipeline& pipeline) {
   const ConvertOptions& options = pipeline.options();
   Recipe recipe{.target = {.title = "LiteRT",
                            .rules = {&builtin_rules()},
-                           .fusions = &weight_fusions(),
                            .loses_nan = options.integer_io ? nullptr : loses_nan,
                            .highest_rank = highest_rank,
                            .narrows_inner_float64 = !has_float64_tensor(source),
                            .hides_state = true},
                 .drops_no_ops = true,
-                .has_fused_kernels = true};
+                .has_fused_kernels = true,
+                .checks_nan_once = true};
   if (!options.channels_last.empty()) {
     recipe.passes = Recipe::Passes::Required;
     recipe.early_passes.push_back(with_channels_last(options.channels_last));

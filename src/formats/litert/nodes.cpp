@@ -1,4 +1,5 @@
 #include "formats/litert/nodes.h"
+#include "formats/litert/builtins.h"
 
 namespace pt2c::litert {
 
@@ -11,6 +12,11 @@ Quantization Quantization::from(const Arg& arg) {
 
 Quantization::operator Arg() const {
   return *this ? Arg(Args{scale, zero, scales, axis, block}) : Arg();
+}
+
+int64_t BuiltinNode::option(std::string_view field) const {
+  const size_t index = builtin_named(name()).options.index_of(field);
+  return index < options().size() ? options()[index].dim().constant_term() : 0;
 }
 
 std::optional<BuiltinNode> producer_of(const Graph& graph, ValueId id) {

@@ -41,6 +41,8 @@ class BuiltinNode {
   std::string_view name() const { return node_.op->name.substr(kPrefix.size()); }
   const Args& inputs() const { return node_.args[0].items(); }
   const Args& options() const { return node_.args[1].items(); }
+  /// An integer option, by its name in the schema.
+  int64_t option(std::string_view field) const;
   int version() const { return static_cast<int>(node_.args[2].dim().constant_term()); }
   std::span<const Arg> blocks() const { return std::span(node_.args).subspan(4); }
   /// That of its result.

@@ -53,9 +53,11 @@ Op::Op(std::string_view name, const Tensors& operands, Args parameters)
   for (const Tensor x : operands) operands_.push_back(Builder::current().as_tensor(x));
 }
 
-Op& Op::with(Args options) {
-  for (const Arg& option : options) fixed(option.dim(), "an option");
-  options_ = std::move(options);
+Op& Op::with(std::string_view option, Arg value) {
+  fixed(value.dim(), "an option");
+  const size_t index = builtin_named(name_).options.index_of(option);
+  options_.resize(std::max(options_.size(), index + 1));
+  options_[index] = std::move(value);
   return *this;
 }
 
@@ -143,7 +145,7 @@ Tensor sizes_of(Tensor x, DType dtype) {
     const Tensor sizes = sizes_of(tensor_of(node->inputs()[0]), dtype);
     return index_select(sizes, 0, tensor_of(node->inputs()[1]));
   }
-  return Op("SHAPE", {x}).with({tensor_type(dtype)}).yielding(dtype).shaped({x.rank()});
+  return Op("SHAPE", {x}).with("out_type", tensor_type(dtype)).yielding(dtype).shaped({x.rank()});
 }
 
 Op reshaping(Tensor x, Shape shape) {

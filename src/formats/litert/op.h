@@ -17,8 +17,8 @@ class Op {
   /// `operands` share a dtype. `parameters`, such as axes, follow them as they are.
   Op(std::string_view name, const Tensors& operands, Args parameters = {});
 
-  /// The fields of its table of options, in order.
-  Op& with(Args options);
+  /// Sets an option, by its name in the schema.
+  Op& with(std::string_view option, Arg value);
   /// Where the operands' dtype does not tell the version.
   Op& since(int version);
   /// Its operands are taken as they are, and its result is codes.

@@ -20,8 +20,11 @@ constexpr uint64_t kLengthBytes = sizeof(flatbuffers::uoffset_t);
 /// More than the tables of a buffer and its padding take.
 constexpr uint64_t kBufferOverhead = 64;
 
-flatbuffers::voffset_t field(flatbuffers::voffset_t index) {
-  return flatbuffers::FieldIndexToOffset(index);
+using Buffer = schema::Buffer;
+
+template <typename Name>
+flatbuffers::voffset_t field(Name name) {
+  return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(name));
 }
 
 class Buffers {
@@ -39,20 +42,20 @@ class Buffers {
     for (const size_t i : order_) {
       const uint64_t bytes = constants_[i].constant.byte_size();
       end += bytes;
-      tables[i + 1] =
-          end < INT32_MAX ? model.table(placeholder) : model.table(Ref(), uint64_t{1}, bytes);
+      tables[i + 1] = end < INT32_MAX ? model.sparse_table(At{Buffer::Data, placeholder})
+                                      : model.sparse_table(At{Buffer::Offset, uint64_t{1}},
+                                                           At{Buffer::Size, bytes});
     }
     vector = model.vector(tables);
   }
 
   /// `tables` is the finished FlatBuffer.
   FilePlan behind(std::string tables) const {
-    constexpr flatbuffers::voffset_t kBuffersField = 4;
     using Table = flatbuffers::Table;
     tables.resize(align_up(tables.size(), kAlignment));
-    auto* buffers =
-        flatbuffers::GetMutableRoot<Table>(tables.data())
-            ->GetPointer<flatbuffers::Vector<flatbuffers::Offset<Table>>*>(field(kBuffersField));
+    auto* buffers = flatbuffers::GetMutableRoot<Table>(tables.data())
+                        ->GetPointer<flatbuffers::Vector<flatbuffers::Offset<Table>>*>(
+                            field(schema::Model::Buffers));
     FilePlan data;
     for (const size_t i : order_) {
       const Constant& constant = constants_[i].constant;
@@ -61,12 +64,12 @@ class Buffers {
       data.append(little_endian(static_cast<flatbuffers::uoffset_t>(constant.byte_size())));
       const uint64_t offset = tables.size() + data.append(constant);
       Table* buffer = buffers->GetMutableObject(static_cast<flatbuffers::uoffset_t>(i + 1));
-      if (uint8_t* reference = buffer->GetAddressOf(field(0))) {
+      if (uint8_t* reference = buffer->GetAddressOf(field(Buffer::Data))) {
         const auto from = static_cast<uint64_t>(reinterpret_cast<char*>(reference) - tables.data());
         flatbuffers::WriteScalar(reference,
                                  static_cast<flatbuffers::uoffset_t>(offset - kLengthBytes - from));
       } else {
-        buffer->SetField(field(1), offset);
+        buffer->SetField(field(Buffer::Offset), offset);
       }
     }
     FilePlan file;
@@ -98,8 +101,10 @@ std::vector<WrittenFile> write_model(std::span<const NamedProgram> methods,
   std::vector<Ref> entries;
   for (const auto& [key, value] : methods[0].program->metadata) {
     const Ref name = model.text(key);
-    entries.push_back(model.table(
-        name, model.buffer_for(Constant::from_bytes(DType::UInt8, {std::ssize(value)}, value))));
+    const uint32_t buffer =
+        model.buffer_for(Constant::from_bytes(DType::UInt8, {std::ssize(value)}, value));
+    entries.push_back(
+        model.sparse_table(At{schema::Metadata::Name, name}, At{schema::Metadata::Buffer, buffer}));
   }
   const Ref codes = model.vector(model.codes);
   const Ref subgraphs = model.vector(model.subgraphs);
@@ -107,8 +112,11 @@ std::vector<WrittenFile> write_model(std::span<const NamedProgram> methods,
   const Ref metadata = model.vector(entries);
   const Ref definitions = model.vector(signatures);
   const Buffers buffers(model);
-  const Ref root = model.table(kSchemaVersion, codes, subgraphs, description, buffers.vector, Ref(),
-                               metadata, definitions);
+  using Of = schema::Model;
+  const Ref root = model.sparse_table(
+      At{Of::Version, kSchemaVersion}, At{Of::OperatorCodes, codes}, At{Of::Subgraphs, subgraphs},
+      At{Of::Description, description}, At{Of::Buffers, buffers.vector}, At{Of::Metadata, metadata},
+      At{Of::SignatureDefs, definitions});
   const FilePlan file = buffers.behind(model.finish(root, "TFL3"));
   file.write(path);
   return {{path, file.size()}};

@@ -49,6 +49,7 @@ Format format() {
               [](const ConvertOptions& options) {
                 return WeightFormats{.ties_need_int8 = !options.runtime};
               },
+          .tables = {{"ONNX operators", "onnx_operators.txt"}},
           .graph_name = "onnx",
           .assemble = assemble,
           .side_files = side_files};

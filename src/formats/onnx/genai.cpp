@@ -1,7 +1,9 @@
 #include "formats/onnx/genai.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 
+#include "analysis/decoder.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "pt2c/error.h"
@@ -39,16 +41,15 @@ GenAiDecoder::GenAiDecoder(Program& lowered, bool shares_cache,
                            std::map<std::string, std::string> constants)
     : model_(std::move(constants)), shares_cache_(shares_cache) {
   const Graph& graph = lowered.graph;
-  std::vector<Shape> caches;
-  for (Input& input : lowered.inputs) {
-    if (!input.value.value()) continue;
-    const Shape& shape = graph.type_of(input.value.value()).shape;
-    if (shape.size() == 4 && !input.initial) {
-      input.name = graph.context().keep(cache_name("past_key_values", caches.size()));
-      caches.push_back(shape);
+  const std::vector<Decoder::Cache> caches = Decoder(lowered).caches;
+  for (size_t i = 0; i < lowered.inputs.size(); ++i) {
+    Input& input = lowered.inputs[i];
+    if (const auto cache = std::ranges::find(caches, i, &Decoder::Cache::input);
+        cache != caches.end()) {
+      input.name = graph.context().keep(cache_name("past_key_values", cache - caches.begin()));
     } else if (is_one_of(input.name, "input_ids attention_mask position_ids")) {
-      token_inputs_.push_back(input.name);
-    } else {
+      if (input.value.value()) token_inputs_.push_back(input.name);
+    } else if (input.value.value()) {
       reject(fmt::format("GenAI has nothing to give for its input {}", input.name));
     }
   }
@@ -57,8 +58,8 @@ GenAiDecoder::GenAiDecoder(Program& lowered, bool shares_cache,
                        counted(lowered.outputs.size(), "output")));
   for (size_t i = 0; i < caches.size(); ++i) {
     lowered.outputs[i + 1].name = graph.context().keep(cache_name("present", i));
-    if (!caches[i][1].is(caches[0][1].constant_term()) ||
-        !caches[i][3].is(caches[0][3].constant_term()))
+    if (!caches[i].heads.is(caches[0].heads.constant_term()) ||
+        !caches[i].head_size.is(caches[0].head_size.constant_term()))
       reject("its caches differ in their heads");
   }
   lowered.outputs[0].name = "logits";
@@ -69,11 +70,11 @@ GenAiDecoder::GenAiDecoder(Program& lowered, bool shares_cache,
     throw Error("--genai needs the token that ends a text", "pass --constant eos_token_id=N");
   model_.try_emplace("pad_token_id", before(model_["eos_token_id"], ","));
   model_.try_emplace("context_length",
-                     std::to_string(std::min(caches[0][2].range().max, kDefaultContext)));
+                     std::to_string(std::min(caches[0].tokens.range().max, kDefaultContext)));
   model_["vocab_size"] = to_string(graph.type_of(logits).shape[2]);
   decoder_ = {{"num_hidden_layers", std::ssize(caches) / 2},
-              {"num_key_value_heads", caches[0][1].constant_term()},
-              {"head_size", caches[0][3].constant_term()}};
+              {"num_key_value_heads", caches[0].heads.constant_term()},
+              {"head_size", caches[0].head_size.constant_term()}};
   config("");  // Finds a malformed constant before anything is written.
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "formats/onnx/opset.h"
 #include "formats/onnx/proto.h"
 #include "ir/value_names.h"
 
@@ -30,7 +31,7 @@ Kind kind_of(const Arg& arg) {
 }
 
 int64_t integer_of(const Arg& arg) {
-  return arg.is(Arg::Kind::DType) ? info(arg.dtype()).onnx_number : arg.dim().constant_term();
+  return arg.is(Arg::Kind::DType) ? element_type(arg.dtype()) : arg.dim().constant_term();
 }
 
 class GraphEncoder {
@@ -87,7 +88,7 @@ class GraphEncoder {
     message.add_string(proto::ValueInfo::Name, name);
     Message<proto::Type> type_message(message, proto::ValueInfo::Type);
     Message<proto::TensorType> tensor(type_message, proto::Type::TensorType);
-    tensor.add_int32(proto::TensorType::ElemType, info(type.dtype).onnx_number);
+    tensor.add_int32(proto::TensorType::ElemType, element_type(type.dtype));
     tensor.add_message(proto::TensorType::Shape, shape);  // Present even when it is empty.
   }
 
@@ -212,7 +213,7 @@ std::string encode_tensor_header(const Initializer& tensor) {
   for (const int64_t size : has_nibbles ? tensor.nibble_sizes : tensor.constant.sizes)
     message.add_int64(proto::Tensor::Dims, size);
   message.add_int32(proto::Tensor::DataType,
-                    has_nibbles ? proto::kInt4 : info(tensor.constant.dtype).onnx_number);
+                    has_nibbles ? proto::kInt4 : element_type(tensor.constant.dtype));
   message.add_string(proto::Tensor::Name, view_of(tensor.name));
   return bytes;
 }

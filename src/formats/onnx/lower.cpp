@@ -15,14 +15,13 @@
 #include "formats/onnx/rules/grouped.h"
 #include "formats/onnx/shared_cache.h"
 #include "formats/onnx/user_rules.h"
-#include "passes/fusions/fusions.h"
 
 namespace pt2c::onnx {
 namespace {
 
 /// The first opset in which a tensor of this dtype can exist at all.
 int first_opset_with(DType dtype) {
-  if (info(dtype).onnx_number == 0) return kLastOpset + 1;
+  if (element_type(dtype) == 0) return kLastOpset + 1;
   return is_float8(dtype) ? 19 : kFirstOpset;
 }
 
@@ -74,11 +73,10 @@ LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset
   Recipe recipe{.target = {.title = "ONNX",
                            .rules = rules_for(source, options),
                            .opset = opset,
-                           .folds_weights = options.weights != WeightStorage::Link,
-                           .fusions = &weight_fusions(),
                            .loses_nan = loses_nan,
                            .has_float8 = true,
-                           .skips_empty_calls = true},
+                           .skips_empty_calls = true,
+                           .has_custom_ops = true},
                 .passes = has_kernels ? Recipe::Passes::Preferred : Recipe::Passes::Skipped};
   // Not in the braces, where GCC 12 would destroy the target twice if this throws.
   recipe.user_rules = user_rules(options);

@@ -1,11 +1,19 @@
 #include "formats/onnx/opset.h"
 
+#include <array>
 #include <map>
 #include <string>
 
 #include "base/text.h"
 
 namespace pt2c::onnx {
+
+int element_type(DType dtype) {
+  // In the order of DType.
+  constexpr std::array<int, kDTypeCount> kNumbers{9,  2,  3, 4,  5,  12, 6,  13, 7, 17, 18,
+                                                  19, 20, 0, 10, 16, 1,  11, 0,  0, 0};
+  return kNumbers.at(static_cast<size_t>(dtype));
+}
 
 const OperatorTable& operator_table() {
   static const OperatorTable kTable("onnx_operators.txt");

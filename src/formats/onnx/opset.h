@@ -11,6 +11,9 @@ inline constexpr int kDefaultOpset = 20;
 inline constexpr int kFirstAttentionOpset = 23;
 inline constexpr int kLastOpset = 23;
 
+/// The number of `dtype` in a TensorProto. 0 where ONNX has none.
+int element_type(DType dtype);
+
 /// Its names are such as `onnx::Conv.22`, with the opset from which a signature holds.
 const OperatorTable& operator_table();
 /// Null if `opset` has no such operator.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "formats/onnx/opset.h"
 #include "formats/onnx/user_node.h"
 #include "ir/builder.h"
 #include "ops/complex/pairs.h"
@@ -14,7 +15,7 @@ using Kind = Parameter::Kind;
 
 DType dtype_called(const std::string& name) {
   const MaybeDType dtype = dtype_named(name);
-  if (!dtype || info(*dtype).onnx_number == 0) refuse(fmt::format("ONNX has no dtype `{}`", name));
+  if (!dtype || element_type(*dtype) == 0) refuse(fmt::format("ONNX has no dtype `{}`", name));
   return *dtype;
 }
 
@@ -65,7 +66,7 @@ class OverloadBuilder final : public OnnxBuilder {
     if (arg.is_none()) return std::nullopt;
     const std::string what = fmt::format("`{}`", parameter);
     const auto integer = [&](const Arg& item) -> int64_t {
-      if (item.is(Arg::Kind::DType)) return info(dtype_called(to_string(item.dtype()))).onnx_number;
+      if (item.is(Arg::Kind::DType)) return element_type(dtype_called(to_string(item.dtype())));
       require(!item.value(), what + " must be a constant");
       return fixed(item.dim(), what);
     };

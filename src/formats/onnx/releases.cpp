@@ -10,7 +10,7 @@ namespace {
 /// These are the numbers after `1.`
 constexpr int kOldest = 20;
 
-int first_release_with(int opset) { return opset <= 21 ? kOldest : opset - 1 + (opset - 22); }
+int first_release_with(int opset) { return opset >= 23 ? 23 : opset == 22 ? 21 : kOldest; }
 
 int first_release_with(const Node& node, const Graph& graph) {
   if (node.op->base_name() == "onnx::Cos" && graph.dtype_of(node.results[0]) == DType::Float64)

@@ -22,7 +22,7 @@ Tensor shifted_constant(Tensor x) {
   Dispatcher& builder = Dispatcher::current();
   const Constant& view = *builder.graph().constant_of(x.id());
   // A linked weight stays as it is, and ONNX Runtime shifts it when it loads the model.
-  if (view.storage->is_from_archive() && !builder.target().folds_weights) return shifted(x);
+  if (view.storage->is_from_archive() && !builder.target().choices.folds_weights) return shifted(x);
   return builder.constant(view.with_sign_flipped(), builder.graph()[x.id()].name);
 }
 

@@ -29,7 +29,7 @@ void require_constant(std::string_view name, const Arg& attribute) {
     fixed(leaf.dim(), what);
     require(!leaf.value() && !leaf.block(), what + " must be a constant");
     require(!leaf.is(Arg::Kind::Complex) && !leaf.is_none() &&
-                (!leaf.is(Arg::Kind::DType) || info(leaf.dtype()).onnx_number != 0),
+                (!leaf.is(Arg::Kind::DType) || element_type(leaf.dtype()) != 0),
             fmt::format("{} cannot be {} in ONNX", what, to_string(leaf)));
   });
 }

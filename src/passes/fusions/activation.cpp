@@ -12,7 +12,8 @@ std::pair<double, double> bounds_of(const Dispatcher::Call& clamp) {
   const auto bound = [](const Arg& arg, double absent) {
     return arg.is_none() ? absent : fixed_value(tensor_of(arg), "a bound");
   };
-  return {bound(clamp.args[1], -INFINITY), bound(clamp.args[2], INFINITY)};
+  const calls::Clamp bounds{clamp.args};
+  return {bound(bounds.low, -INFINITY), bound(bounds.high, INFINITY)};
 }
 
 void add_activation_fusions(Fusions& fusions) {

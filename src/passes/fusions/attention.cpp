@@ -87,24 +87,25 @@ void add_attention_fusions(Fusions& fusions) {
     logits = Pattern::either({products, steps.emplace_back(logits).whole});
   const Pattern weights = Pattern::call("aten::_softmax", {logits});
 
-  fusions.add(Pattern::call("aten::matmul", {weights, value}),
-              [=](const Found& found) -> MaybeTensor {
-                const Tensor all = found[logits];
-                if (!is_kept_whole(kAttention) || all.rank() < 2 || all.rank() > 4 ||
-                    all.dtype() != DType::Float32 ||
-                    all.wrap(found.call(weights).args[1].dim().constant_term()) != all.rank() - 1 ||
-                    all.type() != found[products].type()) {
-                  return std::nullopt;
-                }
-                for (const Tensor each : {found[query], found[key], found[value]}) {
-                  require(each.rank() == all.rank() && same(sizes_between(each, 0, all.rank() - 2),
-                                                            sizes_between(all, 0, all.rank() - 2)),
-                          "its heads are broadcast");
-                }
-                Scores scores;
-                for (const Step& step : steps) step.apply(found, scores);
-                return attention(found[query], found[key], found[value], scores);
-              });
+  fusions.add(
+      Pattern::call("aten::matmul", {weights, value}), [=](const Found& found) -> MaybeTensor {
+        const Tensor all = found[logits];
+        if (!is_kept_whole(kAttention) || all.rank() < 2 || all.rank() > 4 ||
+            all.dtype() != DType::Float32 ||
+            all.wrap(calls::AlongAxis(found.call(weights).args).axis.dim().constant_term()) !=
+                all.rank() - 1 ||
+            all.type() != found[products].type()) {
+          return std::nullopt;
+        }
+        for (const Tensor each : {found[query], found[key], found[value]}) {
+          require(each.rank() == all.rank() && same(sizes_between(each, 0, all.rank() - 2),
+                                                    sizes_between(all, 0, all.rank() - 2)),
+                  "its heads are broadcast");
+        }
+        Scores scores;
+        for (const Step& step : steps) step.apply(found, scores);
+        return attention(found[query], found[key], found[value], scores);
+      });
 }
 
 }  // namespace pt2c

@@ -9,13 +9,13 @@ void add_batch_norm_fusions(Fusions& fusions) {
   const Pattern convolution = Pattern::call("aten::convolution");
   const Pattern norm = Pattern::call("aten::_native_batch_norm_legit_no_training", {convolution});
   fusions.add(norm, [=](const Found& found) -> std::optional<Tensors> {
-    const Args& args = found.root().args;
+    const calls::BatchNorm given{found.root().args};
     const int64_t channels = fixed(found[convolution].size(1), "the number of channels");
-    PerChannel scales = per_channel(args[1], channels, 1);
-    PerChannel shifts = per_channel(args[2], channels, 0);
-    const PerChannel mean = per_channel(args[3], channels, NAN);
-    const PerChannel variance = per_channel(args[4], channels, NAN);
-    const double eps = fixed_value(tensor_of(args[6]), "`eps`");
+    PerChannel scales = per_channel(given.weight, channels, 1);
+    PerChannel shifts = per_channel(given.bias, channels, 0);
+    const PerChannel mean = per_channel(given.mean, channels, NAN);
+    const PerChannel variance = per_channel(given.variance, channels, NAN);
+    const double eps = fixed_value(tensor_of(given.eps), "`eps`");
     for (size_t i = 0; i < scales.size(); ++i) {
       scales[i] /= std::sqrt(variance[i] + eps);
       shifts[i] -= mean[i] * scales[i];

@@ -50,11 +50,12 @@ Tensor with_channels_scaled(const Found& found, const Pattern& layer, const PerC
   Builder& builder = Builder::current();
   const Dispatcher::Call& original = found.call(layer);
   Args args = original.args;
-  const Constant& weight = float32_constant(args[1]);
-  const size_t axis = is_convolution(original) && args[6].boolean() ? 1 : 0;
+  const calls::Layer operands(args);
+  const Constant& weight = float32_constant(operands.weight);
+  const size_t axis = is_convolution(original) && calls::Convolution{args}.is_transposed ? 1 : 0;
   require(weight.sizes.size() > 1 && weight.sizes[axis] == std::ssize(scales),
           "no axis of the weight has all the channels");
-  const PerChannel bias = per_channel(args[2], std::ssize(scales), 0);
+  const PerChannel bias = per_channel(operands.bias, std::ssize(scales), 0);
   std::vector<Element> new_bias;
   for (size_t i = 0; i < bias.size(); ++i) {
     new_bias.push_back(Element::of_real(bias[i] * scales[i] + shifts[i]));
@@ -62,14 +63,15 @@ Tensor with_channels_scaled(const Found& found, const Pattern& layer, const PerC
                 std::isfinite(static_cast<float>(new_bias[i].real)),
             "a factor is not finite");
   }
-  const std::string_view name = builder.graph()[args[1].value()].name;
+  const std::string_view name = builder.graph()[operands.weight.value()].name;
   if (std::ranges::any_of(scales, [](double scale) { return scale != 1; })) {
-    require(found.has_one_user(Tensor(args[1].value())), "the weight would be stored twice");
-    args[1] = builder.constant(weight.scaled(axis, {scales.begin(), scales.end()}), name);
+    require(found.has_one_user(Tensor(operands.weight.value())),
+            "the weight would be stored twice");
+    operands.weight = builder.constant(weight.scaled(axis, {scales.begin(), scales.end()}), name);
   }
   const auto is_zero = [](Element each) { return each.real == 0; };
-  if (!args[2].is_none() || !std::ranges::all_of(new_bias, is_zero)) {
-    args[2] =
+  if (!operands.bias.is_none() || !std::ranges::all_of(new_bias, is_zero)) {
+    operands.bias =
         builder.constant(Constant::from_elements(DType::Float32, {std::ssize(bias)}, new_bias),
                          builder.context().keep(std::string(name) + "_bias"));
   }
@@ -84,8 +86,8 @@ void add_channel_scale_fusions(Fusions& fusions) {
   fusions.add(layer * operand, [=](const Found& found) -> MaybeTensor {
     const std::optional<PerChannel> scales = along_channels(found, layer, found[operand]);
     const auto is_small = [](double scale) { return std::fabs(scale) < 0.125; };
-    const bool may_underflow =
-        Dispatcher::current().target().narrows_weights && !is_convolution(found.call(layer));
+    const bool may_underflow = Dispatcher::current().target().choices.narrows_weights &&
+                               !is_convolution(found.call(layer));
     if (!scales || (may_underflow && std::ranges::any_of(*scales, is_small))) return std::nullopt;
     return with_channels_scaled(found, layer, *scales, PerChannel(scales->size(), 0));
   });

@@ -23,7 +23,7 @@ const Fusions& kernel_fusions() {
 
 bool is_kept_whole(std::string_view op) {
   Dispatcher& dispatcher = Dispatcher::current();
-  return dispatcher.target().keeps_whole(dispatcher.context().operator_named(op));
+  return dispatcher.target().walk.keeps_whole(dispatcher.context().operator_named(op));
 }
 
 }  // namespace pt2c

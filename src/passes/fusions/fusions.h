@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lowering/pattern.h"
+#include "ops/calls.h"
 #include "ops/ops.h"
 
 namespace pt2c {

@@ -20,30 +20,30 @@ bool is_all_zero(const Constant& constant) {
 }
 
 GroupedWeight weight_of(const Found& found, const Pattern& dequantize) {
-  const Args& args = found.call(dequantize).args;
-  const Tensor codes = tensor_of(args[0]);
-  const Args& block = args[1].items();
+  const calls::Affine given{found.call(dequantize).args};
+  const Tensor codes = tensor_of(given.input);
+  const Args& block = given.block.items();
   require(codes.rank() == 2 && codes.dtype() == DType::Int8 && block.size() == 2 &&
               block[0].dim().is(1) && compute_type(found[dequantize].dtype()) == DType::Float32,
           "it is not quantised by groups of a row");
   const Constant& stored = constant_of(codes);
   const int64_t group = fixed(block[1].dim(), "the size of a group");
   require(stored.numel() > 0 && group > 0 && stored.sizes[1] % group == 0, "its groups do not fit");
-  const bool has_nibbles = args[5] == Arg(-8) && args[6] == Arg(7) && group % 2 == 0;
+  const bool has_nibbles = given.low == Arg(-8) && given.high == Arg(7) && group % 2 == 0;
   const auto by_group = [&](const Arg& arg) {
     const Tensor x = tensor_of(arg);
     return constant_like(x, constant_of(x).reshaped({stored.sizes[0], stored.sizes[1] / group}));
   };
   GroupedWeight weight{
       constant_like(codes, has_nibbles ? packed_nibbles(stored) : stored.with_sign_flipped()),
-      by_group(args[2]),
+      by_group(given.scale),
       {},
       has_nibbles ? 4 : 8,
       group,
       stored.sizes[1]};
-  if (args[3].is_none() || is_all_zero(constant_of(tensor_of(args[3])))) return weight;
+  if (given.zero.is_none() || is_all_zero(constant_of(tensor_of(given.zero)))) return weight;
 
-  const Tensor zeros = by_group(args[3]);
+  const Tensor zeros = by_group(given.zero);
   const int64_t half = 1 << (weight.bits - 1);
   std::string offset;
   for (const Element each : constant_of(zeros).elements()) {
@@ -58,27 +58,30 @@ GroupedWeight weight_of(const Found& found, const Pattern& dequantize) {
 
 /// The operand of a round trip through all of int8, with a scale and a zero point for each row.
 MaybeTensor before_rounding(Tensor x) {
-  const Args* back = made_by(kDequantizeAffine, x);
-  const Args* there = back != nullptr ? made_by(kQuantizeAffine, tensor_of((*back)[0])) : nullptr;
-  if (there == nullptr || (*there)[3].is_none()) return std::nullopt;
-  const Args* chosen = made_by(kChooseAffine, tensor_of((*there)[2]));
-  const Args* with_zero = made_by(kChooseAffine, tensor_of((*there)[3]));
-  if (chosen == nullptr || with_zero == nullptr || *chosen != *with_zero) return std::nullopt;
+  const Args* dequantize = made_by(kDequantizeAffine, x);
+  if (dequantize == nullptr) return std::nullopt;
+  const calls::Affine back{*dequantize};
+  const Args* quantize = made_by(kQuantizeAffine, tensor_of(back.input));
+  if (quantize == nullptr || back.zero.is_none()) return std::nullopt;
+  const calls::Affine there{*quantize};
+  const Args* choice = made_by(kChooseAffine, tensor_of(back.scale));
+  const Args* with_zero = made_by(kChooseAffine, tensor_of(back.zero));
+  if (choice == nullptr || with_zero == nullptr || *choice != *with_zero) return std::nullopt;
+  const calls::ChooseAffine chosen{*choice};
   Args row(x.shape().size(), 1);
   row.back() = x.size(-1);
-  const auto spans_int8 = [](const Args& args, size_t at) {
-    return args[at] == Arg(DType::Int8) &&
-           (args[at + 1].is_none() || args[at + 1] == Arg(INT8_MIN)) &&
-           (args[at + 2].is_none() || args[at + 2] == Arg(INT8_MAX));
+  const auto spans_row_in_int8 = [&](const auto& call) {
+    return call.block == Arg(row) && call.dtype == Arg(DType::Int8) &&
+           (call.low.is_none() || call.low == Arg(INT8_MIN)) &&
+           (call.high.is_none() || call.high == Arg(INT8_MAX));
   };
   constexpr double kNegligible = 2e-7;
-  const bool fits = std::equal(back->begin() + 1, back->begin() + 4, there->begin() + 1) &&
-                    (*chosen)[0] == (*there)[0] && (*chosen)[1].text() == "ASYMMETRIC" &&
-                    (*chosen)[2] == Arg(row) && (*there)[1] == Arg(row) && spans_int8(*chosen, 3) &&
-                    spans_int8(*there, 4) &&
-                    ((*chosen)[6].is_none() || (*chosen)[6].real() < kNegligible) &&
-                    tensor_of((*there)[2]).dtype() == DType::Float32 && x.dtype() == DType::Float32;
-  return fits ? MaybeTensor(tensor_of((*there)[0])) : std::nullopt;
+  const bool fits = back.block == there.block && back.scale == there.scale &&
+                    back.zero == there.zero && chosen.input == there.input &&
+                    chosen.mapping == "ASYMMETRIC" && spans_row_in_int8(chosen) &&
+                    spans_row_in_int8(there) && chosen.least_scale.real() < kNegligible &&
+                    tensor_of(back.scale).dtype() == DType::Float32 && x.dtype() == DType::Float32;
+  return fits ? MaybeTensor(tensor_of(there.input)) : std::nullopt;
 }
 
 }  // namespace
@@ -88,7 +91,7 @@ void add_grouped_fusions(Fusions& fusions) {
   const Pattern codes = Pattern::constant();
   const Pattern weight = Pattern::call(kDequantizeAffine, {codes}).shared();
   fusions.add(Pattern::call("aten::linear", {x, weight}), [=](const Found& found) {
-    const Arg& bias = found.root().args[2];
+    const Arg& bias = calls::Layer(found.root().args).bias;
     const MaybeTensor exact = before_rounding(found[x]);
     return cast(grouped_linear(exact.value_or(found[x]), weight_of(found, weight),
                                bias.is_none() ? MaybeTensor() : tensor_of(bias),

@@ -37,7 +37,8 @@ void add_linear_fusions(Fusions& fusions) {
   const Pattern product = Pattern::call("aten::linear", {x, weight});
   for (const Pattern& bias : {stored, dequantized}) {
     fusions.add(product + bias, [=](const Found& found) -> MaybeTensor {
-      const bool fits = found.call(product).args[2].is_none() && found[weight].rank() == 2 &&
+      const bool fits = calls::Layer(found.call(product).args).bias.is_none() &&
+                        found[weight].rank() == 2 &&
                         same(found[bias].shape(), {found[weight].size(0)});
       return fits ? call("aten::linear", {found[x], found[weight], found[bias]}) : MaybeTensor();
     });

@@ -35,16 +35,16 @@ bool inline_stored_codes(Arg& operand) {
 /// The weights of a layer stay codes, whatever becomes of its input and its result.
 MaybeTensor with_quantized_weights(const Found& found) {
   FusedCall fused = FusedCall::from(found.root().op->name, found.root().args);
-  const bool is_layer = fused.op == "aten::linear" || fused.op == "aten::convolution";
-  if (!is_layer || !inline_stored_codes(fused.args[1])) return std::nullopt;
-  inline_stored_codes(fused.args[2]);
-  inline_source(kFakeQuantizeDynamically, fused.args[0]);
+  if (!fused.is_layer() || !inline_stored_codes(calls::Layer(fused.args).weight))
+    return std::nullopt;
+  inline_stored_codes(calls::Layer(fused.args).bias);
+  inline_source(kFakeQuantizeDynamically, fused.input());
   return fused.emit(found.type());
 }
 
 MaybeTensor on_codes(const Found& found, const Pattern& kernel) {
   FusedCall fused = FusedCall::from(found.call(kernel).op->name, found.call(kernel).args);
-  if (fused.quantizer || !inline_source(kDequantize, fused.args[0])) return std::nullopt;
+  if (fused.quantizer || !inline_source(kDequantize, fused.input())) return std::nullopt;
   if (fused.args.size() > 1) inline_source(kDequantize, fused.args[1]);
   fused.quantizer = Quantizer::from(found.root().args);
   found.blame(kernel);
@@ -59,13 +59,13 @@ std::optional<Tensors> moving_codes(const Found& found) {
     return std::nullopt;
   std::optional<Args> dequantize;
   bool all_agree = true;
-  fused.args[0].replace_leaves([&](Arg& operand) {
+  fused.input().replace_leaves([&](Arg& operand) {
     const Call* source = source_of(kDequantize, operand);
     all_agree = all_agree && source != nullptr && !is_constant(tensor_of(source->args[0]));
     if (!all_agree) return;
     Args args = source->args;
     operand = std::exchange(args[0], Arg());
-    all_agree = args == dequantize.value_or(args) && args[1].real() > 0;
+    all_agree = args == dequantize.value_or(args) && Quantizer::from(args).scale > 0;
     dequantize = args;
   });
   if (!all_agree || !dequantize) return std::nullopt;

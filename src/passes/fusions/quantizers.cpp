@@ -35,11 +35,12 @@ void add_quantizers_fusions(Fusions& fusions) {
   fusions.add(Pattern::call(kDequantizeBy, {codes, scale, zero}), [=](const Found& found) {
     const Args& chosen = found.call(scale).args;
     require(chosen == found.call(zero).args && is_floating(found[scale].dtype()) &&
-                is_integer(found[zero].dtype()) && chosen[4] == Arg(DType::Int8) &&
+                is_integer(found[zero].dtype()) && chosen.back() == Arg(DType::Int8) &&
                 found[codes].dtype() == DType::Int8 && found[x].type() == found.type() &&
                 found.type().dtype == DType::Float32,
             "it is no round trip through int8");
-    return primitive(kFakeQuantizeDynamically, {found[x], chosen[1], chosen[2], chosen[3]},
+    const calls::DynamicRange range{chosen};
+    return primitive(kFakeQuantizeDynamically, {found[x], range.low, range.high, range.least_scale},
                      found.type());
   });
 }

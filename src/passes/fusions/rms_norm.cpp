@@ -11,10 +11,10 @@ void add_spellings(Fusions& fusions, const Pattern& x, const Pattern& reduction,
                    const Pattern& mean, const std::optional<Pattern>& count) {
   const Pattern eps = Pattern::constant();
   const auto norm = [=](const Found& found) {
-    const Args& args = found.call(reduction).args;
+    const calls::Reduction along{found.call(reduction).args};
     const Tensor operand = found[x];
     require(operand.dtype() == DType::Float32 && !is_constant(operand) && found[eps].rank() == 0 &&
-                args[1] == Arg(Ints{operand.rank() - 1}) && args[2].boolean(),
+                along.axes == Ints{operand.rank() - 1} && along.keeps_axes,
             "it is no norm of float32 rows");
     require(!count ||
                 (found[*count].rank() == 0 && operand.size(-1).is_static() &&
@@ -47,8 +47,10 @@ void add_rms_norm_fusions(Fusions& fusions) {
   const Pattern norm = Pattern::call("aten::rms_norm");
   fusions.add(norm * gain, [=](const Found& found) -> MaybeTensor {
     Args args = found.call(norm).args;
-    if (!args[2].is_none() || Arg(found[gain].shape()) != args[1]) return std::nullopt;
-    args[2] = found[gain];
+    const calls::Norm given(args);
+    if (!given.weight.is_none() || Arg(found[gain].shape()) != given.normalized_shape)
+      return std::nullopt;
+    given.weight = found[gain];
     return call("aten::rms_norm", args);
   });
 }

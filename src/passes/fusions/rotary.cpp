@@ -30,14 +30,15 @@ bool has_equal_pairs(Tensor table, bool is_interleaved, int steps_left = 12) {
   };
   if (op == "aten::cat") {
     const Args& parts = args[0].items();
-    return !is_interleaved && args[1].dim().is(table.rank() - 1) && parts.size() == 2 &&
-           parts[0] == parts[1];
+    return !is_interleaved && calls::AlongAxis(args).axis.dim().is(table.rank() - 1) &&
+           parts.size() == 2 && parts[0] == parts[1];
   }
   if (is_one_of(op, "aten::cos aten::sin aten::_to_copy aten::expand")) return holds_for(args[0]);
-  if (op == "aten::mul.Tensor") return holds_for(args[0]) && holds_for(args[1]);
+  if (op == "aten::mul.Tensor") return std::ranges::all_of(args, holds_for);
   if (!is_one_of(op, "aten::view aten::slice.Tensor aten::index_select")) return false;
   const Tensor source = tensor_of(args[0]);
-  if (op != "aten::view") return !args[1].dim().is(source.rank() - 1) && holds_for(args[0]);
+  if (op != "aten::view")
+    return !calls::AlongAxis(args).axis.dim().is(source.rank() - 1) && holds_for(args[0]);
   if (source.size(-1).is(table.size(-1))) return holds_for(args[0]);
   const Args* repeated = made_by("aten::expand", source);
   return is_interleaved && source.size(-1).is(2) && repeated != nullptr &&
@@ -52,15 +53,23 @@ Tensor whole_of(Tensor part, int64_t which, bool is_interleaved) {
   const std::string_view op = call->op->name;
   const Shape shape = resized(part, 3, 2 * part.size(3));
   const Tensor source = tensor_of(args[0]);
-  if (op == "aten::select.int" && is_interleaved && args[1] == Arg(4) && args[2] == Arg(which) &&
-      source.size(4).is(2))
+  if (op == "aten::select.int") {
+    const calls::Select select{args};
+    require(is_interleaved && select.axis.is(4) && select.index.is(which) && source.size(4).is(2),
+            "it turns no pairs");
     return reshape(source, shape);
-  const bool is_slice = op == "aten::slice.Tensor" && args[1] == Arg(3) &&
-                        args[2].dim().is(is_interleaved ? which : part.size(3) * which) &&
-                        args[4] == Arg(is_interleaved ? 2 : 1);
-  const bool is_chunk = op == "aten::split_with_sizes" && !is_interleaved &&
-                        args[1].items().size() == 2 && args[2] == Arg(3) && call->result == which;
-  require((is_slice || is_chunk) && same(source.shape(), shape), "it turns no pairs");
+  }
+  bool fits = false;
+  if (op == "aten::slice.Tensor") {
+    const calls::Slice slice{args};
+    fits = slice.axis.is(3) && slice.start.is(is_interleaved ? which : part.size(3) * which) &&
+           slice.step.is(is_interleaved ? 2 : 1);
+  } else {
+    const calls::Split split{args};
+    fits =
+        !is_interleaved && split.lengths.size() == 2 && split.axis.is(3) && call->result == which;
+  }
+  require(fits && same(source.shape(), shape), "it turns no pairs");
   return source;
 }
 
@@ -98,8 +107,9 @@ struct Joined {
 void require_joined(const Args& cat, Tensor x, bool is_interleaved) {
   Shape part = resized(x, -1, x.size(-1) / 2);
   if (is_interleaved) part.emplace_back(1);
-  for (const Arg& each : cat[0].items())
-    require(same(tensor_of(each).shape(), part) && cat[1].dim().is(std::ssize(part) - 1),
+  for (const Arg& each : calls::AlongAxis(cat).input.items())
+    require(same(tensor_of(each).shape(), part) &&
+                calls::AlongAxis(cat).axis.dim().is(std::ssize(part) - 1),
             "it joins no pairs");
 }
 

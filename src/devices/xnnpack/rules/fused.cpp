@@ -1,7 +1,6 @@
 #include "devices/xnnpack/rules/fused.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "devices/xnnpack/rules/reduce.h"
 #include "ops/quantized/affine.h"
@@ -16,10 +15,13 @@ Quantization output_of(const FusedCall& call) {
   return Quantization::of(*call.quantizer);
 }
 
-Tensor arithmetic(std::string_view kind, const FusedCall& call) {
+Tensor arithmetic(const FusedCall& call) {
+  const std::string_view kind = call.op == "aten::add.Tensor"   ? "Add"
+                                : call.op == "aten::sub.Tensor" ? "Subtract"
+                                                                : "Multiply";
   const double step = output_of(call).scale;
-  const Tensor a = codes_of(call.args[0]);
-  const Tensor b = codes_of(call.args[1]);
+  const Tensor a = codes_of(calls::Binary{call.args}.left);
+  const Tensor b = codes_of(calls::Binary{call.args}.right);
   if (kind == "Multiply") {
     require_rescaling(scale_of(a) * scale_of(b) / step, 0x1p-16, 0x1p8);
   } else {
@@ -31,29 +33,19 @@ Tensor arithmetic(std::string_view kind, const FusedCall& call) {
 Tensor mean_of_codes(const FusedCall& call) {
   const Quantization output = output_of(call);
   require(!call.is_clamped() && call.quantizer->spans_dtype(), "its result is clamped");
-  Ints axes;
-  for (const Arg& axis : call.args[1].items()) axes.push_back(axis.dim().constant_term());
-  return averaged(codes_of(call.args[0]), axes, result_types()[0].shape, output);
+  return averaged(codes_of(call.input()), calls::Reduction{call.args}.axes, result_types()[0].shape,
+                  output);
 }
 
+constexpr FusedKernels kKernels{linear,          convolution,    max_pool,      average_pool,
+                                resize_bilinear, resize_nearest, mean_of_codes, arithmetic};
+
 Tensor lower_fused() {
-  using Kernel = Tensor (*)(const FusedCall&);
-  static const std::unordered_map<std::string_view, Kernel> kKernels{
-      {"aten::linear", linear},
-      {"aten::convolution", convolution},
-      {"aten::max_pool2d", max_pool},
-      {"aten::avg_pool2d", average_pool},
-      {"aten::upsample_bilinear2d.vec", resize_bilinear},
-      {"aten::upsample_nearest2d.vec", resize_nearest},
-      {"aten::mean.dim", mean_of_codes},
-      {"aten::add.Tensor", [](const FusedCall& call) { return arithmetic("Add", call); }},
-      {"aten::sub.Tensor", [](const FusedCall& call) { return arithmetic("Subtract", call); }},
-      {"aten::mul.Tensor", [](const FusedCall& call) { return arithmetic("Multiply", call); }}};
   const FusedCall call = FusedCall::from(current_operator().name, current_arguments());
   const DType dtype = result_types()[0].dtype;
   if (dtype != DType::Int8 && dtype != DType::Float32 && dtype != DType::Float16)
     refuse("XNNPACK does not take " + to_string(dtype));
-  return cast(kKernels.at(call.op)(call), dtype);
+  return cast(kKernels(call), dtype);
 }
 
 }  // namespace

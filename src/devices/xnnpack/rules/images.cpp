@@ -15,16 +15,17 @@ constexpr int64_t kAlignCorners = 0x8;
 
 /// Refuses a call that has anything fused into it.
 Tensor plain_image(const FusedCall& call) {
-  require(!call.is_clamped() && !call.quantizer && call.args[0].value(), "it has a clamp or codes");
-  const Tensor x = tensor_of(call.args[0]);
+  require(!call.is_clamped() && !call.quantizer && call.input().value(), "it has a clamp or codes");
+  const Tensor x = tensor_of(call.input());
   return is_floating(x.dtype()) ? cast(x, DType::Float32) : for_picking(x);
 }
 
-Sliding sliding_of(Tensor x, const Args& args, Pair dilation, bool ceil_mode) {
-  Sliding sliding{pair_of(args[1]), pair_of(args[2]), pair_of(args[3]), {}, dilation};
+template <typename Pool>
+Sliding sliding_of(Tensor x, const Pool& pool, Pair dilation) {
+  Sliding sliding{pair_of(pool.kernel), pair_of(pool.stride), pair_of(pool.padding), {}, dilation};
   for (size_t i = 0; i < 2; ++i) {
     const Window window{sliding.kernel[i], sliding.stride[i], sliding.before[i], dilation[i],
-                        ceil_mode};
+                        pool.ceil_mode};
     sliding.after[i] = window.end_padding(x.shape()[1 + i]);
   }
   return sliding;
@@ -79,7 +80,8 @@ Tensor max_pool(const FusedCall& call) {
   require_trust("MaxPooling2d", Trust::ButForNan);
   const Shape shape = result_types()[0].shape;
   const Tensor x = plain_image(call);
-  const Sliding sliding = sliding_of(x, call.args, pair_of(call.args[4]), call.args[5].boolean());
+  const calls::MaxPool pool{call.args};
+  const Sliding sliding = sliding_of(x, pool, pair_of(pool.dilation));
   const Dim padding = sliding.before[0] + sliding.before[1] + sliding.after[0] + sliding.after[1];
   require(padding.is(0) || (sliding.dilation[0] * sliding.dilation[1]).is(1),
           "it is both dilated and padded");
@@ -96,15 +98,16 @@ Tensor max_pool(const FusedCall& call) {
 Tensor average_pool(const FusedCall& call) {
   const Shape shape = result_types()[0].shape;
   const Tensor x = plain_image(call);
-  const Sliding sliding = sliding_of(x, call.args, {1, 1}, call.args[4].boolean());
-  const bool counts_padding = call.args[5].boolean();
-  const Arg& divisor = call.args[6];
+  const calls::AveragePool pool{call.args};
+  const Sliding sliding = sliding_of(x, pool, {1, 1});
   require(!needs_exact_result(x), "its result is compared or rounded, and XNNPACK's is not exact");
   const auto is_whole = [&](size_t i) {
-    return sliding.after[i].is(sliding.before[i]) && (counts_padding || sliding.before[i].is(0));
+    return sliding.after[i].is(sliding.before[i]) &&
+           (pool.counts_padding || sliding.before[i].is(0));
   };
-  if (!divisor.is_none() || (is_whole(0) && is_whole(1))) {
-    const Dim count = divisor.is_none() ? sliding.kernel[0] * sliding.kernel[1] : divisor.dim();
+  if (!pool.divisor.is_none() || (is_whole(0) && is_whole(1))) {
+    const Dim count =
+        pool.divisor.is_none() ? sliding.kernel[0] * sliding.kernel[1] : pool.divisor.dim();
     return window_sums(x, sliding, 1 / static_cast<double>(fixed(count, "the window")));
   }
   // A window at the border has fewer elements.
@@ -113,7 +116,7 @@ Tensor average_pool(const FusedCall& call) {
     const int64_t size = fixed(x.shape()[1 + i], "the size of the image");
     const auto [kernel, stride, padding] =
         std::array{sliding.kernel[i], sliding.stride[i], sliding.before[i]};
-    const Dim margin = counts_padding ? padding : 0;
+    const Dim margin = pool.counts_padding ? padding : 0;
     const Tensor start = iota(shape[1 + i], -padding, stride);
     const Tensor length = minimum(start + kernel, size + margin) - maximum(start, -margin);
     y = y / along(cast(length, DType::Float32), static_cast<int64_t>(1 + i), 4);
@@ -125,11 +128,11 @@ Tensor resize_bilinear(const FusedCall& call) {
   require_trust("StaticResizeBilinear2D");
   const Shape shape = result_types()[0].shape;
   const Tensor x = plain_image(call);
-  const bool aligns_corners = call.args[2].boolean();
-  require(aligns_corners || scales_exactly(call.args[3], x, shape),
+  const calls::BilinearResize resize{call.args};
+  require(resize.aligns_corners || scales_exactly(resize.scales, x, shape),
           "its scale factor is not the ratio of its sizes");
   return Op("StaticResizeBilinear2D", {shape[1], shape[2], x})
-      .flags(aligns_corners ? kAlignCorners : 0)
+      .flags(resize.aligns_corners ? kAlignCorners : 0)
       .shaped(shape);
 }
 
@@ -140,7 +143,7 @@ Tensor resize_nearest(const FusedCall& call) {
   const Dim down = shape[1] / x.size(1);
   const Dim across = shape[2] / x.size(2);
   require((down * x.size(1)).is(shape[1]) && (across * x.size(2)).is(shape[2]) &&
-              scales_exactly(call.args[2], x, shape),
+              scales_exactly(calls::NearestResize{call.args}.scales, x, shape),
           "it does not enlarge by a whole factor");
   const Dim rows = x.size(0) * x.size(1);
   const Tensor pixels = reshape(x, {rows, 1, x.size(2), 1, x.size(3)});

@@ -36,18 +36,18 @@ Tensor dynamic_linear(const LayerOperands& in, const FusedCall& call, const Shap
 
 /// Takes a padding of zeros around `x` into the convolution's own.
 Tensor without_padding(Tensor x, Sliding& sliding) {
-  const Args* pad = made_by("aten::constant_pad_nd", x);
-  if (pad == nullptr || !is_exactly(tensor_of((*pad)[2]), 0)) return x;
-  Shape amounts;
-  for (const Arg& amount : (*pad)[1].items()) amounts.push_back(amount.dim());
+  const Args* args = made_by("aten::constant_pad_nd", x);
+  if (args == nullptr) return x;
+  const calls::Pad pad{*args};
+  if (!is_exactly(tensor_of(pad.filler), 0)) return x;
   Sliding wider = sliding;
-  for (const auto& [axis, before, after] : margins_of(x, amounts)) {
+  for (const auto& [axis, before, after] : margins_of(x, sizes_in(pad.amounts))) {
     if (axis != 1 && axis != 2) return x;
     wider.before[axis - 1] = wider.before[axis - 1] + before;
     wider.after[axis - 1] = wider.after[axis - 1] + after;
   }
   sliding = wider;
-  return tensor_of((*pad)[0]);
+  return tensor_of(pad.input);
 }
 
 }  // namespace
@@ -92,17 +92,18 @@ Tensor linear(const FusedCall& call) {
 
 Tensor convolution(const FusedCall& call) {
   const Shape shape = result_types()[0].shape;
-  const bool is_transposed = call.args[6].boolean();
-  const int64_t count = fixed(call.args[8].dim(), "the number of groups");
+  const calls::Convolution conv{call.args};
+  const bool is_transposed = conv.is_transposed;
+  const int64_t count = fixed(conv.groups, "the number of groups");
   const LayerOperands in(call, is_transposed ? 1 : 0, shape[3]);
   const Constant& weight = in.weight();
   const Groups groups{in.input.size(3) / count, shape[3] / count, count};
   Sliding sliding{{weight.sizes[2], weight.sizes[3]},
-                  pair_of(call.args[3]),
-                  pair_of(call.args[4]),
-                  pair_of(call.args[4]),
-                  pair_of(call.args[5]),
-                  pair_of(call.args[7])};
+                  pair_of(conv.stride),
+                  pair_of(conv.padding),
+                  pair_of(conv.padding),
+                  pair_of(conv.dilation),
+                  pair_of(conv.output_padding)};
   require(call.quantizer || in.is_dynamic || !in.has_quantized_weight(),
           "its weight is quantised, but not its input and its result");
   require(!in.is_dynamic || (shape[0].is(1) && !is_transposed && count == 1 &&
@@ -117,7 +118,7 @@ Tensor convolution(const FusedCall& call) {
   };
   if (is_transposed) {
     for (const size_t axis : {0, 1}) {
-      require(surely(shape[axis + 1] >= call.args[3].items()[axis].dim()),
+      require(surely(shape[axis + 1] >= conv.stride[axis]),
               "its result may be smaller than its stride, at which ExecuTorch 1.0 crashes");
     }
     require(surely(sliding.extra[0] < sliding.stride[0] && sliding.extra[1] < sliding.stride[1]),

@@ -9,9 +9,7 @@ namespace pt2c::xnnpack {
 /// For the height, and for the width.
 using Pair = std::array<Dim, 2>;
 
-inline Pair pair_of(const Arg& list) {
-  return {list.items().at(0).dim(), list.items().at(1).dim()};
-}
+inline Pair pair_of(const Shape& sizes) { return {sizes.at(0), sizes.at(1)}; }
 
 /// How a window moves over an image.
 struct Sliding {

@@ -18,31 +18,33 @@ Quantization per_channel(const std::vector<double>& scales, int64_t axis) {
 
 LayerOperands::LayerOperands(const FusedCall& call, int64_t channel_axis, Dim channels) {
   const int64_t count = fixed(channels, "the number of channels");
-  read_weight(call.args[1], channel_axis, count);
-  const Arg& given_bias = call.args[2];
+  const calls::Layer layer(call.args);
+  read_weight(layer.weight, channel_axis, count);
   if (call.quantizer) {
     require(has_quantized_weight(), "its weight is not quantised");
-    input = codes_of(call.args[0]);
+    input = codes_of(layer.input);
     for (const double scale : scales_)
       require_rescaling(scale * quantization_of(input).scale / call.quantizer->scale, 0x1p-32,
                         0x1p8);
     // Even one of zeros, since the weight cache tells layers apart by their biases.
-    bias = bias_as_codes(given_bias);
+    bias = bias_as_codes(layer.bias);
     return;
   }
-  const std::optional<Args> dynamic = inlined_call(kFakeQuantizeDynamically, call.args[0]);
+  const std::optional<Args> dynamic = inlined_call(kFakeQuantizeDynamically, layer.input);
   is_dynamic = dynamic.has_value();
-  require(!dynamic || (has_quantized_weight() && (*dynamic)[1].dim().is(INT8_MIN) &&
-                       (*dynamic)[2].dim().is(INT8_MAX)),
-          "its input is quantised to another range than all of int8");
-  require(!dynamic || (*dynamic)[3].real() <= kNegligibleScale,
-          "its input's scale has a lower bound");
-  input = cast(value_of(dynamic ? (*dynamic)[0] : call.args[0]), DType::Float32);
-  if (given_bias.is_none()) return;
+  if (dynamic) {
+    const calls::DynamicRange range{*dynamic};
+    require(has_quantized_weight() && range.low == Arg(INT8_MIN) && range.high == Arg(INT8_MAX),
+            "its input is quantised to another range than all of int8");
+    require(range.least_scale <= kNegligibleScale, "its input's scale has a lower bound");
+  }
+  input =
+      cast(dynamic ? Tensor(underlying_value(layer.input)) : value_of(layer.input), DType::Float32);
+  if (layer.bias.is_none()) return;
   const bool is_ready =
-      given_bias.value() && tensor_of(given_bias).type() == Type{.shape = {count}};
-  bias = is_ready ? tensor_of(given_bias)
-                  : constant(bias_values(given_bias, count), {count}, DType::Float32);
+      layer.bias.value() && tensor_of(layer.bias).type() == Type{.shape = {count}};
+  bias = is_ready ? tensor_of(layer.bias)
+                  : constant(bias_values(layer.bias, count), {count}, DType::Float32);
   stored(*bias, "bias");
 }
 

@@ -12,7 +12,6 @@
 #include "ops/fused.h"
 #include "ops/quantized/grouped.h"
 #include "partition/delegation.h"
-#include "passes/fusions/fusions.h"
 #include "verify/edge.h"
 
 namespace pt2c::edge {
@@ -97,7 +96,6 @@ void hold_to_dialect(const Graph& graph) {
 Target target() {
   return {.title = "ExecuTorch",
           .rules = {&builtin_rules()},
-          .fusions = &weight_fusions(),
           .loses_nan = loses_nan,
           .hides_state = true};
 }

@@ -78,11 +78,7 @@ void Bundle::add_runner_constants() {
                            ? nullptr
                            : std::get_if<TensorValue>(&decoder.values[decoder.inputs[0]]);
   if (tokens == nullptr || tokens->dtype != DType::Int64 || tokens->sizes.size() != 2) return;
-  int64_t context = tokens->sizes[1];
-  for (const State& state : decoder.state) {
-    const Ints& sizes = std::get<TensorValue>(decoder.values[state.slot]).sizes;
-    if (sizes.size() == 4) context = std::max({context, sizes[1], sizes[2]});
-  }
+  const int64_t context = std::max(tokens->sizes[1], cache_length);
   const std::map<std::string, std::string> defaults{
       {"get_max_seq_len", std::to_string(tokens->is_dynamic ? tokens->sizes[1] : context)},
       {"get_max_context_len", std::to_string(context)},

@@ -42,6 +42,9 @@ struct Bundle {
   void add_constant(const std::string& name, std::string_view text);
   /// Adds those that ExecuTorch's text runner reads, if this is a decoder, and they are not there.
   void add_runner_constants();
+
+  /// The most tokens that the first method's caches hold.
+  int64_t cache_length = 0;
 };
 
 }  // namespace pt2c::pte

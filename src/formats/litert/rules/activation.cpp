@@ -29,12 +29,12 @@ MaybeTensor elu(Tensor x, double alpha, double scale, double input_scale) {
 }
 
 Tensor gelu(Tensor x, std::string_view approximate) {
-  return Op("GELU", {x}).with({approximate == "tanh"}).like(x);
+  return Op("GELU", {x}).with("approximate", approximate == "tanh").like(x);
 }
 
 MaybeTensor leaky_relu(Tensor x, Scalar slope) {
   if (!known_value(slope)) return {};
-  return Op("LEAKY_RELU", {x}).with({*known_value(slope)}).like(x);
+  return Op("LEAKY_RELU", {x}).with("alpha", *known_value(slope)).like(x);
 }
 
 MaybeTensor prelu(Tensor x, Tensor slopes) {
@@ -46,8 +46,9 @@ void add_softmax(RuleSet& rules, std::string_view op, std::string_view builtin) 
   rules.add(op, [builtin](Tensor x, int64_t axis, bool half_to_float) -> MaybeTensor {
     if (x.rank() == 0 || x.numel().is(0) || half_to_float) return {};
     const Tensor rows = move_axis(x, axis, -1);
-    const Args beta = builtin == "SOFTMAX" ? Args{1.0} : Args();
-    return move_axis(Op(builtin, {rows}).with(beta).like(rows), -1, axis);
+    Op softmax(builtin, {rows});
+    if (builtin == "SOFTMAX") softmax.with("beta", 1.0);
+    return move_axis(softmax.like(rows), -1, axis);
   });
 }
 

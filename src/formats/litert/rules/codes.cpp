@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/quantized/affine.h"
 #include "ops/quantized/stored_codes.h"
 
 namespace pt2c::litert {
@@ -43,6 +44,10 @@ Tensor codes_of(const std::optional<Args>& dequantize) {
   return as_quantized(codes, quantization_for(from));
 }
 
+Tensor operand_of(const FusedCall& call, const Arg& operand) {
+  return call.quantizer ? codes_of(inlined_call(kDequantize, operand)) : value_of(operand);
+}
+
 Tensor requantized(Tensor codes, const Quantizer& wanted) {
   const Quantization to = quantization_for(wanted);
   if (quantization_of(codes) != to || codes.dtype() != wanted.dtype) {
@@ -76,6 +81,7 @@ Ending::Ending(const FusedCall& call)
 }
 
 Tensor Ending::emit(Op op, const Shape& shape) const {
+  op.with("fused_activation_function", activation_);
   if (quantizer_) {
     const Tensor codes =
         op.quantized(quantization_for(*quantizer_), quantizer_->dtype).shaped(shape);

@@ -11,6 +11,8 @@ namespace pt2c::litert {
 Quantization quantization_for(const Quantizer& quantizer);
 /// The codes behind the dequantize that has these arguments. Refuses if there is none.
 Tensor codes_of(const std::optional<Args>& dequantize);
+/// The codes behind `operand` if the call's result is quantised, and else its floats.
+Tensor operand_of(const FusedCall& call, const Arg& operand);
 /// `codes` as the nearest that `wanted` has.
 Tensor requantized(Tensor codes, const Quantizer& wanted);
 
@@ -19,9 +21,8 @@ class Ending {
  public:
   explicit Ending(const FusedCall& call);
 
-  /// For the operator's options: the schema's ActivationFunctionType.
-  int activation() const { return activation_; }
-  /// Emits `op`, and then whatever of the clamp is left.
+  bool has_activation() const { return activation_ != 0; }
+  /// Emits `op` with the activation, and then whatever of the clamp is left.
   Tensor emit(Op op, const Shape& shape) const;
 
  private:
@@ -29,6 +30,7 @@ class Ending {
   /// Codes, if the result is.
   double low_;
   double high_;
+  /// The schema's ActivationFunctionType.
   int activation_ = 0;
 };
 

@@ -36,9 +36,9 @@ MaybeTensor linear(Tensor x, const Arg& packed, MaybeTensor bias, int64_t roundi
   const GroupedWeight weight = GroupedWeight::from(packed);
   const MaybeTensor table = table_of(weight);
   if (!table || static_cast<Rounding>(rounding) != Rounding::Allowed) return {};
-  constexpr bool kHasZeroPoints = true;
   return Op("FULLY_CONNECTED", {weight.padded(x)}, {*table, bias})
-      .with({{}, {}, x.rank() != 2, kHasZeroPoints})
+      .with("keep_num_dims", x.rank() != 2)
+      .with("asymmetric_quantize_inputs", true)
       .since(weight.bits == 4 ? kFirstBlockwiseVersion : 12)
       .result();
 }

@@ -21,8 +21,9 @@ bool is_same_padding(const Window& window, Dim size, Dim before, Dim count) {
 }
 
 Tensor pool(std::string_view builtin, const Padded& in, const Windows& windows) {
-  return Op(builtin, {in.x})
-      .with({in.mode, windows[1].stride, windows[0].stride, windows[1].kernel, windows[0].kernel})
+  return sliding(Op(builtin, {in.x}), in.mode, windows)
+      .with("filter_height", windows[0].kernel)
+      .with("filter_width", windows[1].kernel)
       .moving()
       .result();
 }
@@ -32,8 +33,7 @@ Tensor pool(std::string_view builtin, const Padded& in, const Windows& windows) 
 Tensor with_nans(Tensor y, Tensor x, const Windows& windows) {
   if (!is_floating(x.dtype()) || !facts_of(x).may_be_nan) return y;
   if (const Facts facts = facts_of(x); facts.is_rounded && !facts.may_be_huge) {
-    const Tensor totals =
-        Op("SUM", {x}, {vector_of({1, 2})}).with({false}).shaped({x.size(0), x.size(3)});
+    const Tensor totals = Op("SUM", {x}, {vector_of({1, 2})}).shaped({x.size(0), x.size(3)});
     check(!isnan(sum(totals, {0, 1})), "the operand of a pool has no NaN");
     return y;
   }
@@ -44,8 +44,7 @@ Tensor with_nans(Tensor y, Tensor x, const Windows& windows) {
 /// The floats or the codes that a call takes. Refuses if a clamp is fused into it.
 Tensor image_of(const FusedCall& call) {
   require(!call.is_clamped(), "it has a clamp");
-  return call.quantizer ? codes_of(inlined_call(kDequantize, call.args[0]))
-                        : value_of(call.args[0]);
+  return operand_of(call, call.input());
 }
 
 /// Each window's sum over `count`, in the quantisation of the result: an average pool has only that
@@ -55,17 +54,22 @@ Tensor mean_by_convolving(const FusedCall& call, const Windows& windows, Dim cou
   const Ints sizes = fixed({channels, 1, windows[0].kernel, windows[1].kernel}, "the window");
   const Tensor ones = constant(Ints(sizes[0] * sizes[2] * sizes[3], 1), sizes, DType::Int8);
   const Quantizer share{1 / static_cast<double>(fixed(count, "the window"))};
+  const calls::AveragePool given{call.args};
   FusedCall layer = call;
-  layer.args = {call.args[0], inlined(kDequantize, share.on(ones)),
-                {},           call.args[2],
-                call.args[3], Ints{1, 1},
-                false,        Ints{0, 0},
+  layer.args = {call.input(),
+                inlined(kDequantize, share.on(ones)),
+                {},
+                given.stride,
+                given.padding,
+                Ints{1, 1},
+                false,
+                Ints{0, 0},
                 channels};
   return convolution(layer);
 }
 
-Tensor resized_by(std::string_view builtin, const FusedCall& call, const Arg& scales, Args options,
-                  int version) {
+Tensor resized_by(std::string_view builtin, const FusedCall& call, const Arg& scales,
+                  bool aligns_corners, bool has_half_pixels) {
   const Tensor x = image_of(call);
   const Shape shape = result_types()[0].shape;
   for (size_t i = 0; i < scales.items().size(); ++i) {
@@ -77,8 +81,9 @@ Tensor resized_by(std::string_view builtin, const FusedCall& call, const Arg& sc
             "its scale factor is not the ratio of its sizes");
   }
   const Tensor y = Op(builtin, {x}, {vector_of({shape[1], shape[2]})})
-                       .with(std::move(options))
-                       .since(version)
+                       .with("align_corners", aligns_corners)
+                       .with("half_pixel_centers", has_half_pixels)
+                       .since(has_half_pixels ? 3 : 1)
                        .moving()
                        .result();
   return call.quantizer ? requantized(y, *call.quantizer) : y;
@@ -86,7 +91,11 @@ Tensor resized_by(std::string_view builtin, const FusedCall& call, const Arg& sc
 
 }  // namespace
 
-Shape sizes_in(const Arg& pair) { return {pair.items().at(0).dim(), pair.items().at(1).dim()}; }
+Op sliding(Op op, int padding, const Windows& windows) {
+  return op.with("padding", padding)
+      .with("stride_h", windows[0].stride)
+      .with("stride_w", windows[1].stride);
+}
 
 Padded padded(Tensor x, const Windows& windows, Scalar filler, bool may_be_same) {
   Shape amounts{0, 0};
@@ -108,9 +117,9 @@ Padded padded(Tensor x, const Windows& windows, Scalar filler, bool may_be_same)
 Tensor max_pool(const FusedCall& call) {
   require(!call.quantizer, "it is quantised");
   const Tensor x = image_of(call);
+  const calls::MaxPool given{call.args};
   const Windows windows =
-      windows_of(2, sizes_in(call.args[1]), sizes_in(call.args[2]), sizes_in(call.args[3]),
-                 sizes_in(call.args[4]), call.args[5].boolean());
+      windows_of(2, given.kernel, given.stride, given.padding, given.dilation, given.ceil_mode);
   require(product(each(windows, &Window::dilation)).is(1), "it is dilated");
   const Scalar lowest = !is_floating(x.dtype()) ? Scalar(integer_min(x.dtype()))
                         : facts_of(x).low >= 0  ? Scalar(0)
@@ -120,10 +129,11 @@ Tensor max_pool(const FusedCall& call) {
 
 Tensor average_pool(const FusedCall& call) {
   const Tensor x = image_of(call);
-  const Windows windows = windows_of(2, sizes_in(call.args[1]), sizes_in(call.args[2]),
-                                     sizes_in(call.args[3]), {1}, call.args[4].boolean());
-  const bool counts_padding = call.args[5].boolean();
-  const Arg& divisor = call.args[6];
+  const calls::AveragePool given{call.args};
+  const Windows windows =
+      windows_of(2, given.kernel, given.stride, given.padding, {1}, given.ceil_mode);
+  const bool counts_padding = given.counts_padding;
+  const Arg& divisor = given.divisor;
   const Dim area = windows[0].kernel * windows[1].kernel;
   const auto is_whole = [&](int64_t i) {
     return windows[i].end_padding(x.size(1 + i)).is(windows[i].padding) &&
@@ -150,7 +160,8 @@ Tensor average_pool(const FusedCall& call) {
 }
 
 Tensor resize_bilinear(const FusedCall& call) {
-  const bool aligns_corners = call.args[2].boolean();
+  const calls::BilinearResize given{call.args};
+  const bool aligns_corners = given.aligns_corners;
   require(!call.quantizer ||
               quantization_for(*call.quantizer).scale >= quantization_of(image_of(call)).scale,
           "its result has finer steps than its operand");
@@ -163,8 +174,8 @@ Tensor resize_bilinear(const FusedCall& call) {
             std::ranges::any_of(std::array{2, 4, 8, 16}, [&](int n) { return to.is(from * n); }),
         "its step is no multiple of 1/512");
   }
-  return resized_by("RESIZE_BILINEAR", call, aligns_corners ? Arg() : call.args[3],
-                    {{}, {}, aligns_corners, !aligns_corners}, aligns_corners ? 1 : 3);
+  return resized_by("RESIZE_BILINEAR", call, aligns_corners ? Arg() : given.scales, aligns_corners,
+                    !aligns_corners);
 }
 
 /// For other factors, the kernel rounds its positions otherwise than PyTorch.
@@ -176,7 +187,8 @@ Tensor resize_nearest(const FusedCall& call) {
                                 [&](int factor) { return to[axis].is(from[axis] * factor); }),
             "it does not enlarge by a power of 2");
   }
-  return resized_by("RESIZE_NEAREST_NEIGHBOR", call, call.args[2], {false, false}, 1);
+  return resized_by("RESIZE_NEAREST_NEIGHBOR", call, calls::NearestResize{call.args}.scales, false,
+                    false);
 }
 
 }  // namespace pt2c::litert

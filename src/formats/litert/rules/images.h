@@ -18,8 +18,8 @@ struct Padded {
 
 /// Leaves the padding to the kernel if that `may_be_same` and fits; else pads with `filler`.
 Padded padded(Tensor x, const Windows& windows, Scalar filler, bool may_be_same = true);
-/// A list of two sizes.
-Shape sizes_in(const Arg& pair);
+/// `op` with the options that convolutions and pools share.
+Op sliding(Op op, int padding, const Windows& windows);
 
 Tensor linear(const FusedCall& call);
 Tensor convolution(const FusedCall& call);

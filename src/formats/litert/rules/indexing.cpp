@@ -24,7 +24,7 @@ Tensor take(Tensor x, int64_t axis, Tensor index) {
   const std::optional<BuiltinNode> widening =
       widened.is(x) ? std::nullopt : producer_of(Builder::current().graph(), widened.id());
   const Tensor table = widening ? tensor_of(widening->inputs()[0]) : x;
-  return cast(Op("GATHER", {table}, {index}).with({axis}).moving().result(), x.dtype());
+  return cast(Op("GATHER", {table}, {index}).with("axis", axis).moving().result(), x.dtype());
 }
 
 /// For each element of `index`, the place in the flat `x` that it names along `axis`.

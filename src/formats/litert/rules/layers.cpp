@@ -13,14 +13,14 @@ class Layer {
   /// `channel_axis` is the axis of the call's weight that has the output channels.
   Layer(const FusedCall& call, int64_t channel_axis)
       : call_(call), channels_(fixed(result_types()[0].shape.back(), "the number of channels")) {
-    const std::optional<StoredCodes> stored = stored_codes(call.args[1]);
-    weight = stored ? stored->codes : value_of(call.args[1]);
+    const std::optional<StoredCodes> stored = stored_codes(calls::Layer(call.args).weight);
+    weight = stored ? stored->codes : value_of(calls::Layer(call.args).weight);
     if (stored) scales_ = stored->channel_scales(channel_axis, channels_);
     // XNNPACK takes no other, and the runtime's own kernels make the largest float of an infinity.
     require(is_constant(weight) && !weight.numel().is(0), "its weight is empty, or no constant");
     require(stored || !call.quantizer, "its weight is not quantised");
-    input = call.quantizer ? codes_of(inlined_call(kDequantize, call.args[0]))
-                           : cast(value_of(call.args[0]), DType::Float32);
+    input = operand_of(call, call.input());
+    if (!call.quantizer) input = cast(input, DType::Float32);
     require(!call.quantizer || call.quantizer->dtype == input.dtype(), "its codes differ in width");
   }
 
@@ -35,7 +35,7 @@ class Layer {
   }
 
   Tensor bias() const {
-    const Arg& given = call_.args[2];
+    const Arg& given = calls::Layer(call_.args).bias;
     if (call_.quantizer) return bias_as_codes();
     if (given.value()) return expand(cast(tensor_of(given), DType::Float32), {channels_});
     return constant(
@@ -57,8 +57,8 @@ class Layer {
     const bool is_wide = input.dtype() == DType::Int16;
     const auto terms =
         static_cast<double>(constant_of(weight).numel()) / static_cast<double>(channels_);
-    const Ints codes =
-        bias_codes(call_.args[2], steps, is_wide ? 0x1p39 : INT32_MAX - 0x1p15 * terms);
+    const Ints codes = bias_codes(calls::Layer(call_.args).bias, steps,
+                                  is_wide ? 0x1p39 : INT32_MAX - 0x1p15 * terms);
     return as_quantized(constant(codes, {channels_}, is_wide ? DType::Int64 : DType::Int32),
                         {.scales = scale_vector(steps).id()});
   }
@@ -76,16 +76,15 @@ Tensor transposed_convolution(const FusedCall& call, const Layer& in, const Wind
   for (size_t i = 0; i < 2; ++i) {
     const Window& window = windows[i];
     spread[1 + i] = (in.input.shape()[1 + i] - 1) * window.stride + window.kernel;
-    require(window.dilation.is(1) && call.args[8].dim().is(1) &&
+    require(window.dilation.is(1) && calls::Convolution{call.args}.groups.is(1) &&
                 surely(window.padding + shape[1 + i] <= spread[1 + i]),
             "it is dilated or grouped, or reaches beyond its windows");
   }
   require(in.input.dtype() != DType::Int16, "its codes are int16");
   const Ending ending(call);
   Op op("TRANSPOSE_CONV", {vector_of(spread), in.filter({1, 2, 3, 0}, 0), in.input, in.bias()});
-  op.with({Padded::kValid, windows[1].stride, windows[0].stride, ending.activation()});
-  op.since(ending.activation() != 0 ? 4 : 3).quantized({}, DType::Float32);
-  const Tensor y = ending.emit(op, spread);
+  op.since(ending.has_activation() ? 4 : 3).quantized({}, DType::Float32);
+  const Tensor y = ending.emit(sliding(op, Padded::kValid, windows), spread);
   return narrow(narrow(y, 1, windows[0].padding, shape[1]), 2, windows[1].padding, shape[2]);
 }
 
@@ -95,40 +94,33 @@ Tensor linear(const FusedCall& call) {
   require(!result_types()[0].shape.empty(), "its weight is no matrix");
   const Layer in(call, 0);
   require(in.weight.rank() == 2, "its weight is no matrix");
-  require(!call.args[2].value() || tensor_of(call.args[2]).rank() <= 1, "its bias is no vector");
+  const Arg& given_bias = calls::Layer(call.args).bias;
+  require(!given_bias.value() || tensor_of(given_bias).rank() <= 1, "its bias is no vector");
   const Ending ending(call);
   const bool keeps_axes = in.input.rank() != 2;
-  const MaybeTensor bias = call.args[2].is_none() ? MaybeTensor() : in.bias();
+  const MaybeTensor bias = given_bias.is_none() ? MaybeTensor() : in.bias();
   return ending.emit(Op("FULLY_CONNECTED", {in.input}, {in.filter({0, 1}, 0), bias})
-                         .with({ending.activation(), {}, keeps_axes})
+                         .with("keep_num_dims", keeps_axes)
                          .since(keeps_axes ? 5 : 1),
                      result_types()[0].shape);
 }
 
 Tensor convolution(const FusedCall& call) {
-  const bool is_transposed = call.args[6].boolean();
-  const Layer in(call, is_transposed ? 1 : 0);
-  const Windows windows = windows_of(2, last_sizes(in.weight, 2), sizes_in(call.args[3]),
-                                     sizes_in(call.args[4]), sizes_in(call.args[5]));
-  if (is_transposed) return transposed_convolution(call, in, windows);
+  const calls::Convolution conv{call.args};
+  const Layer in(call, conv.is_transposed ? 1 : 0);
+  const Windows windows =
+      windows_of(2, last_sizes(in.weight, 2), conv.stride, conv.padding, conv.dilation);
+  if (conv.is_transposed) return transposed_convolution(call, in, windows);
   const Shape shape = result_types()[0].shape;
-  const Dim groups = call.args[8].dim();
   const auto [x, padding] = padded(in.input, windows, quantization_of(in.input).zero);
-  const Ending ending(call);
-  const auto [down, across] = std::pair(windows[0], windows[1]);
-  Args options{padding,         across.stride, down.stride, ending.activation(),
-               across.dilation, down.dilation};
-  if (groups.is(1) || !in.weight.size(1).is(1)) {
-    return ending.emit(Op("CONV_2D", {x}, {in.filter({0, 2, 3, 1}, 0), in.bias()})
-                           .with(options)
-                           .since(groups.is(1) ? 1 : 6),
-                       shape);
-  }
-  options.insert(options.begin() + 3, shape[3] / groups);
-  return ending.emit(Op("DEPTHWISE_CONV_2D", {x}, {in.filter({1, 2, 3, 0}, 3), in.bias()})
-                         .with(options)
-                         .since((down.dilation * across.dilation).is(1) ? 1 : 2),
-                     shape);
+  Op op = conv.groups.is(1) || !in.weight.size(1).is(1)
+              ? Op("CONV_2D", {x}, {in.filter({0, 2, 3, 1}, 0), in.bias()})
+                    .since(conv.groups.is(1) ? 1 : 6)
+              : Op("DEPTHWISE_CONV_2D", {x}, {in.filter({1, 2, 3, 0}, 3), in.bias()})
+                    .with("depth_multiplier", shape[3] / conv.groups)
+                    .since(product(conv.dilation).is(1) ? 1 : 2);
+  op.with("dilation_h_factor", windows[0].dilation).with("dilation_w_factor", windows[1].dilation);
+  return Ending(call).emit(sliding(op, padding, windows), shape);
 }
 
 }  // namespace pt2c::litert

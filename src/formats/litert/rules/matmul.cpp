@@ -44,14 +44,13 @@ Tensor multiply_floats(Tensor a, Tensor b) {
   const MaybeTensor rows = untransposed(b);
   // Unlike BATCH_MATMUL, this takes no rows at all.
   if (b.rank() == 2 && (rows || is_constant(b)) && may_be_zero(a.numel())) {
-    constexpr bool kKeepsAxes = true;
     return Op("FULLY_CONNECTED", {a, rows ? *rows : transpose(b, 0, 1)})
-        .with({{}, {}, kKeepsAxes})
+        .with("keep_num_dims", true)
         .since(6)
         .result();
   }
   return Op("BATCH_MATMUL", {kept_narrow(a), kept_narrow(rows.value_or(b))})
-      .with({false, rows.has_value()})
+      .with("adj_y", rows.has_value())
       .result();
 }
 

@@ -155,7 +155,7 @@ Tensor error_function(Tensor x) {
   const Tensor central =
       x * polynomial(square, {1, -1.0 / 3, 0.1, -1.0 / 42, 1.0 / 216}) * M_2_SQRTPI;
   const Tensor z = clamp(x, -5, 5) * M_SQRT2;
-  return where(square < 0.0625, central, Op("GELU", {z}).with({false}).like(x) / z * 2 - 1);
+  return where(square < 0.0625, central, Op("GELU", {z}).like(x) / z * 2 - 1);
 }
 
 Tensor arctangent(Tensor y, Tensor x) {

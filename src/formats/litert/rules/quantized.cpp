@@ -47,14 +47,14 @@ Tensor squashed(std::string_view builtin, Quantization narrow, const Args& args,
 }
 
 Tensor softmax(const Args& args, const Quantizer& result) {
-  const int64_t axis = args[1].dim().constant_term();
+  const int64_t axis = calls::AlongAxis(args).axis.dim().constant_term();
   const Tensor rows = move_axis(int8_codes(args, result), axis, -1);
   require(rows.rank() > 0 && rows.rank() <= 4, "it has no axis, or over 4");
   require(result.scale >= 0x1p-14, "its result has finer steps than the kernel");
   const bool is_fine = result.scale < 0.99 * 0x1p-8;
   Op op("SOFTMAX", {is_fine ? in_16_bits(rows) : rows});
   is_fine ? op.quantized({0x1p-15}, DType::Int16) : op.quantized({0x1p-8, INT8_MIN}, DType::Int8);
-  return move_axis(requantized(op.with({1.0}).like(rows), result), -1, axis);
+  return move_axis(requantized(op.with("beta", 1.0).like(rows), result), -1, axis);
 }
 
 Tensor clamped(const Arg& operand, double low, double high, Quantizer result) {
@@ -67,33 +67,37 @@ Tensor clamp_codes(const Args& args, const Quantizer& result) {
   const auto bound = [](const Arg& arg, double absent) {
     return arg.is_none() ? absent : fixed_value(tensor_of(arg), "a bound");
   };
-  return clamped(args[0], bound(args[1], -INFINITY), bound(args[2], INFINITY), result);
+  const calls::Clamp clamp{args};
+  return clamped(clamp.input, bound(clamp.low, -INFINITY), bound(clamp.high, INFINITY), result);
 }
 
 Tensor join(const Args& args, const Quantizer& result) {
+  const calls::AlongAxis joined(args);
   Tensors parts;
-  for (const Arg& part : args[0].items()) parts.push_back(requantized(codes_behind(part), result));
-  return cat(parts, args[1].dim().constant_term());
+  for (const Arg& part : joined.input.items())
+    parts.push_back(requantized(codes_behind(part), result));
+  return cat(parts, joined.axis.dim().constant_term());
 }
 
 Tensor pad(const Args& args, const Quantizer& result) {
-  const int64_t filler = result.code_of(fixed_value(tensor_of(args[2]), "its filler"));
+  const calls::Pad given{args};
+  const int64_t filler = result.code_of(fixed_value(tensor_of(given.filler), "its filler"));
   return call("aten::constant_pad_nd",
-              {requantized(codes_behind(args[0]), result), args[1], filler});
+              {requantized(codes_behind(given.input), result), given.amounts, filler});
 }
 
 Tensor prelu(const Args& args, const Quantizer& result) {
   const Tensor codes = int8_codes(args, result);
-  const Tensor slopes = int8_codes({args[1]}, result);
+  const Tensor slopes = int8_codes({calls::Binary{args}.right}, result);
   require(codes.rank() <= 4 && slopes.rank() > 0, "it has over 4 axes, or its slope has none");
   return rescaling(Op("PRELU", {codes, slopes}), result);
 }
 
 Tensor product(const Args& args, const Quantizer& result) {
   const Tensor a = int8_codes(args, result);
-  const Tensor b = int8_codes({args[1]}, result);
+  const Tensor b = int8_codes({calls::Binary{args}.right}, result);
   require(std::max(a.rank(), b.rank()) <= 5, "it has over 5 axes");
-  return rescaling(Op("BATCH_MATMUL", {a, b}).with({false, false}), result);
+  return rescaling(Op("BATCH_MATMUL", {a, b}), result);
 }
 
 constexpr std::pair<std::string_view, Kernel> kKernels[] = {
@@ -115,13 +119,14 @@ constexpr std::pair<std::string_view, Kernel> kKernels[] = {
      }},
     {"aten::gelu",
      [](const Args& args, const Quantizer& result) {
-       return rescaling(Op("GELU", {int8_codes(args, result)}).with({args[1].text() == "tanh"}),
-                        result);
+       return rescaling(
+           Op("GELU", {int8_codes(args, result)}).with("approximate", args.back().text() == "tanh"),
+           result);
      }},
     {"aten::leaky_relu",
      [](const Args& args, const Quantizer& result) {
        return rescaling(Op("LEAKY_RELU", {int8_codes(args, result)})
-                            .with({fixed_value(tensor_of(args[1]), "its slope")}),
+                            .with("alpha", fixed_value(tensor_of(args.back()), "its slope")),
                         result);
      }},
     {"aten::clamp", clamp_codes},

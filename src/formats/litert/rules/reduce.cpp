@@ -10,7 +10,7 @@ namespace {
 
 Tensor reduce(std::string_view builtin, Tensor x, const Ints& axes, bool keep_axes) {
   const Tensor y = Op(builtin, {x}, {vector_of(to_shape(axes))})
-                       .with({keep_axes})
+                       .with("keep_dims", keep_axes)
                        .shaped(reduced_shape(x, axes, keep_axes));
   // In LiteRT 1.4, XNNPACK leaves a sum of no terms unwritten.
   const Dim count = reduced_count(x, axes);
@@ -79,7 +79,7 @@ void add_position(RuleSet& rules, std::string_view op, bool largest) {
     const Tensor place = keys.dtype() != DType::Int32
                              ? top_places(keys, 1, axis)
                              : Op("ARG_MAX", {keys}, {vector_of({axis})})
-                                   .with({tensor_type(DType::Int64)})
+                                   .with("output_type", tensor_type(DType::Int64))
                                    .yielding(DType::Int64)
                                    .shaped(reduced_shape(x, {axis}, false));
     return reshape(place, result_types()[0].shape);

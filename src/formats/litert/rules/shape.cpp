@@ -47,7 +47,7 @@ Tensor take_range(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
   if (!end.is(INT64_MAX)) ends[index] = within(end);
   steps[index] = within(step);
   return Op("STRIDED_SLICE", {x}, {vector_of(starts), vector_of(ends), vector_of(steps)})
-      .with({0, open_ends})
+      .with("end_mask", open_ends)
       .since(x.rank() > 4 ? 4 : 1)
       .moving()
       .result();
@@ -55,7 +55,7 @@ Tensor take_range(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
 
 Tensor join(Tensors parts, int64_t axis) {
   for (Tensor& part : parts) part = as_quantized(part, quantization_of(parts[0]));
-  return Op("CONCATENATION", parts).with({axis}).moving().result();
+  return Op("CONCATENATION", parts).with("axis", axis).moving().result();
 }
 
 MaybeTensor pad(Tensor x, const Shape& amounts, Tensor value) {

@@ -46,7 +46,7 @@ Args layer_inputs(Tensor x, const Tensors& state, const std::vector<CellWeights>
 /// Whether `x` is a weight that has a NaN or an infinity. A linked one is not read.
 bool is_broken_weight(Tensor x) {
   const Constant* weight = Dispatcher::current().graph().constant_of(x.id());
-  if (weight == nullptr || !Dispatcher::current().target().folds_weights) return false;
+  if (weight == nullptr || !Dispatcher::current().target().choices.folds_weights) return false;
   bool is_finite = true;
   const Constant values = x.dtype() == DType::Float32 ? *weight : weight->cast_to(DType::Float32);
   values.stream([&](Bytes chunk) {
