@@ -62,6 +62,9 @@ struct ConvertOptions {
   /// The processor on which PyTorch packed the weights of `_weight_int4pack_mm_for_cpu`, as
   /// `torch.backends.cpu.get_cpu_capability()` names it: `avx512`, `avx2`, or else `default`.
   std::optional<std::string> int4_packing = {};
+  /// `gpu`, `npu` or `micro`: writes only what that kind of device runs, with int32 for int64. If
+  /// empty: `cpu`.
+  std::optional<std::string> device = {};
 };
 
 struct ConvertResult {

@@ -16,6 +16,7 @@ from pt2c.results import CheckResult, ConvertResult, PartitionResult, Progress, 
 WeightStorage = Literal["auto", "embed", "external", "link"]
 Delegate = Literal["xnnpack", "none"]
 WeightType = Literal["float16", "int8", "int4"]
+Device = Literal["cpu", "gpu", "npu", "micro"]
 Runtime = Literal["onnxruntime", "executorch-llm"]
 Constant = bool | int | float | str | Sequence[int]
 Renames = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
@@ -72,6 +73,7 @@ def check(
     runtime: Runtime | None = None,
     channels_last: Sequence[str] = (),
     integer_io: bool = False,
+    device: Device | None = None,
     int4_packing: str | None = None,
     strict: bool = False,
     allow: Sequence[str] = (),
@@ -113,6 +115,7 @@ def convert(
     runtime: Runtime | None = None,
     channels_last: Sequence[str] = (),
     integer_io: bool = False,
+    device: Device | None = None,
     int4_packing: str | None = None,
     genai: bool = False,
     share_state: bool = False,
@@ -163,6 +166,7 @@ def partition(
     runtime: Runtime | None = None,
     channels_last: Sequence[str] = (),
     integer_io: bool = False,
+    device: Device | None = None,
     int4_packing: str | None = None,
     program: str | None = None,
 ) -> PartitionResult:

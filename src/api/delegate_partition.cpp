@@ -33,7 +33,9 @@ Fates fates_of(const std::vector<Placement>& placements) {
     if (part.partition) {
       fate.partition = part.partition;
       fate.delegated_macs += part.macs;
-    } else if (fate.outside == nullptr || fate.outside->macs < part.macs) {
+    } else if (fate.outside == nullptr ||
+               std::pair(!fate.outside->is_stranded, fate.outside->macs) <
+                   std::pair(!part.is_stranded, part.macs)) {
       fate.outside = &part;
     }
   }
@@ -73,8 +75,7 @@ std::vector<Finding> outside_findings(const Graph& graph, const Fates& fates,
         {node.origin,
          fmt::format("{}{} stays outside {}: {}", fate.partition ? "a part of " : "", node.op->name,
                      title, fate.outside->reason),
-         {},
-         fate.macs - fate.delegated_macs});
+         fate.outside->help, fate.macs - fate.delegated_macs});
   });
   return holdback_findings(holdbacks, total);
 }
@@ -110,7 +111,9 @@ void describe(const Graph& graph, const Delegation& delegation, Fates fates,
     described.is_qdq = quant::is_qdq(quant::family_of(*node.op));
     described.macs = fate.macs;
     if (fate.delegated_macs == fate.macs) described.partition = fate.partition;
-    if (fate.outside != nullptr) described.reason = fate.outside->reason;
+    if (fate.outside != nullptr)
+      std::tie(described.reason, described.help) =
+          std::tie(fate.outside->reason, fate.outside->help);
     if (!described.partition && fate.outside == nullptr) {
       described.reason = "it needs no kernel";
       return;
@@ -122,24 +125,17 @@ void describe(const Graph& graph, const Delegation& delegation, Fates fates,
   });
 }
 
-Delegated place(const Program& program, const Format& format, const Device& device,
-                const ConvertOptions& options, Inquiry inquiry) {
-  return device.place(program,
-                      Pipeline(format, {}, options_for(device, options), std::move(inquiry)));
-}
-
 }  // namespace
 
 std::vector<Finding> device_findings(const Program& program, const Format& format,
                                      const Device& device, const ConvertOptions& options,
                                      std::vector<Attempt>* attempts) {
-  Compiled compiled = compile(format, {{"", &program}}, options_for(device, options), {attempts});
-  if (has_errors(compiled.findings)) return compiled.findings;
-  if (!device.is_delegate)
-    compiled.placements = place(program, format, device, options, {attempts}).delegation.placements;
-  std::ranges::move(
-      outside_findings(program.graph, fates_of(compiled.placements), device.target().title),
-      std::back_inserter(compiled.findings));
+  Compiled compiled = compile(format, {{"", &program}}, options_for(device, options),
+                              {.attempts = attempts, .device = &device});
+  // With `--device`, a conversion itself names those nodes.
+  if (has_errors(compiled.findings) || !device.kind.empty()) return compiled.findings;
+  std::ranges::move(outside_findings(program.graph, fates_of(compiled.placements), device.title),
+                    std::back_inserter(compiled.findings));
   return compiled.findings;
 }
 
@@ -147,12 +143,13 @@ PartitionResult device_partition(const Program& program, const Format& format, c
                                  const PartitionOptions& options) {
   PartitionResult result;
   result.target = device.name;
-  result.place = device.target().title;
+  result.place = device.title;
   result.is_quantized = quant::is_quantized(program.graph);
   const std::optional<Program> flat = flattened(program);
   const Graph& graph = flat ? flat->graph : program.graph;
-  const auto [lowered, delegation] = place(program, format, device, options.conversion,
-                                           {.excluded = origins_named(graph, options.exclude)});
+  const Pipeline pipeline(format, {}, options_for(device, options.conversion),
+                          {.excluded = origins_named(graph, options.exclude), .device = &device});
+  const auto [lowered, delegation] = format.lower(program, pipeline);
   Diagnostics diagnostics(result.target);
   if (has_errors(lowered.findings)) {
     diagnostics.add(lowered.findings);

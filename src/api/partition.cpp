@@ -159,6 +159,12 @@ std::vector<std::string> partition_targets() {
   return names;
 }
 
+std::string with_device(const std::string& target, const ConvertOptions& options) {
+  const auto format = std::ranges::find(all_formats(), target, &Format::name);
+  const Device* device = format != all_formats().end() ? chosen_device(*format, options) : nullptr;
+  return device != nullptr ? std::string(device->name) : target;
+}
+
 std::vector<Finding> npu_findings(const Program& program, const npu::Npu& npu) {
   if (!program.defects.empty()) return {};
   if (!quant::is_quantized(program.graph)) return {not_quantized(npu)};
@@ -176,7 +182,8 @@ PartitionResult partition(const Model& model, const std::string& target,
   const Program& program = model.program();
   for (const Format& each : all_formats()) {
     for (const Device& delegate : each.devices) {
-      if (delegate.name == target) return device_partition(program, each, delegate, options);
+      if (delegate.name == with_device(target, options.conversion))
+        return device_partition(program, each, delegate, options);
     }
   }
   const npu::Npu& npu = npu_named(target);

@@ -16,6 +16,9 @@ std::vector<Finding> device_findings(const Program& program, const Format& forma
 PartitionResult device_partition(const Program& program, const Format& format, const Device& device,
                                  const PartitionOptions& options);
 
+/// The name of the device that `options` select, if `target` is a format's; else `target`.
+std::string with_device(const std::string& target, const ConvertOptions& options);
+
 /// A node that stays on the CPU.
 struct Holdback {
   const Origin* origin = nullptr;

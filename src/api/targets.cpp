@@ -58,14 +58,14 @@ CheckTarget converted_target(const Format& format) {
 }
 
 CheckTarget device_target(const Format& format, const Device& delegate) {
-  return {delegate.name,
-          fmt::format("convertible, with {} for what it takes", delegate.target().title), true,
+  return {delegate.name, fmt::format("convertible, with {} for what it takes", delegate.title),
+          true,
           [&format, &delegate](const Program& program, const CheckOptions& options,
                                std::vector<Attempt>* attempts) {
             return device_findings(program, format, delegate, options, attempts);
           },
           [&delegate](const Operator& op) {
-            const std::string_view how = lowering_support(op, *delegate.target().rules[0]);
+            const std::string_view how = lowering_support(op, delegate.rules());
             return how.empty() || how == "rule" ? how : "where it has a rule for each part";
           }};
 }

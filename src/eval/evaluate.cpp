@@ -38,6 +38,13 @@ bool survives_cast(Element element, DType to) {
           element.real < static_cast<double>(integer_max(to)) + 1);
 }
 
+constexpr std::pair<std::string_view, std::string_view> kReductions[] = {
+    {"aten::sum.dim_IntList", "aten::add.Tensor"},
+    {"aten::mean.dim", "aten::add.Tensor"},
+    {"aten::amax", "aten::maximum"},
+    {"aten::amin", "aten::minimum"},
+    {"aten::any.dims", "aten::logical_or"}};
+
 class Evaluator {
  public:
   Evaluator(std::vector<Constant> operands, DType dtype, Ints sizes)
@@ -97,6 +104,54 @@ class Evaluator {
     return Constant::from_bytes(dtype_, sizes_, std::move(bytes));
   }
 
+  /// Each element goes to the result's by `combine`, which is a pointwise primitive.
+  std::optional<Constant> reduction(const Ints& axes, std::string_view combine,
+                                    bool is_mean) const {
+    const Constant& x = operands_[0];
+    const auto count = static_cast<size_t>(count_of(sizes_.begin(), sizes_.end()));
+    Ints order;
+    for (int64_t axis = 0; axis < std::ssize(x.sizes); ++axis) {
+      if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
+    }
+    order.insert(order.end(), axes.begin(), axes.end());
+    const std::optional<Constant> rows = x.permuted(order);
+    if (!rows || x.numel() == 0) return std::nullopt;
+    const ScalarFunction function = scalar_function(combine);
+    const std::vector<Element> terms = rows->elements();
+    const size_t length = terms.size() / count;
+    std::vector<Element> results;
+    for (size_t first = 0; first < terms.size(); first += length) {
+      Element total = terms[first];
+      for (size_t i = 1; i < length; ++i)
+        total = function(total, terms[first + i], {}).value_or(total);
+      results.push_back(is_mean ? Element::of_real(total.real / static_cast<double>(length))
+                                : total);
+    }
+    return Constant::from_elements(dtype_, sizes_, results);
+  }
+
+  /// Of floats.
+  Constant matmul() const {
+    const auto [rows, columns] = std::pair(sizes_.end()[-2], sizes_.back());
+    const int64_t terms = operands_[0].sizes.back();
+    const auto matrices = [&](const Constant& x) {
+      Ints sizes = sizes_;
+      std::copy(x.sizes.end() - 2, x.sizes.end(), sizes.end() - 2);
+      return broadcast(x, sizes).elements();
+    };
+    const std::vector<Element> a = matrices(operands_[0]);
+    const std::vector<Element> b = matrices(operands_[1]);
+    std::vector<Element> results(count_of(sizes_.begin(), sizes_.end()), Element::of_real(0));
+    for (int64_t row = 0; row < count_of(sizes_.begin(), sizes_.end() - 1); ++row) {
+      for (int64_t k = 0; k < terms; ++k) {
+        const Element* across = &b[(row / rows * terms + k) * columns];
+        for (int64_t j = 0; j < columns; ++j)
+          results[row * columns + j].real += a[row * terms + k].real * across[j].real;
+      }
+    }
+    return Constant::from_elements(dtype_, sizes_, results);
+  }
+
  private:
   std::vector<Constant> operands_;
   DType dtype_;
@@ -104,7 +159,8 @@ class Evaluator {
 };
 
 /// The operands, if all are small constants and all sizes among `args` are static.
-std::optional<std::vector<Constant>> constant_operands(const Args& args, const Graph& graph) {
+std::optional<std::vector<Constant>> constant_operands(const Args& args, const Graph& graph,
+                                                       int64_t most_elements) {
   bool known = true;
   std::vector<const Constant*> operands;
   for (const Arg& arg : args) {
@@ -112,8 +168,8 @@ std::optional<std::vector<Constant>> constant_operands(const Args& args, const G
       known = known && leaf.dim().is_static() && !leaf.block();
       if (!known || !leaf.value()) return;
       const Constant* operand = graph.constant_of(leaf.value());
-      known = operand != nullptr && operand->numel() <= kMostEvaluatedElements &&
-              is_computable(operand->dtype);
+      known =
+          operand != nullptr && operand->numel() <= most_elements && is_computable(operand->dtype);
       operands.push_back(operand);
     });
   }
@@ -144,13 +200,14 @@ std::optional<Constant> evaluate_view(const Operator& op, const Args& args, cons
 }
 
 std::optional<Constant> evaluate(const Operator& op, const Args& args, const Type& result,
-                                 const Graph& graph) {
+                                 const Graph& graph, int64_t most_elements) {
   const std::optional<Ints> sizes = static_sizes(result.shape);
-  if (!sizes || !is_computable(result.dtype) ||
-      surely(product(result.shape) > kMostEvaluatedElements)) {
+  if (!sizes || !is_computable(result.dtype) || surely(product(result.shape) > most_elements)) {
     return std::nullopt;
   }
-  const std::optional<std::vector<Constant>> operands = constant_operands(args, graph);
+  const bool reads_table = op.name == "aten::index_select" || op.name == "aten::matmul";
+  const std::optional<std::vector<Constant>> operands =
+      constant_operands(args, graph, reads_table ? kMostLookedUpElements : most_elements);
   if (!operands) return std::nullopt;
   const Evaluator evaluator(*operands, result.dtype, *sizes);
   if (const ScalarFunction function = scalar_function(op.name))
@@ -159,7 +216,19 @@ std::optional<Constant> evaluate(const Operator& op, const Args& args, const Typ
     return evaluator.arange(integer(args[0]), integer(args[2]));
   if (op.name == "aten::cat") return evaluator.cat(integer(args[1]));
   if (op.name == "aten::index_select") return evaluator.index_select(integer(args[1]));
+  constexpr int64_t kMostProducts = 16 * kMostLookedUpElements;
+  if (op.name == "aten::matmul" && is_floating(result.dtype) &&
+      surely(product(result.shape) * operands->front().sizes.back() <= kMostProducts))
+    return evaluator.matmul();
   if (operands->size() != 1) return std::nullopt;
+  for (const auto& [reduction, combine] : kReductions) {
+    if (op.name != reduction) continue;
+    Ints axes;
+    for (const Arg& axis : args[1].items()) axes.push_back(integer(axis));
+    return evaluator.reduction(axes, combine, op.name == "aten::mean.dim");
+  }
+  if (op.name == "aten::expand" && most_elements > kMostEvaluatedElements)
+    return dense(broadcast(operands->front(), *sizes));
   const std::optional<Constant> view = evaluate_view(op, args, result, operands->front());
   return view || op.name != "aten::view" ? view : dense(operands->front()).reshaped(*sizes);
 }

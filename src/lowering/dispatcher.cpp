@@ -126,10 +126,16 @@ std::optional<Tensors> Dispatcher::fold(const Call& call) {
     reads_weight = reads_weight || (operand != nullptr && operand->storage->is_from_archive());
   });
   if (reads_weight && !target_.choices.folds_weights) return std::nullopt;
-  const std::optional<Constant> value = evaluate(*call.op, call.args, types[0], graph());
+  // A weight that is widened as the model loads stays narrow in the file.
+  const bool folds_large =
+      target_.folds_all_constants && !(reads_weight && call.op->name == "aten::_to_copy");
+  const std::optional<Constant> value =
+      evaluate(*call.op, call.args, types[0], graph(),
+               folds_large ? kMostLookedUpElements : kMostEvaluatedElements);
   if (!value) return std::nullopt;
   if (value->storage->is_from_archive())
     return Tensors{constant(*value, graph()[call.args[0].value()].name)};
+  if (value->numel() > kMostEvaluatedElements) return Tensors{constant(*value)};
   return Tensors{literal(types[0], value->elements())};
 }
 

@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "lowering/sweep.h"
 #include "ops/core/check.h"
+#include "ops/ops.h"
 
 namespace pt2c {
 namespace {
@@ -88,12 +89,47 @@ void move_to_start(Graph& graph, NodeId id) {
   });
 }
 
-}  // namespace
+/// `(mark)` has no result, and stands in the graph until `subtract_marks`.
+constexpr std::string_view kCarry = "pt2c::carry";
 
-void finish_checks(Program& program, const Target& target) {
+void carry(Tensor mark) {
+  Builder& builder = Builder::current();
+  if (has_checks()) builder.emit({&builder.context().operator_named(kCarry), {mark}}, {});
+}
+
+/// What `condition` says has no NaN.
+MaybeTensor searched_by(Tensor condition) {
+  const Args* negated = made_by("aten::logical_not", condition);
+  const Args* search = negated != nullptr ? made_by(kHasNan, operand_of(*negated, 0)) : nullptr;
+  return search != nullptr ? MaybeTensor(operand_of(*search, 0)) : std::nullopt;
+}
+
+void carry_condition(Tensor condition) {
+  const MaybeTensor searched = searched_by(condition);
+  if (searched) return carry(primitive(kNanMark, {*searched}, {DType::Float32, {1}}));
+  const Tensor one = cast(reshape(condition, {1}), DType::Float32);
+  carry(Tensor(0.0) / one);
+}
+
+/// To subtract +0 changes no number, and no zero's sign.
+void subtract_marks(Graph& graph) {
+  Tensors marks;
+  std::erase_if(graph.main().nodes, [&](NodeId id) {
+    if (graph[id].op->name == kCarry) marks.push_back(operand_of(graph[id].args, 0));
+    return graph[id].op->name == kCarry;
+  });
+  if (marks.empty()) return;
+  Tensor total = marks[0];
+  for (const Tensor mark : std::span(marks).subspan(1)) total = total + mark;
+  for (size_t i = 0; i < graph.main().outputs.size(); ++i) {
+    const Tensor x(graph.main().outputs[i].value());
+    if (!x.id() || !is_floating(x.dtype())) continue;
+    graph.main().outputs[i] = x - cast(x.rank() == 0 ? reshape(total, {}) : total, x.dtype());
+  }
+}
+
+void check_inputs(Program& program, const Target& target) {
   Graph& graph = program.graph;
-  if (!target.choices.checks) remove_checks(graph);
-  if (!target.choices.checks || target.loses_nan == nullptr) return;
   std::vector<ValueId> operands = losing_operands(graph, target.loses_nan);
   if (operands.empty()) return;
   const std::vector<bool> reaches = sources_of(std::move(operands), graph);
@@ -105,6 +141,30 @@ void finish_checks(Program& program, const Target& target) {
   }
   for (size_t i = first_new; i < graph.main().nodes.size(); ++i)
     move_to_start(graph, graph.main().nodes[i]);
+}
+
+}  // namespace
+
+bool can_carry_checks() {
+  const Dispatcher& dispatcher = Dispatcher::current();
+  return dispatcher.target().carries_nan && !dispatcher.is_in_nested_block();
+}
+
+bool carry_check(Tensor condition) {
+  if (!can_carry_checks() || !(is_for_device() || searched_by(condition))) return false;
+  carry_condition(condition);
+  return true;
+}
+
+void guard(Tensor condition, std::string_view message) {
+  if (is_exactly(condition, 1)) return;
+  can_carry_checks() ? carry_condition(condition) : check(condition, message);
+}
+
+void finish_checks(Program& program, const Target& target) {
+  if (!target.choices.checks) return remove_checks(program.graph);
+  if (target.loses_nan != nullptr) check_inputs(program, target);
+  if (target.carries_nan) subtract_marks(program.graph);
 }
 
 }  // namespace pt2c

@@ -10,6 +10,8 @@ bool narrows_inner_float64() { return Dispatcher::current().target().narrows_inn
 
 bool has_checks() { return Dispatcher::current().target().choices.checks; }
 
+bool is_for_device() { return !Dispatcher::current().target().device.empty(); }
+
 const Operator& current_operator() { return *Dispatcher::current().current_call().op; }
 
 const Args& current_arguments() { return Dispatcher::current().current_call().args; }

@@ -65,6 +65,11 @@ struct Target {
   bool has_custom_ops = false;
   /// Whether a NaN that a kernel would lose is added to the outputs, rather than failing the call.
   bool carries_nan = false;
+  /// The GPU, NPU or microcontroller that it is for, as data/device_operators.txt names it. Empty
+  /// for a CPU.
+  std::string_view device = {};
+  /// Whether large constants are computed too, since its kernels need an operand that varies.
+  bool folds_all_constants = false;
 
   Choices choices = {};
   Walk walk = {};
@@ -73,6 +78,7 @@ struct Target {
 int target_opset();
 bool narrows_inner_float64();
 bool has_checks();
+bool is_for_device();
 const Operator& current_operator();
 /// In the schema's order, after promotion.
 const Args& current_arguments();

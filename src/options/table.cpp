@@ -11,7 +11,7 @@ OptionRow::Strings delegate_names() {
   OptionRow::Strings names;
   for (const Format& format : all_formats()) {
     for (const Device& each : format.devices) {
-      if (each.is_delegate) names.emplace_back(each.name);
+      if (each.is_delegate()) names.emplace_back(each.name);
     }
   }
   names.emplace_back("none");
@@ -36,6 +36,9 @@ std::span<const OptionRow> option_table() {
        "auto: in the model's file unless that would pass the format's limit; external: in a file beside it; "
        "link: left in the archive, unread and so with their checksums unchecked",
        {"auto", "embed", "external", "link"}},
+      {"--device", "KIND", "device", &Of::device,
+       "Write only what this kind of device runs, with int32 for int64 (default: cpu)",
+       {"cpu", "gpu", "npu", "micro"}},
       {"--opset", "N", "opset", &Of::opset,
        "from 13 to 23 (default: 20, or the lowest higher one that the model needs)"},
       {"--max-dim", "DIM=N", "max_dims", &Of::max_dims,

@@ -8,5 +8,6 @@ namespace pt2c {
 inline constexpr Code kStaysOnCpu{"W0701"};
 inline constexpr Code kNotQuantized{"E0702"};
 inline constexpr Code kNothingOnNpu{"E0703"};
+inline constexpr Code kNoKernelOnDevice{"E0704"};
 
 }  // namespace pt2c

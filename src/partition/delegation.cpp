@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "base/checked.h"
@@ -12,6 +13,8 @@
 #include "ops/quantized/grouped.h"
 #include "partition/cost.h"
 #include "partition/merge.h"
+#include "sym/dim_pool.h"
+#include "sym/substitution.h"
 
 namespace pt2c {
 namespace {
@@ -221,8 +224,35 @@ class Delegator {
     }
   }
 
+  /// Unconnected parts with other dynamic sizes are called apart, so that a call can be skipped
+  /// where its tensors are empty.
   void call_delegate(BlockId block, const std::vector<NodeId>& nodes) {
-    if (nodes.empty()) return;
+    std::vector<size_t> leaders(nodes.size());
+    const auto leader_of = [&](size_t i) {
+      while (leaders[i] != i) i = leaders[i] = leaders[leaders[i]];
+      return i;
+    };
+    std::unordered_map<uint32_t, size_t> makers;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      leaders[i] = i;
+      for_each_value(graph_[nodes[i]].args, [&](ValueId id) {
+        if (const auto maker = makers.find(id.index); maker != makers.end())
+          leaders[leader_of(maker->second)] = i;
+      });
+      for (const ValueId id : graph_[nodes[i]].results) makers[id.index] = i;
+    }
+    std::vector<std::set<uint32_t>> symbols(nodes.size());
+    for (const auto& [value, i] : makers) {
+      for (const Dim size : graph_.type_of(ValueId(value)).shape) {
+        for (const Atom* symbol : symbols_in(size)) symbols[leader_of(i)].insert(symbol->id);
+      }
+    }
+    std::map<std::set<uint32_t>, std::vector<NodeId>> parts;
+    for (size_t i = 0; i < nodes.size(); ++i) parts[symbols[leader_of(i)]].push_back(nodes[i]);
+    for (const auto& [sizes, part] : parts) call_part(block, part);
+  }
+
+  void call_part(BlockId block, const std::vector<NodeId>& nodes) {
     std::unordered_map<uint32_t, uint32_t> uses_inside;
     for (const NodeId id : nodes)
       for_each_value(graph_[id].args, [&](ValueId value) { ++uses_inside[value.index]; });

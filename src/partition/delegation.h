@@ -21,6 +21,10 @@ struct Placement {
   std::string reason = {};
   /// Multiply-accumulates, at the largest sizes.
   int64_t macs = 0;
+  /// What to change so that the device takes it.
+  std::string help = {};
+  /// Whether the device would take it, but for another node.
+  bool is_stranded = false;
 };
 
 struct Delegation {

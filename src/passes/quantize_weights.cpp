@@ -23,6 +23,8 @@ namespace {
 
 using Storages = std::set<const Storage*>;
 
+bool is_lookup(const Node* layer) { return layer->op->name != "aten::linear"; }
+
 /// A pattern may name any run of the dotted parts of a path.
 bool names_part_of(const std::string& pattern, std::string_view path) {
   return matches_wildcards("*." + pattern + ".*", fmt::format(".{}.", path));
@@ -133,7 +135,6 @@ class WeightQuantizer::Walk {
 
   /// What is looked up and not learned, such as rotary angles, or holds ids, must stay exact.
   bool is_table(ValueId weight, const WeightUses& uses, const Storages& learned) const {
-    const auto is_lookup = [](const Node* layer) { return layer->op->name != "aten::linear"; };
     const auto decides = [&](const Node* layer) {
       return graph_[layer->results[0]].demand.reaches_jump;
     };
@@ -160,9 +161,11 @@ class WeightQuantizer::Walk {
 
   GroupFormat format_for(const Constant& weight, const WeightUses& uses) const {
     const QuantizeOptions& options = self_.options_;
-    const bool needs_bytes = options.type == WeightType::Int8 || uses.gives_shared_values ||
-                             (uses.is_tied && options.ties_need_int8) ||
-                             (options.has_float16_scales && is_tiny(weight));
+    const bool needs_bytes =
+        options.type == WeightType::Int8 || uses.gives_shared_values ||
+        (uses.is_tied && options.ties_need_int8) ||
+        (options.embeddings_need_int8 && std::ranges::any_of(uses.layers, is_lookup)) ||
+        (options.has_float16_scales && is_tiny(weight));
     const bool is_by_row = needs_bytes && options.has_one_int8_scale_per_row;
     return {
         needs_bytes ? 8 : 4,

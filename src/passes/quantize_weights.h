@@ -20,6 +20,7 @@ struct WeightFormats {
   bool has_float16_scales = false;
   bool has_one_int8_scale_per_row = false;
   bool ties_need_int8 = false;
+  bool embeddings_need_int8 = false;
 };
 
 struct QuantizeOptions : WeightFormats {

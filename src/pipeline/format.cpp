@@ -5,8 +5,39 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "partition/codes.h"
 
 namespace pt2c {
+namespace {
+
+/// Names each node that the device rejects. Those that it strands are only counted.
+void report_placements(const Device& device, Compiled& compiled) {
+  const auto stranded = std::ranges::count(compiled.placements, true, &Placement::is_stranded);
+  DelegatedShare& share = compiled.share.emplace(DelegatedShare{std::string(device.title)});
+  std::set<std::pair<const Origin*, std::string_view>> told;
+  for (const Placement& each : compiled.placements) {
+    share.partitions =
+        std::max<uint64_t>(share.partitions, each.partition ? *each.partition + 1 : 0);
+    share.macs += each.macs;
+    share.delegated_macs += each.partition ? each.macs : 0;
+    if (each.reason.empty() || each.is_stranded || !told.emplace(each.origin, each.reason).second)
+      continue;
+    const std::string_view op = each.origin != nullptr ? each.origin->op : "a part of the model";
+    Finding finding{device.has_fallback ? kStaysOnCpu : kNoKernelOnDevice,
+                    fmt::format("{} does not run on {}: {}", op, device.title, each.reason),
+                    each.origin,
+                    {},
+                    each.help.empty()
+                        ? "compute it outside the model, or express it with other operators"
+                        : each.help};
+    if (stranded > 0)
+      finding.notes.push_back(
+          fmt::format("{} that it would take stay on the CPU too", counted(stranded, "operator")));
+    compiled.findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
 
 bool Format::takes(std::string_view option) const {
   return std::ranges::count(options, option) > 0;
@@ -29,14 +60,29 @@ Compiled compile(const Format& format, std::vector<NamedProgram> methods,
   const Pipeline pipeline(format, methods, options, std::move(inquiry));
   if (has_errors(pipeline.findings())) return {pipeline.findings()};
   Compiled compiled = format.assemble(methods, pipeline);
+  if (const Device* device = chosen_device(format, options)) report_placements(*device, compiled);
   compiled.quantizer = pipeline.quantizer();
   if (compiled.quantizer && !has_errors(compiled.findings))
     compiled.quantizer->require_patterns_used();
   return compiled;
 }
 
+const Device* chosen_device(const Format& format, const ConvertOptions& options) {
+  const std::string kind = options.device.value_or("cpu");
+  std::vector<std::string_view> kinds{"cpu"};
+  for (const Device& device : format.devices) {
+    if (device.kind.empty()) continue;
+    if (device.kind == kind) return &device;
+    kinds.push_back(device.kind);
+  }
+  if (kind == kinds[0]) return nullptr;
+  throw Error(fmt::format("--device {} is not for {}", printable(kind), format.noun),
+              "use " + join(kinds, " or "));
+}
+
 ConvertOptions options_for(const Device& device, ConvertOptions options) {
-  if (device.is_delegate) options.delegate = device.name;
+  if (device.is_delegate()) options.delegate = device.name;
+  if (!device.kind.empty()) options.device = device.kind;
   return options;
 }
 

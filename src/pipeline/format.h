@@ -38,7 +38,7 @@ struct Compiled {
   RuntimeRelease oldest_runtime = {};
   std::optional<RuntimeNeeds> needs = {};
   std::optional<DelegatedShare> share = {};
-  /// Where the delegate's work went. Empty without one.
+  /// Where the work of the delegate or the device went. Empty without one.
   std::vector<Placement> placements = {};
   /// Its report has the losses once `write` has run. Null if nothing was to be quantised.
   std::shared_ptr<const WeightQuantizer> quantizer = {};
@@ -50,10 +50,20 @@ struct Compiled {
 struct Device {
   /// For `--target`.
   std::string_view name;
-  const Target& (*target)();
-  /// Whether the file names it, so that `--delegate` selects it. Any other takes the file as it is.
-  bool is_delegate = false;
-  Delegated (*place)(const Program& source, const Pipeline&);
+  /// As messages call it.
+  std::string_view title;
+  const RuleSet& (*rules)();
+  /// For `--device`. Empty if that does not select it.
+  std::string_view kind = {};
+  /// Adds its own rules and passes to the format's.
+  void (*adapt)(Recipe&) = nullptr;
+  /// Judges the lowered program. Null for a delegate, which the file names and `--delegate`
+  /// selects.
+  Delegation (*place)(const Program& lowered, const Origins& excluded) = nullptr;
+  /// Whether a CPU runs what it does not take.
+  bool has_fallback = true;
+
+  bool is_delegate() const { return place == nullptr; }
 };
 
 struct Format {
@@ -80,6 +90,8 @@ struct Format {
   /// For `inspect --target`.
   std::string_view graph_name;
 
+  /// Has the pipeline lower one method, for `partition`.
+  Delegated (*lower)(const Program& source, const Pipeline&) = nullptr;
   /// Has the pipeline lower each method, and plans the file. Throws an Error if an option is out of
   /// range.
   Compiled (*assemble)(std::span<const NamedProgram> methods, const Pipeline&);
@@ -95,6 +107,8 @@ struct Format {
 Compiled compile(const Format& format, std::vector<NamedProgram> methods,
                  const ConvertOptions& options, Inquiry inquiry = {});
 
+/// The one that `--device` selects, or null. Throws an Error if the format has none of that kind.
+const Device* chosen_device(const Format& format, const ConvertOptions& options);
 /// `options`, with `device` selected if that takes one.
 ConvertOptions options_for(const Device& device, ConvertOptions options);
 

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "lowering/aliasing.h"
 #include "ops/quantized/affine.h"
 #include "passes/fusions/fusions.h"
 #include "passes/no_ops.h"
@@ -83,12 +84,43 @@ std::shared_ptr<WeightQuantizer> quantizer_for(const Format& format,
   return std::make_shared<WeightQuantizer>(QuantizeOptions{formats, *type, group, options.keep});
 }
 
+bool has_state(const Program& source) {
+  const std::vector<bool> is_written = written_values(source.graph);
+  return std::ranges::any_of(source.outputs,
+                             [](const Output& each) { return each.updates.has_value(); }) ||
+         std::ranges::any_of(source.inputs, [&](const Input& input) {
+           return input.value.value() && is_written[input.value.value().index];
+         });
+}
+
+/// An integer has no NaN. For a CPU, a pass over all outputs is not worth it where no accelerator
+/// would take the model anyway, or where they include its state.
+bool can_carry_nan(const Program& source, bool is_for_device) {
+  const Graph& graph = source.graph;
+  bool has_floats = false;
+  for (size_t i = 0; i < source.outputs.size(); ++i) {
+    const ValueId id = graph.main().outputs[i].value();
+    if (!id || source.outputs[i].updates) continue;
+    const DType dtype = graph.dtype_of(id);
+    if (!is_floating(dtype) || is_float8(dtype)) return false;
+    has_floats = has_floats || !product(graph.type_of(id).shape).is(0);
+  }
+  return has_floats && (is_for_device || (has_static_inputs(source) && !has_state(source)));
+}
+
 }  // namespace
+
+bool has_static_inputs(const Program& source) {
+  return std::ranges::all_of(source.inputs, [&](const Input& input) {
+    return !input.value.value() || static_sizes(source.graph.type_of(input.value.value()).shape);
+  });
+}
 
 Pipeline::Pipeline(const Format& format, std::span<const NamedProgram> methods,
                    ConvertOptions options, Inquiry inquiry)
     : options_(std::move(options)),
       inquiry_(std::move(inquiry)),
+      device_(inquiry_.device != nullptr ? inquiry_.device : chosen_device(format, options_)),
       quantizer_(quantizer_for(format, options_)) {
   if (std::optional<std::string>& packing = options_.int4_packing) {
     for (char& letter : *packing)
@@ -113,7 +145,10 @@ Pipeline::Pipeline(const Format& format, std::span<const NamedProgram> methods,
 
 Delegated Pipeline::lower(const Program& source, Recipe recipe) const {
   using enum Recipe::Passes;
+  if (device_ != nullptr && device_->adapt != nullptr) device_->adapt(recipe);
   recipe.target = configured(std::move(recipe.target));
+  recipe.target.carries_nan = recipe.target.carries_nan && source.defects.empty() &&
+                              can_carry_nan(source, !recipe.target.device.empty());
   if (quantizer_) recipe.passes = Required;
   if (recipe.passes == Skipped) return in_one_walk(source, recipe);
   Delegated result = with_passes(source, recipe);
@@ -132,10 +167,9 @@ Pipeline Pipeline::unobserved() const {
   return quiet;
 }
 
-Pipeline Pipeline::without_checks() const {
-  Pipeline unchecked = *this;
-  unchecked.options_.checks = false;
-  return unchecked;
+Delegation Pipeline::place(const Lowered& lowered) const {
+  if (device_ == nullptr || device_->is_delegate() || has_errors(lowered.findings)) return {};
+  return device_->place(lowered.program, inquiry_.excluded);
 }
 
 Target Pipeline::configured(Target target) const {
@@ -173,6 +207,7 @@ std::vector<Pass> Pipeline::passes_of(const Program& source, const Recipe& recip
 Lowered Pipeline::canonicalise(const Program& source, const Recipe& recipe) const {
   Target canonical = recipe.target;
   canonical.rules.clear();
+  canonical.carries_nan = false;
   canonical.walk.keeps_primitives = true;
   canonical.walk.keeps_whole = [&, keeps_attention =
                                        holds_attention_back(recipe, options_)](const Operator& op) {

@@ -13,6 +13,7 @@
 
 namespace pt2c {
 
+struct Device;
 struct Format;
 
 struct NamedProgram {
@@ -28,6 +29,8 @@ struct Inquiry {
   std::vector<Attempt>* attempts = nullptr;
   /// Their nodes stay outside the delegate.
   Origins excluded = {};
+  /// Is asked where it would run each node, if the options select no device.
+  const Device* device = nullptr;
   /// Sees the program after each pass. A pass that has to be run again is shown again.
   std::function<void(std::string_view pass, const Program&)> after_pass = {};
 };
@@ -71,6 +74,9 @@ struct Recipe {
   std::function<void(Lowered&)> complete = {};
 };
 
+/// Whether no size of an input is dynamic.
+bool has_static_inputs(const Program& source);
+
 /// Serves all the methods of one output.
 class Pipeline {
  public:
@@ -91,7 +97,8 @@ class Pipeline {
   Delegated lower(const Program& source, Recipe recipe) const;
   /// For a trial, of which the inquiry should hear nothing.
   Pipeline unobserved() const;
-  Pipeline without_checks() const;
+  /// Where the device would run each node. Empty without one, and after errors.
+  Delegation place(const Lowered& lowered) const;
 
  private:
   Target configured(Target target) const;
@@ -104,6 +111,7 @@ class Pipeline {
 
   ConvertOptions options_;
   Inquiry inquiry_;
+  const Device* device_;
   std::set<std::string_view> shared_state_;
   std::vector<Finding> findings_;
   std::shared_ptr<WeightQuantizer> quantizer_;

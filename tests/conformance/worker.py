@@ -75,10 +75,10 @@ class Worker:
         process.start()
         theirs.close()
         self._running = process, ours
-        atexit.register(self._finish)
+        atexit.register(self.finish)
         return self._running
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
         """Lets the process clean up after itself, before multiprocessing terminates it."""
         if self._running:
             process, pipe = self._running

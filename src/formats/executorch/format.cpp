@@ -137,7 +137,7 @@ Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipelin
   return compiled;
 }
 
-Delegated place_on_xnnpack(const Program& source, const Pipeline& pipeline) {
+Delegated lower_method(const Program& source, const Pipeline& pipeline) {
   return lower(source, pipeline, edge::KernelSet(pipeline.options().kernels));
 }
 
@@ -170,9 +170,11 @@ Format format() {
           .runtime = "executorch-llm",
           .rules = edge::builtin_rules,
           .weight_formats = weight_formats,
-          .devices = {{kXnnpack, xnnpack::target, true, place_on_xnnpack}},
+          .devices = {{kXnnpack, "XNNPACK",
+                       []() -> const RuleSet& { return *xnnpack::target().rules[0]; }}},
           .tables = {{"ExecuTorch kernels", "executorch_kernels.txt"}},
           .graph_name = "edge",
+          .lower = lower_method,
           .assemble = assemble,
           .side_files = side_files,
           .parse_kernels = edge::parse_kernel_list};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "devices/litert/work.h"
 #include "formats/litert/builtins.h"
 #include "formats/litert/nodes.h"
 #include "ops/fused.h"
@@ -69,6 +70,21 @@ Finding stays_float(std::string_view name) {
       nullptr,
       {},
       "quantise the operators beside it, to int8 or symmetric int16"};
+}
+
+ValueId add_builtin(Graph& graph, std::string_view builtin, Args operands, ValueId result,
+                    int version) {
+  const Operator& op = graph.context().operator_named(fmt::format("{}{}", kPrefix, builtin));
+  graph.add_node(Graph::kMain, {.op = &op,
+                                .args = {std::move(operands), Args(), version, Quantization()},
+                                .results = {result}});
+  return result;
+}
+
+ValueId shape_constant(Graph& graph, const Ints& sizes) {
+  std::vector<Element> elements;
+  for (const int64_t size : sizes) elements.push_back(Element::of_integer(size));
+  return graph.add_constant(Constant::from_elements(DType::Int32, {std::ssize(sizes)}, elements));
 }
 
 }  // namespace
@@ -161,34 +177,60 @@ void hold_inputs_to_their_shapes(Program& lowered) {
     const Type type = graph.type_of(id);
     const std::optional<Ints> sizes = static_sizes(type.shape);
     if (!sizes || sizes->empty() || product(type.shape).is(0)) continue;
-    const auto add = [&](std::string_view builtin, Args operands, ValueId result, int version) {
-      const Operator& op = graph.context().operator_named(fmt::format("{}{}", kPrefix, builtin));
-      graph.add_node(Graph::kMain, {.op = &op,
-                                    .args = {std::move(operands), Args(), version, Quantization()},
-                                    .results = {result}});
-      return result;
-    };
-    std::vector<Element> elements;
-    for (const int64_t size : *sizes) elements.push_back(Element::of_integer(size));
-    const ValueId shape =
-        graph.add_constant(Constant::from_elements(DType::Int32, {std::ssize(*sizes)}, elements));
+    const auto add = std::bind_front(add_builtin, std::ref(graph));
+    const ValueId shape = shape_constant(graph, *sizes);
     const ValueId given = graph.add_value(type, input.name);
     ValueId held = given;
     const Builtin& either = builtin_named(is_bool(type.dtype) ? "LOGICAL_OR" : "MAXIMUM");
     constexpr DTypeSet kCodes = {DType::Int8, DType::UInt8, DType::Int16};
     if (sizes->size() > 1 && sizes->size() <= 4 && (either.dtypes | kCodes).contains(type.dtype)) {
-      const ValueId same = add("RESHAPE", {given, shape}, graph.add_value(type), 1);
-      held = add(either.name, {given, same}, graph.add_value(type), either.version_for(type.dtype));
+      const ValueId same = add("RESHAPE", Args{given, shape}, graph.add_value(type), 1);
+      held = add(either.name, Args{given, same}, graph.add_value(type),
+                 either.version_for(type.dtype));
     } else if (sizes->size() > 1 && sizes->size() <= 8 &&
                builtin_named("BROADCAST_TO").dtypes.contains(type.dtype)) {
-      add("BROADCAST_TO", {given, shape}, graph.add_value(type), 3);
+      add("BROADCAST_TO", Args{given, shape}, graph.add_value(type), 3);
     }
     graph[id].name = graph.context().keep(fmt::format("{}.held_to_its_shape", input.name));
-    add("RESHAPE", {held, shape}, id, 1);
+    add("RESHAPE", Args{held, shape}, id, 1);
     std::ranges::replace(graph.main().inputs, id, given);
     input.value = given;
   }
   std::rotate(nodes.begin(), nodes.begin() + first_new, nodes.end());
+}
+
+void separate_outputs(Graph& lowered) {
+  std::vector<bool> is_read(lowered.value_count());
+  lowered.for_each_node([&](const Node& node) {
+    for_each_value(node.args, [&](ValueId id) { is_read[id.index] = true; });
+  });
+  for (Arg& output : lowered.main().outputs) {
+    const ValueId id = output.value();
+    if (!id || lowered.constant_of(id) != nullptr || quantization_of(lowered, id)) continue;
+    // The same goes for an input, and for what is given twice.
+    const bool is_shared = is_read[id.index] || !lowered[id].producer;
+    is_read[id.index] = true;
+    if (!is_shared) continue;
+    const Type type = lowered.type_of(id);
+    const std::optional<Ints> sizes = static_sizes(type.shape);
+    if (!sizes || sizes->size() > 4 || product(type.shape).is(0)) continue;
+    output = add_builtin(lowered, "RESHAPE",
+                         sizes->empty() ? Args{id} : Args{id, shape_constant(lowered, *sizes)},
+                         lowered.add_value(type), 1);
+  }
+}
+
+void compute_constants_first(Graph& lowered) {
+  const std::vector<bool> is_fixed = fixed_values(lowered);
+  const auto reads_constants = [&](NodeId id) {
+    return !lowered[id].results.empty() && is_fixed[lowered[id].results[0].index];
+  };
+  std::vector<NodeId>& nodes = lowered.main().nodes;
+  const auto is_rejected = [&](NodeId id) {
+    return reads_constants(id) && !is_stored_form(lowered[id]);
+  };
+  if (std::ranges::any_of(nodes, is_rejected))
+    std::ranges::stable_partition(nodes, reads_constants);
 }
 
 }  // namespace pt2c::litert

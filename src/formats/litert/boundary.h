@@ -23,4 +23,12 @@ std::vector<Finding> use_integer_io(Program& lowered);
 /// static input has its own shape, with operators that accelerators take too.
 void hold_inputs_to_their_shapes(Program& lowered);
 
+/// The GPU accelerator gives wrong values for an output that an operator reads too. This gives such
+/// an output a reshape of its own.
+void separate_outputs(Graph& lowered);
+
+/// It also takes just one run of operators. This moves those that read only constants, which it
+/// rejects, before all others.
+void compute_constants_first(Graph& lowered);
+
 }  // namespace pt2c::litert

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "devices/ethos/ethos.h"
+#include "devices/litert/devices.h"
 #include "formats/litert/lower.h"
 #include "formats/litert/op.h"
 #include "formats/litert/writer.h"
@@ -54,7 +55,9 @@ Compiled assemble(std::span<const NamedProgram> sources, const Pipeline& pipelin
   const auto methods = std::make_shared<Methods>();
   Compiled compiled{.findings = {}, .oldest_runtime = {"LiteRT", "1.4"}};
   for (const auto& [name, source] : sources) {
-    Lowered lowered = lower(*source, pipeline);
+    Delegated result = lower(*source, pipeline);
+    Lowered& lowered = result.lowered;
+    std::ranges::move(result.delegation.placements, std::back_inserter(compiled.placements));
     std::ranges::move(lowered.findings, std::back_inserter(compiled.findings));
     lowered.program.graph.for_each_node([&](const Node& node) {
       compiled.node_count +=
@@ -76,12 +79,14 @@ Compiled assemble(std::span<const NamedProgram> sources, const Pipeline& pipelin
   return compiled;
 }
 
-WeightFormats weight_formats(const ConvertOptions& /*options*/) {
+WeightFormats weight_formats(const ConvertOptions& options) {
   return {.kernels = "LiteRT",
           .least_int4_group = 32,
           .has_signed_scales = false,
           .has_float16_scales = true,
-          .has_one_int8_scale_per_row = true};
+          .has_one_int8_scale_per_row = true,
+          // The GPU crashes at an int4 table.
+          .embeddings_need_int8 = options.device.value_or("cpu") != "cpu"};
 }
 
 std::vector<std::string> side_files(const std::string& /*path*/, const ConvertOptions& options) {
@@ -89,6 +94,12 @@ std::vector<std::string> side_files(const std::string& /*path*/, const ConvertOp
     throw Error("a .tflite file holds its own weights",
                 "leave --weights out: they may exceed 2 GB");
   return {};
+}
+
+std::vector<Device> devices() {
+  std::vector<Device> all = ethos_npus();
+  std::ranges::move(accelerator_devices(), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace
@@ -102,8 +113,9 @@ Format format() {
           .options = {"--channels-last", "--integer-io", "--constant", "--share-state"},
           .rules = builtin_rules,
           .weight_formats = weight_formats,
-          .devices = ethos_npus(),
+          .devices = devices(),
           .graph_name = "litert",
+          .lower = lower,
           .assemble = assemble,
           .side_files = side_files};
 }

@@ -28,6 +28,9 @@ int64_t highest_rank(const Operator& op) {
   return op.name == "aten::permute" ? 6 : 5;
 }
 
+/// A model of static sizes may be given to the GPU.
+int64_t highest_gpu_rank(const Operator& /*op*/) { return 4; }
+
 /// The scales of a quantisation do not count.
 bool has_float64_tensor(const Program& source) {
   const Graph& graph = source.graph;
@@ -65,14 +68,16 @@ void check_dtypes(Lowered& lowered) {
 
 }  // namespace
 
-Lowered lower(const Program& source, const Pipeline& pipeline) {
+Delegated lower(const Program& source, const Pipeline& pipeline) {
   const ConvertOptions& options = pipeline.options();
+  const bool is_static = has_static_inputs(source);
   Recipe recipe{.target = {.title = "LiteRT",
-                           .rules = {&builtin_rules()},
+                           .rules = {&gpu_shape_rules(), &builtin_rules()},
                            .loses_nan = options.integer_io ? nullptr : loses_nan,
-                           .highest_rank = highest_rank,
+                           .highest_rank = is_static ? highest_gpu_rank : highest_rank,
                            .narrows_inner_float64 = !has_float64_tensor(source),
-                           .hides_state = true},
+                           .hides_state = true,
+                           .carries_nan = !options.integer_io},
                 .drops_no_ops = true,
                 .has_fused_kernels = true,
                 .checks_nan_once = true};
@@ -86,12 +91,18 @@ Lowered lower(const Program& source, const Pipeline& pipeline) {
     if (has_errors(lowered.findings)) return;
     remove_checks(lowered.program.graph);
     check_dtypes(lowered);
-    if (options.checks && !options.integer_io) hold_inputs_to_their_shapes(lowered.program);
+    // A microcontroller resizes nothing.
+    if (options.checks && !options.integer_io && options.device != "micro")
+      hold_inputs_to_their_shapes(lowered.program);
+    if (!is_static) return;
+    separate_outputs(lowered.program.graph);
+    compute_constants_first(lowered.program.graph);
   };
   Lowered lowered = pipeline.lower(source, std::move(recipe)).lowered;
   if (options.integer_io && !has_errors(lowered.findings))
     std::ranges::move(use_integer_io(lowered.program), std::back_inserter(lowered.findings));
-  return lowered;
+  Delegation placed = pipeline.place(lowered);
+  return {std::move(lowered), std::move(placed)};
 }
 
 }  // namespace pt2c::litert

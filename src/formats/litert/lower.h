@@ -4,6 +4,6 @@
 
 namespace pt2c::litert {
 
-Lowered lower(const Program& source, const Pipeline& pipeline);
+Delegated lower(const Program& source, const Pipeline& pipeline);
 
 }  // namespace pt2c::litert

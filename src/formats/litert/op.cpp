@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "devices/accelerators/table.h"
 #include "formats/litert/builtins.h"
 #include "ir/builder.h"
 #include "lowering/narrowing.h"
@@ -86,7 +87,12 @@ Op& Op::yielding(DType dtype) {
 void Op::fit_operands() {
   const DType dtype = operands_[0].dtype();
   const DTypeSet supported = builtin_named(name_).dtypes;
-  if (takes_codes_ || supported.contains(dtype)) return;
+  if (takes_codes_) return;
+  if (const DType taken = accelerators::dtype_for_device(name_, operands_); taken != dtype) {
+    for (Tensor& x : operands_) x = cast(x, taken);
+    return;
+  }
+  if (supported.contains(dtype)) return;
   MaybeDType substitute;
   for (const DType wider : {DType::Int32, DType::Int64, DType::Float32}) {
     const bool is_alike = is_floating(wider) == is_floating(dtype);
@@ -165,9 +171,10 @@ Tensor as_quantized(Tensor codes, const Quantization& quantization) {
   return copy.quantized(quantization, codes.dtype()).outputs({codes.type()})[0];
 }
 
-Tensor nan_of(Tensor x) { return Op("RELU6", {x}).like(x) * -0.0; }
+Tensor nan_of(Tensor x, double zero) { return Op("RELU6", {x}).like(x) * zero; }
 
 Tensor on_own_kernel(std::string_view builtin, Tensor x) {
+  if (is_for_device()) return Op(builtin, {x}).like(x);
   const Shape beyond_xnnpack{1, 1, 1, 1, 1, 1, x.numel()};
   const Tensor rows = reshaping(x, beyond_xnnpack).shaped(beyond_xnnpack);
   return reshaping(Op(builtin, {rows}).like(rows), x.shape()).like(x);

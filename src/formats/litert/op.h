@@ -60,14 +60,16 @@ Quantization quantization_of(Tensor x);
 Tensor as_quantized(Tensor codes, const Quantization& quantization);
 
 /// NaN where `x` is, and else a zero: what to add to the result of a kernel that loses NaN.
-Tensor nan_of(Tensor x);
+Tensor nan_of(Tensor x, double zero = -0.0);
 /// An elementwise function by LiteRT's own kernel, which is slow and exact: XNNPACK leaves a tensor
-/// of seven axes alone.
+/// of seven axes alone. A device has only its one kernel.
 Tensor on_own_kernel(std::string_view builtin, Tensor x);
 
 /// The float16 that a weight is stored as, widened by the runtime; else `x`.
 Tensor kept_narrow(Tensor x);
 
 const RuleSet& builtin_rules();
+/// Tried before those: see rules/gpu_shapes.cpp.
+const RuleSet& gpu_shape_rules();
 
 }  // namespace pt2c::litert

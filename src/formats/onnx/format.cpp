@@ -1,4 +1,5 @@
 #include "base/output_file.h"
+#include "devices/onnx/devices.h"
 #include "formats/onnx/genai.h"
 #include "formats/onnx/lower.h"
 #include "formats/onnx/registry.h"
@@ -13,6 +14,12 @@ std::vector<std::string> side_files(const std::string& path, const ConvertOption
   return {GenAiDecoder::config_path(path)};
 }
 
+Delegated lower_and_place(const Program& source, const Pipeline& pipeline) {
+  Delegated result{lower(source, pipeline).lowered};
+  result.delegation = pipeline.place(result.lowered);
+  return result;
+}
+
 Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipeline) {
   const ConvertOptions& options = pipeline.options();
   if (!options.constants.empty() && !options.genai)
@@ -20,6 +27,7 @@ Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipelin
   const auto model = std::make_shared<LoweredModel>(lower(*methods[0].program, pipeline));
   Compiled compiled{.findings = model->lowered.findings, .opset = model->opset};
   if (has_errors(compiled.findings)) return compiled;
+  compiled.placements = pipeline.place(model->lowered).placements;
   Program& program = model->lowered.program;
   program.graph.for_each_node([&](const Node&) { ++compiled.node_count; });
   compiled.oldest_runtime = {"ONNX Runtime", oldest_release(program.graph, model->opset)};
@@ -49,8 +57,10 @@ Format format() {
               [](const ConvertOptions& options) {
                 return WeightFormats{.ties_need_int8 = !options.runtime};
               },
+          .devices = accelerator_devices(),
           .tables = {{"ONNX operators", "onnx_operators.txt"}},
           .graph_name = "onnx",
+          .lower = lower_and_place,
           .assemble = assemble,
           .side_files = side_files};
 }

@@ -76,7 +76,8 @@ LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset
                            .loses_nan = loses_nan,
                            .has_float8 = true,
                            .skips_empty_calls = true,
-                           .has_custom_ops = true},
+                           .has_custom_ops = true,
+                           .carries_nan = true},
                 .passes = has_kernels ? Recipe::Passes::Preferred : Recipe::Passes::Skipped};
   // Not in the braces, where GCC 12 would destroy the target twice if this throws.
   recipe.user_rules = user_rules(options);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "devices/accelerators/table.h"
 #include "formats/onnx/opset.h"
 #include "ir/builder.h"
 #include "lowering/narrowing.h"
@@ -51,6 +52,7 @@ class Emission {
     if (shows_rounding && !args_.empty() && args_[0].value() &&
         Tensor(args_[0].value()).dtype() == DType::Float16 && type_ != "Shape")
       cast_inputs(0, DType::Float16, DType::Float32);
+    if (is_for_device()) fit_device();
     const Match fit = fit_dtypes();
     Types wanted = types;
     for (size_t i = 0; i < types.size(); ++i) {
@@ -95,6 +97,20 @@ class Emission {
   size_t result_variable(size_t index) const {
     const std::vector<Parameter>& results = op_.signature.results;
     return results[std::min(index, results.size() - 1)].variable.value_or(0);
+  }
+
+  void fit_device() {
+    const size_t data = type_ == "Where" ? 1 : 0;
+    if (args_.size() <= data || !names_[data].empty()) return;
+    const std::vector<Parameter>& parameters = op_.signature.parameters;
+    Tensors operands;
+    for (size_t i = data; i < args_.size() && names_[i].empty(); ++i) {
+      if (parameters[i].variable == parameters[data].variable)
+        for_each_value({args_[i]}, [&](ValueId id) { operands.emplace_back(id); });
+    }
+    if (operands.empty() || is_half(operands[0].dtype())) return;
+    const DType taken = accelerators::dtype_for_device(type_, operands);
+    if (taken != operands[0].dtype()) cast_inputs(data, operands[0].dtype(), taken);
   }
 
   Match fit_dtypes() {

@@ -58,7 +58,7 @@ Tensor measure(Tensor input, int64_t axis) {
 
 Tensor has_nan(Tensor x) {
   if (x.numel().is(0)) return cast(Tensor(false), DType::Bool);
-  return x.rank() == 0 ? isnan(x) : call(kHasNan, {x});
+  return x.rank() == 0 ? isnan(x) : primitive(kHasNan, {x}, {DType::Bool});
 }
 
 Interval unassumed_difference(Dim a, Dim b) {

@@ -27,13 +27,16 @@ Tensor scores_of(const AttentionOperands& in) {
   return in.bias ? scores + *in.bias : scores;
 }
 
-/// The output and the attention weights.
+}  // namespace
+
 Tensors attend(const AttentionOperands& in, double dropout, DType dtype) {
   Tensor weights = call("aten::_softmax", {scores_of(in), -1, false});
   if (dropout > 0) weights = call("aten::dropout", {weights, dropout, true});
   const Tensor y = product_by_head(weights, 1, in.value, in.shares_heads);
   return {cast(in.without_blind_rows(y), dtype), cast(in.without_blind_rows(weights), dtype)};
 }
+
+namespace {
 
 Tensor attention(Tensor query, Tensor key, Tensor value, MaybeTensor mask, double dropout,
                  bool is_causal, MaybeScale scale, bool enable_gqa) {

@@ -31,4 +31,7 @@ struct AttentionOperands {
   Band band;
 };
 
+/// By the formula: the output and the attention weights, in `dtype`.
+Tensors attend(const AttentionOperands& in, double dropout, DType dtype);
+
 }  // namespace pt2c

@@ -2,18 +2,23 @@
 
 #include <limits>
 
+#include "devices/accelerators/table.h"
 #include "formats/litert/op.h"
 #include "ops/nn/moments.h"
 #include "ops/reduce/long_sums.h"
+#include "schema/operator.h"
 
 namespace pt2c::litert {
 namespace {
+
+using accelerators::device_has;
 
 MaybeTensor clamp_to(Tensor x, std::optional<Scalar> low, std::optional<Scalar> high) {
   if (!low) return {};
   if (is_exactly(*low, 0) && !high) return Op("RELU", {x}).like(x);
   if (is_exactly(*low, 0) && is_exactly(*high, 6)) return Op("RELU6", {x}).like(x);
-  if (is_exactly(*low, -1) && high && is_exactly(*high, 1)) return Op("RELU_N1_TO_1", {x}).like(x);
+  if (is_exactly(*low, -1) && high && is_exactly(*high, 1) && device_has("RELU_N1_TO_1"))
+    return Op("RELU_N1_TO_1", {x}).like(x);
   return {};
 }
 
@@ -28,7 +33,8 @@ MaybeTensor elu(Tensor x, double alpha, double scale, double input_scale) {
   return Op("ELU", {x}).like(x) * scale;
 }
 
-Tensor gelu(Tensor x, std::string_view approximate) {
+MaybeTensor gelu(Tensor x, std::string_view approximate) {
+  if (!device_has("GELU")) return {};
   return Op("GELU", {x}).with("approximate", approximate == "tanh").like(x);
 }
 
@@ -44,7 +50,9 @@ MaybeTensor prelu(Tensor x, Tensor slopes) {
 
 void add_softmax(RuleSet& rules, std::string_view op, std::string_view builtin) {
   rules.add(op, [builtin](Tensor x, int64_t axis, bool half_to_float) -> MaybeTensor {
-    if (x.rank() == 0 || x.numel().is(0) || half_to_float) return {};
+    if (x.rank() == 0 || x.numel().is(0) || half_to_float || !device_has(builtin)) return {};
+    // The GPU takes a vector for a batch.
+    if (x.rank() == 1) return flatten(call(current_operator().name, {unsqueeze(x, 0), 1, false}));
     const Tensor rows = move_axis(x, axis, -1);
     Op softmax(builtin, {rows});
     if (builtin == "SOFTMAX") softmax.with("beta", 1.0);

@@ -52,6 +52,17 @@ Tensor requantized(Tensor codes, const Quantizer& wanted) {
   const Quantization to = quantization_for(wanted);
   if (quantization_of(codes) != to || codes.dtype() != wanted.dtype) {
     require_rescaling(quantization_of(codes).scale / to.scale, 0x1p-20, 0x1p15);
+    // XNNPACK's QUANTIZE rounds its factor to 256ths, and its MUL does not.
+    const double factor = 256 * quantization_of(codes).scale / to.scale;
+    if (codes.dtype() == DType::Int8 && wanted.dtype == DType::Int8 && codes.rank() <= 4 &&
+        factor > 1 && factor < 0x1p15 && std::fabs(factor - std::round(factor)) > 1e-3) {
+      const Tensor one = as_quantized(constant(Ints{1}, {}, DType::Int8), {.scale = 1});
+      codes = Op("MUL", {codes, one})
+                  .since(factor >= 256 ? 3 : 2)
+                  .quantized(to, DType::Int8)
+                  .like(codes);
+      return within(codes, wanted.low, wanted.high);
+    }
     const int version = wanted.dtype == DType::Int16 ? 2 : 1;
     codes = Op("QUANTIZE", {codes}).since(version).quantized(to, wanted.dtype).like(codes);
   }

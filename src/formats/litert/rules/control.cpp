@@ -4,6 +4,7 @@
 
 #include "formats/litert/op.h"
 #include "ir/builder.h"
+#include "lowering/nan_checks.h"
 #include "ops/core/check.h"
 
 namespace pt2c::litert {
@@ -69,6 +70,7 @@ Tensors loop(MaybeTensor count, Tensor condition, const Tensors& carried, const 
 /// No builtin raises an error, but GATHER_ND fails beyond its table. Its result names the
 /// condition.
 Tensors gather_or_fail(Tensor condition, std::string_view message) {
+  if (carry_check(condition)) return {};
   const Tensor index = reshape(cast(!condition, DType::Int32), {1, 1});
   const Tensor outcome =
       Op("GATHER_ND", {constant(std::vector{0.0}, {1}, DType::Float32)}, {index}).shaped({1});

@@ -21,7 +21,13 @@ bool is_same_padding(const Window& window, Dim size, Dim before, Dim count) {
 }
 
 Tensor pool(std::string_view builtin, const Padded& in, const Windows& windows) {
-  return sliding(Op(builtin, {in.x}), in.mode, windows)
+  // The GPU merges a padding into the pool's own, which counts for nothing.
+  const std::optional<BuiltinNode> maker = producer_of(Builder::current().graph(), in.x.id());
+  const bool is_at_risk = maker && maker->name() == "PAD" && in.x.dtype() == DType::Float32 &&
+                          static_sizes(in.x.shape()) &&
+                          (builtin != "MAX_POOL_2D" || facts_of(in.x).low < 0);
+  const Tensor x = is_at_risk ? Op("MUL", {in.x, cast(1, DType::Float32)}).like(in.x) : in.x;
+  return sliding(Op(builtin, {x}), in.mode, windows)
       .with("filter_height", windows[0].kernel)
       .with("filter_width", windows[1].kernel)
       .moving()
@@ -33,8 +39,9 @@ Tensor pool(std::string_view builtin, const Padded& in, const Windows& windows) 
 Tensor with_nans(Tensor y, Tensor x, const Windows& windows) {
   if (!is_floating(x.dtype()) || !facts_of(x).may_be_nan) return y;
   if (const Facts facts = facts_of(x); facts.is_rounded && !facts.may_be_huge) {
-    const Tensor totals = Op("SUM", {x}, {vector_of({1, 2})}).shaped({x.size(0), x.size(3)});
-    check(!isnan(sum(totals, {0, 1})), "the operand of a pool has no NaN");
+    const Tensor means = Op(x.numel().is_static() ? "MEAN" : "SUM", {x}, {vector_of({1, 2})})
+                             .shaped({x.size(0), x.size(3)});
+    check(!has_nan(means), "the operand of a pool has no NaN");
     return y;
   }
   const Tensor marks = cast(isnan(x), DType::Float32);

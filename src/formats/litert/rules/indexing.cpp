@@ -1,7 +1,11 @@
 #include "ops/indexing.h"
 
+#include <algorithm>
+#include "devices/accelerators/rules.h"
+#include "eval/evaluate.h"
 #include "formats/litert/op.h"
 #include "ir/builder.h"
+#include "lowering/nan_checks.h"
 #include "ops/core/check.h"
 
 namespace pt2c::litert {
@@ -12,18 +16,35 @@ Tensor checked(Tensor index, Dim size) {
   const Facts facts = facts_of(index);
   if (facts.low >= 0 && size.is_static() && facts.high < static_cast<double>(size.constant_term()))
     return index;
-  check(!any((index < 0) | (index >= Tensor(size)), axis_range(0, index.rank())),
+  guard(!any((index < 0) | (index >= Tensor(size)), axis_range(0, index.rank())),
         "each index is in range");
   return index;
 }
 
 Tensor take(Tensor x, int64_t axis, Tensor index) {
-  if (!product(sizes_between(x, 0, axis)).is(1)) checked(index, x.size(axis));
+  // The GPU takes only a vector of int32, and not two constants.
+  constexpr int64_t kMostFolded = 1 << 18;
+  if (is_constant(x) && is_constant(index) && (is_for_device() || kept_narrow(x).is(x)) &&
+      !quantization_of(x)) {
+    const int64_t most = std::clamp(x.numel().constant_term(), kMostFolded, kMostLookedUpElements);
+    if (const auto rows = evaluate(current_operator(), current_arguments(), result_types()[0],
+                                   Builder::current().graph(), most))
+      return Builder::current().constant(*rows);
+  }
+  const bool is_static = static_sizes(result_types()[0].shape).has_value();
+  if (is_static && index.rank() != 1)
+    return reshape(index_select(x, axis, flatten(index)), result_types()[0].shape);
+  if (!product(sizes_between(x, 0, axis)).is(1) || is_for_device()) checked(index, x.size(axis));
+  if (is_constant(index)) index = accelerators::narrowed(index);
+  // A device does not fail beyond its table.
+  if (is_for_device() && !is_constant(index))
+    index = clamp_between(index, 0, cast(x.size(axis) - 1, index.dtype()));
   // Only the rows that are picked are widened.
   const Tensor widened = kept_narrow(x);
   const std::optional<BuiltinNode> widening =
       widened.is(x) ? std::nullopt : producer_of(Builder::current().graph(), widened.id());
-  const Tensor table = widening ? tensor_of(widening->inputs()[0]) : x;
+  // A device looks up only float32.
+  const Tensor table = widening && !is_for_device() ? tensor_of(widening->inputs()[0]) : x;
   return cast(Op("GATHER", {table}, {index}).with("axis", axis).moving().result(), x.dtype());
 }
 
@@ -42,15 +63,22 @@ Tensor take_elements(Tensor x, int64_t axis, Tensor index) {
   return reshape(index_select(flatten(x), 0, flatten(flat_places(x, axis, index))), index.shape());
 }
 
+/// For each of `count` places, its last position among `places`; else a negative number.
+Tensor last_turns(Tensor places, Dim count) {
+  const Tensor turns = cast(iota(places.size(0)), DType::Int32);
+  constexpr int64_t kMostPairs = 1 << 22;
+  if (!is_for_device() || !surely(count * places.size(0) <= kMostPairs))
+    return Op("UNSORTED_SEGMENT_MAX", {turns}, {places, vector_of({count})}).shaped({count});
+  const Tensor hits = unsqueeze(places, 0) == unsqueeze(cast(iota(count), DType::Int32), 1);
+  return amax(cast(hits, DType::Int32) * unsqueeze(turns + 1, 0), {1}) - 1;
+}
+
 /// `x`, where the slices along `axis` that the vector `places` names are those of `source`. LiteRT
 /// only scatters by adding, so each slice of `x` looks up the last one that is to replace it.
 Tensor overwrite(Tensor x, int64_t axis, Tensor places, Tensor source) {
   if (may_be_zero(places.size(0)))
     source = cat({source, narrow(x, axis, 0, min(x.size(axis), 1))}, axis);
-  const Tensor turns = cast(iota(places.size(0)), DType::Int32);
-  const Tensor last =
-      Op("UNSORTED_SEGMENT_MAX", {turns}, {cast(places, DType::Int32), vector_of({x.size(axis)})})
-          .shaped({x.size(axis)});
+  const Tensor last = last_turns(cast(places, DType::Int32), x.size(axis));
   return where(along(last >= 0, axis, x.rank()), index_select(source, axis, maximum(last, 0)), x);
 }
 

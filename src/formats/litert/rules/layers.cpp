@@ -30,8 +30,13 @@ class Layer {
     if (scales_.empty()) return kept_narrow(constant_like(weight, moved.cast_to(DType::Float32)));
     const Tensor codes = as_quantized(constant_like(weight, moved),
                                       {.scales = scale_vector(scales_).id(), .axis = channel_axis});
-    if (call_.quantizer) return codes;
+    if (call_.quantizer || is_widened_by_kernel()) return codes;
     return Op("DEQUANTIZE", {codes}).since(5).yielding(DType::Float32).like(codes);
+  }
+
+  /// The GPU fails at a matrix that is dequantised apart from its layer.
+  bool is_widened_by_kernel() const {
+    return !scales_.empty() && !call_.quantizer && weight.rank() == 2 && is_for_device();
   }
 
   Tensor bias() const {
@@ -96,13 +101,33 @@ Tensor linear(const FusedCall& call) {
   require(in.weight.rank() == 2, "its weight is no matrix");
   const Arg& given_bias = calls::Layer(call.args).bias;
   require(!given_bias.value() || tensor_of(given_bias).rank() <= 1, "its bias is no vector");
+  // The GPU misreads a lone vector, and fails at a bias that varies.
+  const bool has_varying_bias = given_bias.value() && !is_constant(tensor_of(given_bias));
+  if (static_sizes(in.input.shape()) &&
+      (in.input.rank() == 1 || (has_varying_bias && !call.quantizer))) {
+    require(!has_varying_bias || !call.is_clamped(), "it has a clamp");
+    FusedCall plain = call;
+    Type type = result_types()[0];
+    if (has_varying_bias) {
+      calls::Layer(plain.args).bias = {};
+      return plain.emit(type) + tensor_of(given_bias);
+    }
+    plain.input().replace_leaves(
+        [](Arg& leaf) { leaf = leaf.value() ? Arg(unsqueeze(Tensor(leaf.value()), 0)) : leaf; });
+    type.shape.insert(type.shape.begin(), 1);
+    return squeeze(plain.emit(type), 0);
+  }
   const Ending ending(call);
   const bool keeps_axes = in.input.rank() != 2;
   const MaybeTensor bias = given_bias.is_none() ? MaybeTensor() : in.bias();
-  return ending.emit(Op("FULLY_CONNECTED", {in.input}, {in.filter({0, 1}, 0), bias})
-                         .with("keep_num_dims", keeps_axes)
-                         .since(keeps_axes ? 5 : 1),
-                     result_types()[0].shape);
+  return ending.emit(
+      Op("FULLY_CONNECTED", {in.input}, {in.filter({0, 1}, 0), bias})
+          .with("keep_num_dims", keeps_axes)
+          .with("asymmetric_quantize_inputs", in.is_widened_by_kernel() ? Arg(true) : Arg())
+          .since(in.is_widened_by_kernel() ? 12
+                 : keeps_axes              ? 5
+                                           : 1),
+      result_types()[0].shape);
 }
 
 Tensor convolution(const FusedCall& call) {

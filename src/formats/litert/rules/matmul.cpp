@@ -41,6 +41,9 @@ Tensor multiply_floats(Tensor a, Tensor b) {
   }
   // XNNPACK's optimiser folds a transpose into the second operand, and so changes the first too.
   if (a.is(b)) return -matmul(a, -b);
+  // The GPU broadcasts only a weight.
+  if (b.rank() == 2 && a.rank() > 2 && !is_constant(b) && static_sizes(a.shape()))
+    return reshape(matmul(flatten(a, 0, -2), b), shape);
   const MaybeTensor rows = untransposed(b);
   // Unlike BATCH_MATMUL, this takes no rows at all.
   if (b.rank() == 2 && (rows || is_constant(b)) && may_be_zero(a.numel())) {

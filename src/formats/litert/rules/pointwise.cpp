@@ -1,4 +1,5 @@
 #include <limits>
+#include "devices/accelerators/table.h"
 #include "formats/litert/op.h"
 #include "lowering/narrowing.h"
 #include "ops/special/numerics.h"
@@ -92,6 +93,9 @@ Tensor power(Tensor base, Tensor exponent) {
   if (exponent.rank() == 0 && is_exactly(exponent, 2)) return base * base;
   if (exponent.rank() == 0 && is_exactly(exponent, 3) && !is_half(base.dtype()))
     return base * base * base;
+  // The GPU takes a constant base for the exponent.
+  if (is_constant(base) && !is_constant(exponent) && static_sizes(exponent.shape()))
+    base = base + nan_of(exponent);
   return Op("POW", {base, exponent}).result();
 }
 
@@ -116,7 +120,19 @@ Tensor remainder_toward_zero(Tensor a, Tensor b) {
 }
 
 Tensor choose(Tensor condition, Tensor a, Tensor b) {
-  const DType dtype = is_half(a.dtype()) ? DType::Float32 : a.dtype();
+  // The GPU broadcasts only a constant number.
+  const Shape shape = result_types()[0].shape;
+  for (Tensor* branch : {&a, &b}) {
+    const bool is_number = is_constant(*branch) && branch->numel().is(1);
+    if (shape.size() <= 4 && static_sizes(shape))
+      *branch = is_number ? reshape(*branch, {}) : expand(*branch, shape);
+  }
+  if (a.rank() + b.rank() == 0) condition = expand(condition, shape);
+  const DType dtype =
+      is_half(a.dtype()) ? DType::Float32 : accelerators::dtype_for_device("SELECT_V2", {a, b});
+  // A product of integers is as good where a device chooses only among floats.
+  if (dtype == DType::Int32 && !accelerators::device_has("SELECT_V2", dtype))
+    return b + cast(condition, dtype) * (a - b);
   if (dtype == DType::Float64) {
     // It has no kernel, but its bits can be chosen.
     const auto as = [](Tensor x, DType other) {
@@ -175,7 +191,8 @@ void add_pointwise_rules(RuleSet& rules) {
   for (const Row& row : kComparisons)
     rules.add(row.op, [&row](Tensor a, Tensor b) { return compare(row.builtin, a, b); });
   rules.add("aten::abs", [](Tensor x) { return maximum(x, -x); }).only(kIntegers);
-  rules.add("aten::isnan", [](Tensor x) { return compare("NOT_EQUAL", x, x); });
+  // The GPU does not compare a tensor with itself.
+  rules.add("aten::isnan", [](Tensor x) { return !(x <= INFINITY); });
   rules.add("aten::isinf", [](Tensor x) { return abs(x) == INFINITY; });
   rules.add("aten::reciprocal", [](Tensor x) { return 1 / x; });
   rules.add("aten::maximum", [](Tensor a, Tensor b) { return float_extreme("MAXIMUM", a, b); })

@@ -1,5 +1,7 @@
+#include "devices/accelerators/table.h"
 #include "formats/litert/builtins.h"
 #include "formats/litert/op.h"
+#include "lowering/nan_checks.h"
 #include "lowering/narrowing.h"
 #include "ops/core/check.h"
 #include "ops/reduce/axes.h"
@@ -41,7 +43,8 @@ MaybeTensor average(Tensor x, const Ints& axes, bool keep_axes) {
 void add_extreme(RuleSet& rules, std::string_view op, std::string_view builtin) {
   rules.add(op, [builtin](Tensor x, const Ints& axes, bool keep_axes) {
     const Tensor y = reduce(builtin, x, axes, keep_axes);
-    return is_floating(x.dtype()) ? where(any(isnan(x), axes, keep_axes), NAN, y) : y;
+    if (!is_floating(x.dtype()) || !facts_of(x).may_be_nan) return y;
+    return y - reduce("SUM", nan_of(x, 0.0), axes, keep_axes);
   });
 }
 
@@ -87,10 +90,10 @@ void add_position(RuleSet& rules, std::string_view op, bool largest) {
 }
 
 /// Squares cannot cancel into a NaN, as infinities would.
-Tensor nan_in_squares(Tensor x) {
+Tensor nan_mark(Tensor x) {
   x = cast(x, DType::Float32);
   if (x.rank() > 4) x = flatten(x);
-  return isnan(reduce("SUM", x * x, axis_range(0, x.rank()), false));
+  return nan_of(flatten(reduce("SUM", x * x, axis_range(0, x.rank()), true)), 0.0);
 }
 
 }  // namespace
@@ -117,7 +120,10 @@ void add_reduce_rules(RuleSet& rules) {
   rules.add("aten::sort", [](Tensor x, int64_t axis, bool descending) {
     return ranked(x, x.size(axis), axis, descending);
   });
-  rules.add(kHasNan, nan_in_squares);
+  rules.add(kHasNan, [](Tensor x) { return reshape(isnan(nan_mark(x)), {}); });
+  rules.add(kNanMark, nan_mark);
+  rules.add(accelerators::kLargestOrAny,
+            [](Tensor x, const Ints& axes) { return reduce("REDUCE_MAX", x, axes, true); });
 }
 
 }  // namespace pt2c::litert

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "formats/litert/op.h"
+#include "ir/builder.h"
 #include "ops/core/check.h"
 #include "ops/padding.h"
 
@@ -10,6 +11,16 @@ namespace {
 /// What the kernel for paddings takes.
 constexpr int64_t kHighestRank = 5;
 
+/// Rules that work between reshapes leave runs of them.
+Tensor view(Tensor x, const Shape& shape) {
+  const std::optional<BuiltinNode> earlier = producer_of(Builder::current().graph(), x.id());
+  if (earlier && earlier->name() == "RESHAPE" && static_sizes(shape)) {
+    const Tensor source = tensor_of(earlier->inputs()[0]);
+    if (quantization_of(source) == quantization_of(x) && !is_state(source)) x = source;
+  }
+  return same(x.shape(), shape) ? x : reshaping(x, shape).moving().result();
+}
+
 Tensor transposed(Tensor x, const Ints& axes) {
   Ints order = axes;
   std::erase_if(order, [&](int64_t axis) { return x.size(axis).is(1); });
@@ -18,9 +29,25 @@ Tensor transposed(Tensor x, const Ints& axes) {
   return Op("TRANSPOSE", {x}, {vector_of(to_shape(axes))}).since(version).moving().result();
 }
 
+/// Neither XNNPACK nor the GPU has BROADCAST_TO, but both broadcast an operand.
+MaybeTensor broadcast_by_arithmetic(Tensor x, const Shape& shape) {
+  constexpr DTypeSet kTaken = {DType::Float32, DType::Int32, DType::Bool};
+  const std::optional<Ints> sizes = static_sizes(shape);
+  if (!sizes || sizes->size() > 4 || !kTaken.contains(x.dtype()) || is_constant(x)) return {};
+  Ints grown = *sizes;
+  for (int64_t axis = 1; axis <= x.rank(); ++axis)
+    grown.end()[-axis] /= x.size(-axis).constant_term();
+  const int64_t count = product(to_shape(grown)).constant_term();
+  if (count > 1 << 16) return {};
+  const Tensor ones = constant(Ints(count, 1), grown, x.dtype());
+  return primitive(is_bool(x.dtype()) ? "aten::logical_and" : "aten::mul.Tensor", {x, ones},
+                   {x.dtype(), shape});
+}
+
 Tensor broadcast(Tensor x, const Shape& shape) {
   require(shape.size() <= 8, "LiteRT broadcasts at most 8 axes");
   if (product(shape).is(x.numel())) return reshape(x, shape);
+  if (const MaybeTensor y = broadcast_by_arithmetic(x, shape)) return *y;
   return Op("BROADCAST_TO", {x}, {vector_of(shape)}).moving().result();
 }
 
@@ -87,8 +114,7 @@ Tensor draw(std::string_view builtin, const Shape& shape, DType dtype) {
 }  // namespace
 
 void add_shape_rules(RuleSet& rules) {
-  rules.add("aten::view",
-            [](Tensor x, const Shape& shape) { return reshaping(x, shape).moving().result(); });
+  rules.add("aten::view", view);
   rules.add("aten::permute", transposed);
   rules.add("aten::expand", broadcast);
   rules.add("aten::slice.Tensor", take_range);

@@ -4,12 +4,14 @@
 
 #include "formats/onnx/op.h"
 #include "ir/builder.h"
+#include "lowering/nan_checks.h"
 
 namespace pt2c::onnx {
 namespace {
 
 /// The node's name carries the message, since runtimes tell which node failed.
 Tensors reshape_or_fail(Tensor condition, std::string_view message) {
+  if (carry_check(condition)) return {};
   const Tensor possible = constant({1});
   const Tensor impossible = constant({2});
   const Args* negated = made_by("aten::logical_not", condition);
@@ -42,6 +44,13 @@ Tensor nan_in_squares(Tensor x) {
   return total != total;
 }
 
+/// Of the sums of squares, Qualcomm's NPU has only this one.
+Tensor nan_mark(Tensor x) {
+  const Tensor length =
+      Op("ReduceL2", {cast(x, DType::Float32)}).shaped(Shape(x.shape().size(), 1));
+  return Op("Min", {flatten(length), cast(0, DType::Float32)}).shaped({1});
+}
+
 }  // namespace
 
 void add_check_rules(RuleSet& rules) {
@@ -49,6 +58,7 @@ void add_check_rules(RuleSet& rules) {
   rules.add(kMeasure, given_size);
   rules.add(kHaveOneShape, have_one_shape);
   rules.add(kHasNan, nan_in_squares);
+  rules.add(kNanMark, nan_mark);
 }
 
 }  // namespace pt2c::onnx

@@ -5,6 +5,7 @@
 
 #include "formats/onnx/rules/reduce.h"
 #include "lowering/dispatcher.h"
+#include "lowering/nan_checks.h"
 #include "ops/core/check.h"
 
 namespace pt2c::onnx {
@@ -111,6 +112,14 @@ Tensors run_keeping_nans(const Network& network) {
   Tensors results = run_network(network);
   if (network.cell == "tanh" || network.x.dtype() == DType::Float64) return results;
 
+  if (can_carry_checks()) {
+    Tensors operands = network.state;
+    std::erase_if(operands, is_surely_not_nan);
+    operands.push_back(network.x - network.x);
+    for (const Tensor x : operands)
+      check(!has_nan(x), "a recurrent layer gets no NaN and no infinity");
+    return results;
+  }
   const Tensor by_step = nan_marks(network.x);
   Tensor at_end = nan_marks(network.x, {0, 2});
   // Infinities may meet in a NaN inside the kernel, and a NaN in a cell reaches only its own unit.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "devices/accelerators/table.h"
 #include "ops/core/check.h"
 #include "ops/reduce/axes.h"
 #include "ops/reduce/long_sums.h"
@@ -17,25 +18,38 @@ Tensor reduce(std::string_view type, Tensor x, const Ints& axes, bool keep_axes)
 
 namespace {
 
-/// Whether `x` is an int64 copy of integers so small that float64 holds any sum of them.
-bool holds_small_integers(Tensor x) {
+/// Whether float64 holds the sum, and so does the dtype.
+bool has_small_sum(Tensor x, Dim count) {
+  const double largest = facts_of(x).largest_magnitude() * static_cast<double>(count.range().max);
   const Args* source = made_by("aten::_to_copy", x);
-  return source != nullptr && x.dtype() == DType::Int64 &&
-         Tensor((*source)[0].value()).dtype() <= DType::Int16;
+  const bool is_widened = source != nullptr && x.dtype() == DType::Int64 &&
+                          Tensor((*source)[0].value()).dtype() <= DType::Int16;
+  return is_widened || largest <= std::min(0x1p53, static_cast<double>(integer_max(x.dtype())));
+}
+
+/// Adds the low digits of the integers apart from the high ones, so that float64 holds each sum.
+Tensor sum_by_digits(Tensor x, const Ints& axes, bool keep_axes, int bits_left) {
+  const int bits = surely(reduced_count(x, axes) <= 1 << 21) ? 32 : 22;
+  if (bits_left <= bits) return reduce("ReduceSum", x, axes, keep_axes);
+  const int64_t base = int64_t{1} << bits;
+  const Tensor high = truncated_div(x, base);
+  return sum_by_digits(high, axes, keep_axes, bits_left - bits) * base +
+         reduce("ReduceSum", x - high * base, axes, keep_axes);
 }
 
 Reduction kernel(std::string_view type) {
   return [type](Tensor x, const Ints& axes) { return reduce(type, x, axes, true); };
 }
 
-/// ONNX Runtime's ReduceSum adds integers in float64 and saturates. Its MatMul is exact.
+/// ONNX Runtime's ReduceSum adds integers in float64 and saturates. TensorRT has no MatMul of them.
 Tensor total(Tensor x, const Ints& axes, bool keep_axes) {
   if (is_long_sum(x, axes))
     return reshape(sum_in_stages(x, axes, kernel("ReduceSum")), reduced_shape(x, axes, keep_axes));
-  if (is_floating(x.dtype()) || holds_small_integers(x))
+  if (is_floating(x.dtype()) || has_small_sum(x, reduced_count(x, axes)) ||
+      (is_for_device() && x.dtype() == DType::Int32))
     return reduce("ReduceSum", x, axes, keep_axes);
-  const Tensor ones = full({reduced_count(x, axes), 1}, 1, x.dtype());
-  return reshape(matmul(as_rows(x, axes), ones), reduced_shape(x, axes, keep_axes));
+  return cast(sum_by_digits(cast(x, DType::Int64), axes, keep_axes, 8 * info(x.dtype()).bytes),
+              x.dtype());
 }
 
 bool may_broadcast(const Shape& shorter, const Shape& longer) {
@@ -73,8 +87,8 @@ Tensor nan_probe(Tensor x, const Ints& axes, bool keep_axes) {
 /// ONNX Runtime's ReduceMax and ReduceMin drop most NaNs.
 Tensor extreme(std::string_view type, Tensor x, const Ints& axes, bool keep_axes) {
   const Tensor y = reduce(type, x, axes, keep_axes);
-  if (!is_floating(x.dtype())) return y;
-  return where(isnan(nan_probe(x, axes, keep_axes)), NAN, y);
+  if (!is_floating(x.dtype()) || !facts_of(x).may_be_nan) return y;
+  return y - minimum(nan_probe(x, axes, keep_axes), 0);
 }
 
 /// So do its ArgMax and ArgMin.
@@ -84,9 +98,9 @@ Tensor position(std::string_view type, Tensor x, int64_t axis, bool keep_axis) {
   return where(isnan(nan_probe(x, {axis}, keep_axis)), argmax(isnan(x), axis, keep_axis), found);
 }
 
-/// As uint8, because ReduceMax of bool fails on an empty axis.
+/// In floats, which every accelerator reduces. ReduceMax of bool fails on an empty axis.
 Tensor any_true(Tensor x, const Ints& axes, bool keep_axes) {
-  return cast(reduce("ReduceMax", cast(x, DType::UInt8), axes, keep_axes), DType::Bool);
+  return reduce("ReduceMax", cast(x, DType::Float32), axes, keep_axes) > 0;
 }
 
 Tensor float_product(Tensor x, int64_t axis, bool keep_axis) {
@@ -125,8 +139,13 @@ Tensors ranked(Tensor x, Dim count, int64_t axis, bool largest) {
     const Tensor rough = top(where(is_nan, INFINITY, x), x.size(axis))[1];
     order = gather(rough, axis, top(cast(gather(is_nan, axis, rough), DType::Int32), count)[1]);
   } else {
-    constexpr double kAboveFloat32 = 1e300;
-    order = top(where(is_nan, INFINITY, minimum(cast(x, DType::Float64), kAboveFloat32)), count)[1];
+    // The floats above an arbitrary huge one move down a step, which frees infinity for NaN.
+    constexpr double kStep = 0x1p104;
+    constexpr double kHuge = 0x1.6a09e6p127;
+    const Tensor wide = cast(x, DType::Float32);
+    const Tensor keys =
+        minimum(where(wide > kHuge, wide - kStep, wide), float_limits(DType::Float32).largest);
+    order = top(where(is_nan, INFINITY, keys), count)[1];
   }
   return {gather(x, axis, order), order};
 }
@@ -147,6 +166,8 @@ void add_reduce_rules(RuleSet& rules) {
   rules.add("aten::argmin",
             [](Tensor x, int64_t axis, bool keep) { return position("ArgMin", x, axis, keep); });
   rules.add("aten::any.dims", any_true);
+  rules.add(accelerators::kLargestOrAny,
+            [](Tensor x, const Ints& axes) { return reduce("ReduceMax", x, axes, true); });
   // ReduceProd rounds integers as ReduceSum does.
   rules.add("aten::prod.dim_int", float_product).only(kFloats);
   rules.add("aten::linalg_vector_norm", euclidean_norm).only(kFloats);

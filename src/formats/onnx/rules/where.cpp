@@ -13,8 +13,10 @@ namespace {
 
 bool is_negation(Tensor test) { return made_by("aten::logical_not", test) != nullptr; }
 
-/// Not by a Not, which the optimiser would remove by swapping the branches.
-Tensor opposite(Tensor test) { return is_negation(test) ? !test : test ^ true; }
+/// Not by a lone Not, which the optimiser would remove by swapping the branches.
+Tensor opposite(Tensor test) {
+  return is_negation(test) ? !test : Op("And", {!test, !test}).like(test);
+}
 
 Tensor plain_where(Tensor test, Tensor a, Tensor b) {
   return Op("Where", {test, a, b}).shaped(broadcast_shape({test, a, b}));

@@ -1,0 +1,164 @@
+// No device has int64. Each int64 input becomes int32, and each int64 result is computed in int32
+// and cast back. The next operator looks through that cast, so it is swept away.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "devices/accelerators/rules.h"
+#include "lowering/nan_checks.h"
+#include "ops/ops.h"
+
+namespace pt2c::accelerators {
+namespace {
+
+/// The int32 that a lowered node casts to `id`; else no id.
+ValueId source_of_cast(const Graph& graph, ValueId id) {
+  const Node* node = graph.producer_of(id);
+  if (node == nullptr || !is_one_of(after(node->op->base_name(), "::"), "CAST Cast")) return {};
+  ValueId source;
+  for_each_value(node->args, [&](ValueId operand) { source = operand; });
+  return graph.dtype_of(id) == DType::Int64 && graph.dtype_of(source) == DType::Int32 ? source
+                                                                                      : ValueId();
+}
+
+/// A product with such a constant is likely a hash, which needs all 64 bits.
+bool is_large_factor(Tensor x) {
+  return is_constant(x) && facts_of(x).largest_magnitude() > 0x1p12;
+}
+
+/// Sums of ids, positions and counts do not overflow. A product that is not proved to fit is
+/// checked.
+std::optional<Tensors> in_int32() {
+  Args args = current_arguments();
+  Tensors operands;
+  for (Arg& arg : args) {
+    arg.replace_leaves([&](Arg& leaf) {
+      if (!leaf.value() || Tensor(leaf.value()).dtype() != DType::Int64) return;
+      operands.push_back(narrowed(Tensor(leaf.value())));
+      leaf = operands.back();
+    });
+  }
+  if (operands.empty() || std::ranges::count(operands, DType::Int64, &Tensor::dtype) > 0) return {};
+  const std::string_view op = current_operator().name;
+  // Its cast would be computed between views, of which this is one.
+  if (op == "aten::view" && result_types()[0].shape.size() > 4) return {};
+  const bool may_overflow =
+      op == "aten::mul.Tensor" &&
+      facts_of(operands[0]).largest_magnitude() * facts_of(operands[1]).largest_magnitude() >
+          0x1p31;
+  if (may_overflow && std::ranges::any_of(operands, is_large_factor)) return {};
+  const Types wanted = result_types();
+  Types types = wanted;
+  for (Type& type : types) {
+    if (type.is_number) return {};
+    if (type.dtype == DType::Int64) type.dtype = DType::Int32;
+  }
+  Tensors results = primitive_many(op, args, types);
+  if (may_overflow) {
+    const auto [a, b] = std::pair(operands[0], operands[1]);
+    const Tensor is_exact =
+        truncated_div(results[0], b + cast(b == 0, b.dtype())) == a * cast(b != 0, a.dtype());
+    guard(all(is_exact, axis_range(0, is_exact.rank())), "a product of integers fits int32");
+  }
+  for (size_t i = 0; i < results.size(); ++i) results[i] = cast(results[i], wanted[i].dtype);
+  return results;
+}
+
+MaybeTensor convert(Tensor x, DType dtype) {
+  if (x.dtype() == DType::Int64) {
+    const Tensor narrow = narrowed(x);
+    return narrow.is(x) ? MaybeTensor() : cast(narrow, dtype);
+  }
+  if (dtype != DType::Int64 || x.dtype() == DType::Int32 || info(x.dtype()).bytes > 4 ||
+      x.dtype() == DType::UInt32)
+    return {};
+  return primitive("aten::_to_copy", {cast(x, DType::Int32), dtype}, {dtype, x.shape()});
+}
+
+void add_cast(Graph& graph, ValueId from, ValueId to) {
+  graph.add_node(Graph::kMain, {.op = &graph.context().operator_named("aten::_to_copy"),
+                                .args = {from, graph.dtype_of(to)},
+                                .results = {to}});
+}
+
+Lowered with_int32_inputs(Program program, const Target& canonical) {
+  Graph& graph = program.graph;
+  for (size_t i = 0; i < program.inputs.size(); ++i) {
+    Input& input = program.inputs[i];
+    const ValueId wide = input.value.value();
+    if (!wide || graph.dtype_of(wide) != DType::Int64) continue;
+    const Type type{DType::Int32, graph.type_of(wide).shape};
+    input.value = graph.add_value(type, input.name);
+    if (input.initial)
+      input.initial =
+          Constant::from_elements(type.dtype, input.initial->sizes, input.initial->elements());
+    std::ranges::replace(graph.main().inputs, wide, input.value.value());
+    graph[wide].name = {};
+    add_cast(graph, input.value.value(), wide);
+    std::rotate(graph.main().nodes.begin(), graph.main().nodes.end() - 1, graph.main().nodes.end());
+    for (size_t at = 0; at < program.outputs.size(); ++at) {
+      if (program.outputs[at].updates != i) continue;
+      const ValueId updated = graph.add_value(type);
+      add_cast(graph, graph.main().outputs[at].value(), updated);
+      graph.main().outputs[at] = updated;
+    }
+  }
+  return rewrite(program, canonical);
+}
+
+/// An output that needs 64 bits keeps them.
+void give_int32_outputs(Graph& lowered) {
+  for (Arg& output : lowered.main().outputs) {
+    if (const ValueId narrow = source_of_cast(lowered, output.value())) output = narrow;
+  }
+  const std::vector<uint32_t> uses = lowered.use_counts();
+  std::erase_if(lowered.main().nodes, [&](NodeId id) {
+    const std::vector<ValueId>& results = lowered[id].results;
+    return results.size() == 1 && source_of_cast(lowered, results[0]) &&
+           uses[results[0].index] == 0;
+  });
+}
+
+}  // namespace
+
+Tensor narrowed(Tensor x) {
+  if (x.dtype() != DType::Int64) return x;
+  Builder& builder = Builder::current();
+  const Tensor wide = builder.as_tensor(x);
+  if (const ValueId source = source_of_cast(builder.graph(), wide.id())) return Tensor(source);
+  const Constant* known = builder.graph().constant_of(wide.id());
+  if (known == nullptr) return x;
+  const std::vector<Element> elements = known->elements();
+  const auto fits = [](Element each) {
+    return each.integer >= INT32_MIN && each.integer <= INT32_MAX;
+  };
+  return std::ranges::all_of(elements, fits) ? builder.literal({DType::Int32, x.shape()}, elements)
+                                             : x;
+}
+
+void add_int32_rules(RuleSet& rules) {
+  constexpr std::string_view kOperators =
+      "aten::add.Tensor aten::sub.Tensor aten::mul.Tensor aten::div.Tensor_mode aten::fmod.Tensor "
+      "aten::neg aten::abs aten::maximum aten::minimum aten::eq.Tensor aten::lt.Tensor "
+      "aten::le.Tensor aten::where.self aten::sum.dim_IntList aten::cumsum aten::amax aten::amin "
+      "aten::view aten::permute aten::expand aten::slice.Tensor aten::select.int "
+      "aten::split_with_sizes aten::cat aten::constant_pad_nd aten::index_select aten::gather";
+  for (const std::string_view op : split(kOperators, ' ')) rules.add(op, in_int32).arity.reset();
+  rules.add("aten::_to_copy", convert);
+}
+
+void adapt(Recipe& recipe, std::string_view device, const RuleSet& rules) {
+  Target& target = recipe.target;
+  target.rules.insert(target.rules.begin(), &rules);
+  target.device = device;
+  target.folds_all_constants = true;
+  target.highest_rank = [](const Operator&) -> int64_t { return 4; };
+  recipe.passes = Recipe::Passes::Required;
+  recipe.early_passes.push_back({"int32", with_int32_inputs});
+  recipe.complete = [rest = recipe.complete](Lowered& lowered) {
+    if (!has_errors(lowered.findings)) give_int32_outputs(lowered.program.graph);
+    rest(lowered);
+  };
+}
+
+}  // namespace pt2c::accelerators

@@ -1,0 +1,29 @@
+#pragma once
+
+// What GPUs, NPUs and microcontrollers need in any format. A device picks among these families, and
+// they are tried before its format's rules.
+
+#include "pipeline/pipeline.h"
+
+namespace pt2c::accelerators {
+
+/// Computes int64 in int32, unless that may overflow.
+void add_int32_rules(RuleSet& rules);
+/// Attention, masks and norms that stay within the range of float16.
+void add_float16_rules(RuleSet& rules);
+/// The same for the norms that some formats have a kernel for.
+void add_float16_norm_rules(RuleSet& rules);
+/// For a device without the error function.
+void add_erf_rules(RuleSet& rules);
+/// For one without a power.
+void add_power_rules(RuleSet& rules);
+/// For one whose only logic is `and` and `not`.
+void add_logic_rules(RuleSet& rules);
+
+/// The int32 that the int64 `x` is a copy of or provably fits; else `x`.
+Tensor narrowed(Tensor x);
+
+/// Has `recipe` lower for `device`, which takes at most 4 axes and no int64.
+void adapt(Recipe& recipe, std::string_view device, const RuleSet& rules);
+
+}  // namespace pt2c::accelerators

@@ -1,0 +1,91 @@
+// Forms that would cost a CPU time or exactness, and that keep a model on its device.
+
+#include "devices/accelerators/rules.h"
+#include "devices/accelerators/table.h"
+#include "devices/litert/devices.h"
+#include "formats/litert/builtins.h"
+#include "formats/litert/op.h"
+#include "ops/fused.h"
+#include "ops/quantized/affine.h"
+#include "ops/reduce/axes.h"
+
+namespace pt2c::litert {
+namespace {
+
+MaybeTensor any_as_maximum(Tensor x, const Ints& axes, bool keep_axes) {
+  if (accelerators::device_has("REDUCE_ANY", DType::Bool) || x.rank() > 4) return {};
+  const Tensor largest = primitive(accelerators::kLargestOrAny, {cast(x, DType::Float32), axes},
+                                   {DType::Float32, reduced_shape(x, axes, true)});
+  return reshape(largest > 0, reduced_shape(x, axes, keep_axes));
+}
+
+/// A NaN comes first, as in PyTorch.
+Tensor position_of_largest(Tensor x, int64_t axis) {
+  if (facts_of(x).may_be_nan) x = where(isnan(x), INFINITY, x);
+  const Tensor place = Op("ARG_MAX", {x}, {vector_of({axis})})
+                           .with("output_type", tensor_type(DType::Int32))
+                           .yielding(DType::Int32)
+                           .shaped(reduced_shape(x, {axis}, false));
+  return cast(reshape(place, result_types()[0].shape), DType::Int64);
+}
+
+/// The GPU adds up only floats, which would round.
+MaybeTensor running_count(Tensor x, int64_t axis) {
+  const Dim length = x.size(axis);
+  if (accelerators::dtype_for_device("CUMSUM", {x}) != x.dtype() || !length.is_static() ||
+      surely(length > 1024))
+    return {};
+  const Tensor is_earlier = cast(iota(length) <= unsqueeze(iota(length), 1), x.dtype());
+  return move_axis(sum(unsqueeze(move_axis(x, axis, -1), -2) * is_earlier, {-1}), -1, axis);
+}
+
+/// The GPU wants the first operand to vary, and both to have the same batch.
+MaybeTensor aligned_product(Tensor a, Tensor b) {
+  if (is_constant(a) && !is_constant(b))
+    return transpose(matmul(transpose(b, -1, -2), transpose(a, -1, -2)), -1, -2);
+  const Shape& shape = result_types()[0].shape;
+  const auto batched = [&](Tensor x) {
+    Shape sizes(shape.begin(), shape.end() - 2);
+    sizes.insert(sizes.end(), {x.size(-2), x.size(-1)});
+    return expand(x, sizes);
+  };
+  if (b.rank() == 2 || is_constant(a) || (batched(a).is(a) && batched(b).is(b))) return {};
+  return matmul(batched(a), batched(b));
+}
+
+/// Its kernel takes only a slope for each channel.
+MaybeTensor prelu(Tensor x, Tensor slopes) {
+  if (same(slopes.shape(), {x.size(-1)})) return {};
+  return clamp(x, 0, {}) - clamp(-x, 0, {}) * slopes;
+}
+
+/// The GPU misreads a constant that is dequantised apart from a layer.
+MaybeTensor dequantized_constant() {
+  const Tensor values = tensor_of(current_arguments()[0]);
+  if (!is_constant(values)) return {};
+  const Quantizer from = Quantizer::from(current_arguments());
+  return values_of(values, from.scale, Tensor(from.zero), result_types()[0].dtype);
+}
+
+}  // namespace
+
+void add_device_rules(RuleSet& rules) {
+  rules.add("aten::any.dims", any_as_maximum);
+  rules
+      .add("aten::argmax",
+           [](Tensor x, int64_t axis, bool) { return position_of_largest(x, axis); })
+      .only({DType::Float32});
+  rules
+      .add("aten::argmin",
+           [](Tensor x, int64_t axis, bool) { return position_of_largest(-x, axis); })
+      .only({DType::Float32});
+}
+
+void add_gpu_rules(RuleSet& rules) {
+  rules.add(kDequantize, dequantized_constant).arity.reset();
+  rules.add("aten::cumsum", running_count).only({DType::Int32});
+  rules.add("aten::matmul", aligned_product).only({DType::Float32});
+  rules.add("aten::_prelu_kernel", prelu).only({DType::Float32});
+}
+
+}  // namespace pt2c::litert
