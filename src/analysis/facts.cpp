@@ -199,6 +199,13 @@ const std::unordered_map<std::string_view, Transfer>& transfers() {
          return a[0] == a[1] ? power(of(a[0]), {2, 2}) : multiplied(of(a[0]), of(a[1]));
        }},
       {"aten::div.Tensor", [](A a, DType) { return quotient(of(a[0]), of(a[1])); }},
+      {"aten::div.Tensor_mode",
+       [](A a, DType dtype) {
+         const Facts divisor = of(a[1]);
+         if (!is_integer(dtype) || divisor.low < 1) return Facts();
+         return Facts{std::min(std::trunc(of(a[0]).low / divisor.low), 0.0),
+                      std::max(std::trunc(of(a[0]).high / divisor.low), 0.0)};
+       }},
       {"aten::reciprocal", [](A a, DType) { return quotient(of_number(1), of(a[0])); }},
       {"aten::pow.Tensor_Tensor", [](A a, DType) { return power(of(a[0]), of(a[1])); }},
       {"aten::sqrt",

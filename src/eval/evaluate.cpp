@@ -130,6 +130,17 @@ class Evaluator {
     return Constant::from_elements(dtype_, sizes_, results);
   }
 
+  Constant cumsum(size_t axis) const {
+    const ScalarFunction add = scalar_function("aten::add.Tensor");
+    const auto step = static_cast<size_t>(
+        count_of(sizes_.begin() + static_cast<ptrdiff_t>(axis) + 1, sizes_.end()));
+    std::vector<Element> sums = operands_[0].elements();
+    for (size_t i = 0; i < sums.size(); ++i) {
+      if (i / step % sizes_[axis] > 0) sums[i] = add(sums[i - step], sums[i], {}).value_or(sums[i]);
+    }
+    return Constant::from_elements(dtype_, sizes_, sums);
+  }
+
   /// Of floats.
   Constant matmul() const {
     const auto [rows, columns] = std::pair(sizes_.end()[-2], sizes_.back());
@@ -221,6 +232,7 @@ std::optional<Constant> evaluate(const Operator& op, const Args& args, const Typ
       surely(product(result.shape) * operands->front().sizes.back() <= kMostProducts))
     return evaluator.matmul();
   if (operands->size() != 1) return std::nullopt;
+  if (op.name == "aten::cumsum" && !sizes->empty()) return evaluator.cumsum(integer(args[1]));
   for (const auto& [reduction, combine] : kReductions) {
     if (op.name != reduction) continue;
     Ints axes;

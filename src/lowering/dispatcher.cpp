@@ -128,7 +128,8 @@ std::optional<Tensors> Dispatcher::fold(const Call& call) {
   if (reads_weight && !target_.choices.folds_weights) return std::nullopt;
   // A weight that is widened as the model loads stays narrow in the file.
   const bool folds_large =
-      target_.folds_all_constants && !(reads_weight && call.op->name == "aten::_to_copy");
+      target_.folds_all_constants && !(reads_weight && call.op->name == "aten::_to_copy" &&
+                                       info(graph().dtype_of(call.args[0].value())).bytes < 4);
   const std::optional<Constant> value =
       evaluate(*call.op, call.args, types[0], graph(),
                folds_large ? kMostLookedUpElements : kMostEvaluatedElements);

@@ -1,6 +1,7 @@
 // Operators that some devices lack, in terms of those that they have.
 
 #include "devices/accelerators/rules.h"
+#include "devices/accelerators/table.h"
 #include "ops/special/numerics.h"
 
 namespace pt2c::accelerators {
@@ -21,7 +22,7 @@ MaybeTensor power(Tensor base, Tensor exponent) {
   if (n < 0 && n >= -8 && 2 * n == std::round(2 * n)) return 1 / pow(base, -n);
   if (n >= 2 && n <= 8 && n == std::round(n)) return (n == 2 ? base : pow(base, n - 1)) * base;
   const bool has_logarithm = facts_of(base).low > 0 || (!std::isnan(n) && n != std::round(n));
-  return has_logarithm ? exp(log(base) * exponent) : MaybeTensor();
+  return has_logarithm && !device_has("POW") ? exp(log(base) * exponent) : MaybeTensor();
 }
 
 }  // namespace

@@ -13,9 +13,13 @@ void add_int32_rules(RuleSet& rules);
 void add_float16_rules(RuleSet& rules);
 /// The same for the norms that some formats have a kernel for.
 void add_float16_norm_rules(RuleSet& rules);
+/// For a device that has no sort.
+void add_sorting_rules(RuleSet& rules);
+/// Sums by index, and mixtures of experts, with static sizes.
+void add_routing_rules(RuleSet& rules);
 /// For a device without the error function.
 void add_erf_rules(RuleSet& rules);
-/// For one without a power.
+/// For one that has no power, or none of a negative base.
 void add_power_rules(RuleSet& rules);
 /// For one whose only logic is `and` and `not`.
 void add_logic_rules(RuleSet& rules);

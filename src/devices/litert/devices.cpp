@@ -81,13 +81,15 @@ Delegation place_on_micro(const Program& lowered, const Origins& excluded) {
 }
 
 void adapt_to_gpu(Recipe& recipe) {
-  static const RuleSet kRules{add_int32_rules, add_float16_rules, add_float16_norm_rules,
-                              add_device_rules, add_gpu_rules};
+  static const RuleSet kRules{add_int32_rules,   add_sorting_rules,      add_routing_rules,
+                              add_float16_rules, add_float16_norm_rules, add_device_rules,
+                              add_gpu_rules,     add_power_rules};
   adapt(recipe, kGpu, kRules);
 }
 
 void adapt_to_micro(Recipe& recipe) {
-  static const RuleSet kRules{add_int32_rules, add_erf_rules, add_power_rules, add_device_rules};
+  static const RuleSet kRules{add_int32_rules, add_sorting_rules, add_routing_rules,
+                              add_erf_rules,   add_power_rules,   add_device_rules};
   adapt(recipe, kMicro, kRules);
 }
 

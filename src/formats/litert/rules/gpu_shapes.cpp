@@ -23,6 +23,7 @@ bool is_fixed(Tensor x) { return is_constant(x) || x.is_number() || facts_of(x).
 /// Whether it reads `x` rightly beside a result of `rank` axes.
 bool is_read_rightly(Tensor x, int64_t rank, std::string_view op) {
   if (!is_fixed(x)) return x.rank() > 0 && (x.rank() == rank || op != "aten::where.self");
+  if (x.rank() == 0) return is_constant(x) || x.is_number();
   if (x.numel().is(1) || x.rank() == 4) return true;
   if (!is_floating(x.dtype()) && op != kFused) return false;
   return op != "aten::where.self" &&
@@ -34,7 +35,7 @@ MaybeTensor elementwise() {
   const std::string_view op = current_operator().name;
   const Type& result = result_types()[0];
   const auto rank = std::ssize(result.shape);
-  if (rank > 4 || !static_sizes(result.shape) || result.is_number ||
+  if (rank > 4 || !static_sizes(result.shape) || result.is_number || result.dtype == DType::Int64 ||
       (op == kFused && !is_one_of(FusedCall::from(op, args).op,
                                   "aten::add.Tensor aten::sub.Tensor aten::mul.Tensor")))
     return {};
@@ -64,7 +65,7 @@ MaybeTensor elementwise() {
     arg.replace_leaves([&](Arg& leaf) {
       if (!leaf.value()) return;
       const Tensor x(leaf.value());
-      if (x.rank() == 0 && is_fixed(x)) return;
+      if (x.rank() == 0 && (is_constant(x) || x.is_number())) return;
       leaf = reshape(x, in_four_axes(x.shape()));
       if (lacks_batch && !is_fixed(x))
         leaf = cat(Tensors(result.shape[0].constant_term(), Tensor(leaf.value())), 0);

@@ -37,6 +37,10 @@ constexpr Row kComparisons[] = {{"aten::eq.Tensor", "EQUAL"},
                                 {"aten::lt.Tensor", "LESS"}};
 
 Op binary(std::string_view builtin, Tensor a, Tensor b) {
+  // Only in these does the GPU read one tensor twice.
+  if (a.is(b) && builtin != "ADD" && builtin != "MUL" && !is_constant(a) && a.rank() > 0 &&
+      static_sizes(a.shape()))
+    b = reshaping(a, a.shape()).like(a);
   constexpr std::pair<std::string_view, int> kBeyondFourAxes[] = {
       {"DIV", 2}, {"MAXIMUM", 3}, {"MINIMUM", 3}, {"SUB", 3}};
   Op op(builtin, {kept_narrow(a), kept_narrow(b)});
@@ -120,8 +124,9 @@ Tensor remainder_toward_zero(Tensor a, Tensor b) {
 }
 
 Tensor choose(Tensor condition, Tensor a, Tensor b) {
-  // The GPU broadcasts only a constant number.
   const Shape shape = result_types()[0].shape;
+  if (a.is(b)) return expand(a, shape);
+  // The GPU broadcasts only a constant number.
   for (Tensor* branch : {&a, &b}) {
     const bool is_number = is_constant(*branch) && branch->numel().is(1);
     if (shape.size() <= 4 && static_sizes(shape))
