@@ -42,7 +42,7 @@ std::vector<std::pair<std::string_view, const RuleSet*>> rule_sets() {
     sets.emplace_back(format.name, &format.rules());
     if (!format.takes("--delegate")) continue;
     for (const Device& delegate : format.devices)
-      sets.emplace_back(delegate.name, delegate.target().rules.front());
+      sets.emplace_back(delegate.name, &delegate.rules());
   }
   return sets;
 }

@@ -12,7 +12,7 @@ from bench.timing import race
 from bench.workspace import Workspace
 
 
-def _inference(model: Path, inputs: list[Array]) -> Callable[[], object]:
+def inference(model: Path, inputs: list[Array]) -> Callable[[], object]:
     session = onnx_session(model)
     feed = {value.name: array for value, array in zip(session.get_inputs(), inputs, strict=True)}
     return lambda: session.run(None, feed)
@@ -24,6 +24,6 @@ def run(workspace: Workspace) -> None:
     for entry, peer in workspace.with_peer(".onnx"):
         convert_with_pt2c(entry.archive, out)
         inputs = load_runs(entry.arrays)[0].inputs
-        ours, theirs, ratio = race(_inference(out, inputs), _inference(peer.path, inputs))
+        ours, theirs, ratio = race(inference(out, inputs), inference(peer.path, inputs))
         table.add(entry.name, ours * 1e3, theirs * 1e3, ratio)
     table.add_geometric_mean()

@@ -22,6 +22,11 @@ namespace {
 /// A call has at most so many operands and results, and loading it takes time quadratic in its
 /// nodes. Longer partitions are called in pieces.
 constexpr size_t kMostValues = 4096;
+/// While it loads a call, the runtime holds its weights twice: as they are stored, and packed. So a
+/// piece has only a share of them, and starts at a large one.
+constexpr uint64_t kPiecesOfWeights = 24;
+constexpr uint64_t kLeastPieceBytes = uint64_t{8} << 20;
+constexpr uint64_t kLargeWeightBytes = uint64_t{256} << 10;
 /// Below this, a call of the delegate takes longer than the runtime's own transpose.
 constexpr int64_t kSmallestTransposeBytes = 4096;
 
@@ -82,14 +87,23 @@ class Delegator {
     graph_[block].nodes.clear();
     std::vector<NodeId> piece;
     size_t values = 0;
+    uint64_t bytes = 0;
+    uint64_t most_bytes = 0;
+    for (const NodeId id : nodes) most_bytes += weight_bytes(graph_[id]) / kPiecesOfWeights;
+    most_bytes = std::max(most_bytes, kLeastPieceBytes);
     uint32_t current = kOnCpu;
     for (const uint32_t position : schedule(dependencies, assignment, is_check)) {
       const NodeId id = nodes[position];
       values += value_count(graph_[id]);
-      if (std::exchange(current, assignment[position]) != current || values > kMostValues) {
+      const uint64_t own_bytes = weight_bytes(graph_[id]);
+      const bool is_full = values > kMostValues || (own_bytes >= kLargeWeightBytes && bytes > 0 &&
+                                                    bytes + own_bytes > most_bytes);
+      if (std::exchange(current, assignment[position]) != current || is_full) {
         call_delegate(block, std::exchange(piece, {}));
         values = value_count(graph_[id]);
+        bytes = 0;
       }
+      bytes += own_bytes;
       current == kOnCpu ? keep(block, id) : piece.push_back(id);
     }
     call_delegate(block, piece);
@@ -102,6 +116,14 @@ class Delegator {
     size_t count = node.results.size();
     for_each_value(node.args, [&](ValueId) { ++count; });
     return count;
+  }
+
+  uint64_t weight_bytes(const Node& node) const {
+    uint64_t bytes = 0;
+    for_each_value(node.args, [&](ValueId id) {
+      if (const Constant* weight = graph_.constant_of(id)) bytes += weight->byte_size();
+    });
+    return bytes;
   }
 
   /// Sizes, Python's scalars and control flow are the program's own business.

@@ -97,7 +97,11 @@ class LayoutPass {
     const Tensor x(args[0].value());
     const auto known = deferred_.find(x.id().index);
     if (node.op->name == "aten::permute") {
-      if (known == deferred_.end() && !is_awaited(node)) return std::nullopt;
+      // An input is better quantised before it is transposed.
+      const bool is_input =
+          source_.producer_of(calls::Permute{node.args}.input.value()) == nullptr &&
+          !is_constant(x);
+      if (known == deferred_.end() && !is_awaited(node) && !is_input) return std::nullopt;
       Permuted y = known != deferred_.end() ? known->second : Permuted{x, axis_range(0, x.rank())};
       Ints axes;
       for (const int64_t axis : calls::Permute{args}.axes) axes.push_back(y.base_axis(axis));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/ops.h"
+#include "ops/quantized/affine.h"
 
 namespace pt2c {
 namespace {
@@ -43,6 +44,13 @@ std::vector<Group> groups_of(const Permuted& x, const Shape& shape) {
 
 Tensor Permuted::align(Tensor x) const {
   if (x.rank() == 0) return x;
+  // A quantised constant stays behind its dequantize, where an integer kernel looks for it.
+  if (const Args* source = made_by(kDequantize, x);
+      source != nullptr && is_constant(tensor_of(source->front()))) {
+    Args args = *source;
+    args.front() = align(tensor_of(args.front()));
+    return call(kDequantize, args);
+  }
   Shape shape = x.shape();
   shape.insert(shape.begin(), axes.size() - shape.size(), 1);
   return permute(reshape(x, shape), in_base_order(axis_range(0, std::ssize(axes))));

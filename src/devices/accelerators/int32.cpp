@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "devices/accelerators/rules.h"
+#include "devices/accelerators/table.h"
 #include "lowering/nan_checks.h"
 #include "ops/ops.h"
 
@@ -19,6 +20,10 @@ ValueId source_of_cast(const Graph& graph, ValueId id) {
   for_each_value(node->args, [&](ValueId operand) { source = operand; });
   return graph.dtype_of(id) == DType::Int64 && graph.dtype_of(source) == DType::Int32 ? source
                                                                                       : ValueId();
+}
+
+Tensor widened(Tensor x) {
+  return is_constant(x) ? cast(x, DType::Int64) : primitive(kWiden, {x}, {DType::Int64, x.shape()});
 }
 
 /// A product with such a constant is likely a hash, which needs all 64 bits.
@@ -40,8 +45,6 @@ std::optional<Tensors> in_int32() {
   }
   if (operands.empty() || std::ranges::count(operands, DType::Int64, &Tensor::dtype) > 0) return {};
   const std::string_view op = current_operator().name;
-  // Its cast would be computed between views, of which this is one.
-  if (op == "aten::view" && result_types()[0].shape.size() > 4) return {};
   const bool may_overflow =
       op == "aten::mul.Tensor" &&
       facts_of(operands[0]).largest_magnitude() * facts_of(operands[1]).largest_magnitude() >
@@ -60,11 +63,17 @@ std::optional<Tensors> in_int32() {
         truncated_div(results[0], b + cast(b == 0, b.dtype())) == a * cast(b != 0, a.dtype());
     guard(all(is_exact, axis_range(0, is_exact.rank())), "a product of integers fits int32");
   }
-  for (size_t i = 0; i < results.size(); ++i) results[i] = cast(results[i], wanted[i].dtype);
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = wanted[i].dtype == DType::Int64 ? widened(results[i]) : results[i];
   return results;
 }
 
 MaybeTensor convert(Tensor x, DType dtype) {
+  // Such as the logarithm of 0, which a later `where` leaves out.
+  if (is_constant(x) && is_floating(x.dtype()) && dtype == DType::Int64) {
+    const Tensor finite = where(abs(x) < 0x1p31, x, cast(-0x1p31, x.dtype()));
+    if (is_constant(finite) && !finite.is(x)) return cast(finite, dtype);
+  }
   if (x.dtype() == DType::Int64) {
     const Tensor narrow = narrowed(x);
     return narrow.is(x) ? MaybeTensor() : cast(narrow, dtype);
@@ -72,7 +81,7 @@ MaybeTensor convert(Tensor x, DType dtype) {
   if (dtype != DType::Int64 || x.dtype() == DType::Int32 || info(x.dtype()).bytes > 4 ||
       x.dtype() == DType::UInt32)
     return {};
-  return primitive("aten::_to_copy", {cast(x, DType::Int32), dtype}, {dtype, x.shape()});
+  return widened(cast(x, DType::Int32));
 }
 
 void add_cast(Graph& graph, ValueId from, ValueId to) {
@@ -145,6 +154,17 @@ void add_int32_rules(RuleSet& rules) {
       "aten::split_with_sizes aten::cat aten::constant_pad_nd aten::index_select aten::gather";
   for (const std::string_view op : split(kOperators, ' ')) rules.add(op, in_int32).arity.reset();
   rules.add("aten::_to_copy", convert);
+  // Only the lowest bit meets a mask's 0 or 1.
+  rules
+      .add("aten::bitwise_and.Tensor",
+           [](Tensor a, Tensor b) -> MaybeTensor {
+             const auto is_bit = [](Tensor x) {
+               return facts_of(x).low >= 0 && facts_of(x).high <= 1;
+             };
+             if (!is_bit(b)) std::swap(a, b);
+             return is_bit(b) ? abs(fmod(a, 2)) * b : MaybeTensor();
+           })
+      .only(kIntegers);
 }
 
 void adapt(Recipe& recipe, std::string_view device, const RuleSet& rules) {

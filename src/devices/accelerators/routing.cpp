@@ -53,18 +53,47 @@ std::optional<Tensors> ranked(Tensor x, Dim count, int64_t axis, bool largest) {
   return Tensors{gather(x, axis, order), order};
 }
 
-MaybeTensor scatter_add(Tensor x, int64_t axis, Tensor index, Tensor source) {
-  if (x.rank() == 0 || is_bool(x.dtype()) || !same(resized(index, axis, x.size(axis)), x.shape()) ||
-      !surely(index.numel() * x.size(axis) <= kMostPairs))
-    return {};
+bool is_row_by_row(Tensor x, int64_t axis, Tensor index) {
+  return x.rank() > 0 && !index.numel().is(0) &&
+         same(resized(index, axis, x.size(axis)), x.shape()) &&
+         surely(index.numel() * x.size(axis) <= kMostPairs);
+}
+
+/// `[rows, 1, elements]`.
+Tensor rows_along(Tensor x, int64_t axis) {
+  return reshape(move_axis(x, axis, -1), {x.numel() / x.size(axis), 1, x.size(axis)});
+}
+
+Tensor from_rows(Tensor rows, Tensor like, int64_t axis) {
+  return move_axis(reshape(rows, move_axis(like, axis, -1).shape()), -1, axis);
+}
+
+/// `[rows, places, elements]`: whether the element of `index` names that place of `x`.
+Tensor hits_of(Tensor x, int64_t axis, Tensor index) {
   guard(all((index >= 0) & (index < Tensor(x.size(axis))), axis_range(0, index.rank())),
         "each index is in range");
-  const auto as_rows = [&](Tensor y) {
-    return reshape(move_axis(y, axis, -1), {x.numel() / x.size(axis), 1, index.size(axis)});
-  };
-  const Tensor hits = as_rows(index) == unsqueeze(iota(x.size(axis)), 1);
-  const Tensor totals = sum(where(hits, as_rows(source), cast(0, x.dtype())), {-1});
-  return x + move_axis(reshape(totals, move_axis(x, axis, -1).shape()), -1, axis);
+  return rows_along(index, axis) == unsqueeze(iota(x.size(axis)), 1);
+}
+
+MaybeTensor scatter_add(Tensor x, int64_t axis, Tensor index, Tensor source) {
+  if (is_bool(x.dtype()) || !is_row_by_row(x, axis, index)) return {};
+  return x +
+         from_rows(sum(where(hits_of(x, axis, index), rows_along(source, axis), cast(0, x.dtype())),
+                       {-1}),
+                   x, axis);
+}
+
+/// Each place takes the last element of its own row that names it.
+MaybeTensor scatter(Tensor x, int64_t axis, Tensor index, Tensor source) {
+  if (!is_row_by_row(x, axis, index)) return {};
+  const Tensor turns =
+      cast(hits_of(x, axis, index), DType::Int32) * (positions(index.size(axis)) + 1);
+  const Tensor last = from_rows(amax(turns, {-1}), x, axis);
+  return where(last > 0,
+               gather(source, axis,
+                      cast(clamp_between(last - 1, 0, cast(index.size(axis) - 1, DType::Int32)),
+                           DType::Int64)),
+               x);
 }
 
 /// The rows of each expert fill blocks of one size, and each block gathers its expert's weight. At
@@ -120,6 +149,7 @@ void add_sorting_rules(RuleSet& rules) {
 }
 
 void add_routing_rules(RuleSet& rules) {
+  rules.add("aten::scatter.src", scatter);
   rules.add("aten::scatter_add", scatter_add);
   rules.add("aten::_grouped_mm", grouped_mm);
   rules.add("transformers::grouped_mm_fallback", grouped_mm);

@@ -10,6 +10,9 @@ namespace pt2c::accelerators {
 /// `(x, axes)` is an `amax` that keeps its axes, and may lose a NaN. Each format has a rule for it.
 inline constexpr std::string_view kLargestOrAny = "pt2c::largest_or_any";
 
+/// `(x)` casts int32 to int64 as it is, with any number of axes. Each format has a rule for it.
+inline constexpr std::string_view kWiden = "pt2c::widen";
+
 /// Empty if it lacks the operator.
 DTypeSet dtypes_on(std::string_view device, std::string_view op);
 

@@ -72,7 +72,7 @@ Delegated lower(const Program& source, const Pipeline& pipeline) {
   const ConvertOptions& options = pipeline.options();
   const bool is_static = has_static_inputs(source);
   Recipe recipe{.target = {.title = "LiteRT",
-                           .rules = {&gpu_shape_rules(), &builtin_rules()},
+                           .rules = {&builtin_rules()},
                            .loses_nan = options.integer_io ? nullptr : loses_nan,
                            .highest_rank = is_static ? highest_gpu_rank : highest_rank,
                            .narrows_inner_float64 = !has_float64_tensor(source),
@@ -81,6 +81,7 @@ Delegated lower(const Program& source, const Pipeline& pipeline) {
                 .drops_no_ops = true,
                 .has_fused_kernels = true,
                 .checks_nan_once = true};
+  if (is_static) recipe.target.rules.insert(recipe.target.rules.begin(), &gpu_shape_rules());
   if (!options.channels_last.empty()) {
     recipe.passes = Recipe::Passes::Required;
     recipe.early_passes.push_back(with_channels_last(options.channels_last));
@@ -95,7 +96,7 @@ Delegated lower(const Program& source, const Pipeline& pipeline) {
     if (options.checks && !options.integer_io && options.device != "micro")
       hold_inputs_to_their_shapes(lowered.program);
     if (!is_static) return;
-    separate_outputs(lowered.program.graph);
+    if (!options.integer_io) separate_outputs(lowered.program.graph);
     compute_constants_first(lowered.program.graph);
   };
   Lowered lowered = pipeline.lower(source, std::move(recipe)).lowered;

@@ -1,6 +1,7 @@
 #include "analysis/facts.h"
 #include "base/text.h"
 #include "formats/litert/rules/images.h"
+#include "ir/builder.h"
 #include "ops/quantized/affine.h"
 #include "ops/quantized/stored_codes.h"
 
@@ -36,19 +37,36 @@ Tensor mean_of_codes(const FusedCall& call) {
   return mean_over(call, calls::Reduction{call.args}.axes);
 }
 
+/// What `x` is the first images of, if `on_one_image_at_least` made it.
+MaybeTensor with_spare_image(Tensor x) {
+  const std::optional<BuiltinNode> slice = producer_of(Builder::current().graph(), x.id());
+  if (!slice || slice->name() != "STRIDED_SLICE" || x.rank() != 4 || x.size(0).is_static())
+    return {};
+  const Tensor all = tensor_of(slice->inputs()[0]);
+  return same(all.shape(), resized(x, 0, max(x.size(0), 1))) ? MaybeTensor(all) : std::nullopt;
+}
+
 /// XNNPACK leaves the result of a kernel with windows shapeless if there is no image.
-Tensor on_one_image_at_least(Tensor x) {
+Tensor padded_to_one_image(Tensor x) {
   const Dim count = x.size(0);
   // Not by joining a tensor that may be empty, at which LiteRT crashes up to 2.1.0.
   const Tensor margins = vector_of({0, max(1 - count, 0), 0, 0, 0, 0, 0, 0});
-  const Tensor images =
-      Op("PAD", {x}, {reshape(margins, {4, 2})}).moving().shaped(resized(x, 0, max(count, 1)));
-  import_facts(facts_of(x), images);
+  return Op("PAD", {x}, {reshape(margins, {4, 2})}).moving().shaped(resized(x, 0, max(count, 1)));
+}
+
+/// The next such call takes the spare image over, so that a network copies none in between.
+Tensor on_one_image_at_least(const Tensors& operands) {
   Args args = current_arguments();
-  for (Arg& arg : args)
-    arg.replace_leaves([&](Arg& leaf) { leaf = leaf == Arg(x) ? images : leaf; });
   Type type = result_types()[0];
-  type.shape[0] = images.size(0);
+  const Dim count = type.shape[0];
+  for (const Tensor x : operands) {
+    const MaybeTensor at_hand = with_spare_image(x);
+    const Tensor images = at_hand ? *at_hand : padded_to_one_image(x);
+    import_facts(facts_of(x), images);
+    for (Arg& arg : args)
+      arg.replace_leaves([&](Arg& leaf) { leaf = leaf == Arg(x) ? images : leaf; });
+  }
+  type.shape[0] = max(count, 1);
   return narrow(primitive(kFused, args, type), 0, 0, count);
 }
 
@@ -64,7 +82,15 @@ Tensor lower_fused() {
   const bool has_windows =
       is_one_of(call.op, "aten::convolution aten::max_pool2d aten::avg_pool2d");
   if (has_windows && call.input().value() && possibly(result_types()[0].shape[0] == 0))
-    return on_one_image_at_least(tensor_of(call.input()));
+    return on_one_image_at_least({tensor_of(call.input())});
+  if (call.op == "aten::add.Tensor" && !call.quantizer) {
+    const Tensors terms{value_of(calls::Binary{call.args}.left),
+                        value_of(calls::Binary{call.args}.right)};
+    if (same(terms[0].shape(), terms[1].shape()) && with_spare_image(terms[0]) &&
+        with_spare_image(terms[1]) && call.input().value() &&
+        calls::Binary{call.args}.right.value())
+      return on_one_image_at_least(terms);
+  }
   return cast(kKernels(call), dtype);
 }
 

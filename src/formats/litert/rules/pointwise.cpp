@@ -216,6 +216,7 @@ void add_pointwise_rules(RuleSet& rules) {
   rules.add("aten::fmod.Tensor", remainder_toward_zero);
   rules.add("aten::where.self", choose);
   rules.add("aten::_to_copy", convert);
+  rules.add(accelerators::kWiden, [](Tensor x) { return convert(x, DType::Int64); });
   rules.add("aten::erf", error_function, Promote::Halves);
   rules.add(
       "aten::tan", [](Tensor x) { return sin(x) / cos(x); }, Promote::Halves);

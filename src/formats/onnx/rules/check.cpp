@@ -48,7 +48,7 @@ Tensor nan_in_squares(Tensor x) {
 Tensor nan_mark(Tensor x) {
   const Tensor length =
       Op("ReduceL2", {cast(x, DType::Float32)}).shaped(Shape(x.shape().size(), 1));
-  return Op("Min", {flatten(length), cast(0, DType::Float32)}).shaped({1});
+  return Op("Min", {Tensors{flatten(length), cast(0, DType::Float32)}}).shaped({1});
 }
 
 }  // namespace

@@ -166,6 +166,9 @@ void add_reduce_rules(RuleSet& rules) {
   rules.add("aten::argmin",
             [](Tensor x, int64_t axis, bool keep) { return position("ArgMin", x, axis, keep); });
   rules.add("aten::any.dims", any_true);
+  rules.add(accelerators::kWiden, [](Tensor x) {
+    return Op("Cast", {x}).with("to", DType::Int64).yielding(DType::Int64).like(x);
+  });
   rules.add(accelerators::kLargestOrAny,
             [](Tensor x, const Ints& axes) { return reduce("ReduceMax", x, axes, true); });
   // ReduceProd rounds integers as ReduceSum does.
