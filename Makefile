@@ -2,6 +2,7 @@
 # make test          ctest, then pytest against real PyTorch and real runtimes
 # make lint          clang-format, clang-tidy, ruff, mypy and tsc; `make format` fixes what it can
 # make conformance   the whole suites, held to tests/conformance/expected_refusals
+# make test-devices  models in the runtimes of GPUs and of an NPU; needs micromamba
 # make zoo           every architecture of transformers, timm and diffusers; writes docs/models.md
 # make dist          the programs and the wheels of a release, in dist/; `make test-dist` tests them
 # make sanitize      ctest under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -27,7 +28,7 @@ TIDIED_FILES = $(filter-out tests/conformance/%,$(filter %.cpp %.cc,$(CXX_FILES)
 TYPED_PYTHON = $(call sources,'tools/*.py' 'bench/*.py' 'python/*.py' 'python/*.pyi')
 
 .PHONY: build venv demo test test-unit test-e2e lint lint-cxx lint-python format conformance bench
-.PHONY: sanitize fuzz python-module zoo dist test-dist lint-pages
+.PHONY: sanitize fuzz python-module zoo dist test-dist lint-pages test-devices
 
 build:
 	@scripts/install-packages build
@@ -58,6 +59,9 @@ test-unit: build
 
 test-e2e: python-module
 	$(BIN)/python -m pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-devices: python-module
+	$(BIN)/python -m pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 -m devices tests/e2e/devices $(ARGS)
 
 sanitize:
 	@scripts/install-packages build sanitize

@@ -278,6 +278,8 @@ class VerifyResult:
 
     trials: tuple[Trial, ...]
     divergence: Divergence | None
+    placement: str = ""
+    """With `on`: which operators ran on the CPU instead."""
 
     @property
     def ok(self) -> bool:

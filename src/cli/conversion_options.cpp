@@ -58,11 +58,12 @@ struct Reader {
 
 }  // namespace
 
-std::vector<Option> with_lowering_options(std::vector<Option> others) {
+std::vector<Option> with_lowering_options(std::vector<Option> others,
+                                          std::span<const OptionRow> rows) {
   const auto is_list = [](auto field) {
     return requires(ConvertOptions options) { (options.*field).empty(); };
   };
-  for (const OptionRow& row : option_table()) {
+  for (const OptionRow& row : rows) {
     others.push_back(
         {row.flag, row.value, formats_taking(row.flag) + std::string(row.help),
          std::visit(is_list, row.field) ? Option::Use::Repeated : Option::Use::Optional,
@@ -83,9 +84,9 @@ std::vector<Option> with_conversion_options(std::vector<Option> others) {
   return others;
 }
 
-ConvertOptions conversion_options(const Arguments& arguments) {
+ConvertOptions conversion_options(const Arguments& arguments, std::span<const OptionRow> rows) {
   ConvertOptions options;
-  for (const OptionRow& row : option_table()) {
+  for (const OptionRow& row : rows) {
     if (arguments.has(row.flag))
       std::visit([&](auto field) { Reader{row, arguments}(options.*field); }, row.field);
   }

@@ -68,6 +68,12 @@ Command verify_command() {
               {"--import", "MODULE", "Import this first, for custom operators or types",
                Option::Use::Repeated},
               {"--method", "NAME", "Which of OUT's methods was made from MODEL (default: forward)"},
+              {"--on",
+               "DEVICE",
+               "Run it on this device, in float16 where that computes so, and tell what stayed on "
+               "the CPU",
+               Option::Use::Optional,
+               {"gpu", "npu"}},
               {"--trust", "", "Have PyTorch load the archive as it is, which can run code from it"},
           }),
           run_verify};

@@ -86,6 +86,13 @@ ConvertOptions options_for(const Device& device, ConvertOptions options) {
   return options;
 }
 
+void mark_options(Program& lowered, const ConvertOptions& options) {
+  if (options.quantize) lowered.metadata.emplace_back(kQuantizedMark, name_of(*options.quantize));
+  if (options.device.value_or("cpu") != "cpu")
+    lowered.metadata.emplace_back("pt2c.device",
+                                  lowered.graph.context().keep(options.device.value_or("")));
+}
+
 std::string_view name_of(WeightType type) {
   constexpr std::string_view kNames[] = {"float16", "int8", "int4"};
   return kNames[static_cast<size_t>(type)];

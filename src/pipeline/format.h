@@ -115,5 +115,7 @@ ConvertOptions options_for(const Device& device, ConvertOptions options);
 /// The name under which an output tells that its weights are quantised, and to what.
 inline constexpr std::string_view kQuantizedMark = "pt2c.quantized";
 std::string_view name_of(WeightType type);
+/// Records in the metadata of `lowered` what `verify` must know of the options.
+void mark_options(Program& lowered, const ConvertOptions& options);
 
 }  // namespace pt2c

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/partition.h"
 #include "api/targets.h"
 #include "api/traced_check.h"
 #include "diag/registry.h"
@@ -99,7 +100,8 @@ void write_target(PageWriter& json, const Model& model, const Outline& outline,
                   const std::string& target, const ReportOptions& options) {
   json.text("name", target);
   const std::vector<std::string> npus = partition_targets();
-  const bool is_npu = std::find(npus.begin(), npus.end(), target) != npus.end();
+  const bool is_npu = std::find(npus.begin(), npus.end(),
+                                with_device(target, options.partition.conversion)) != npus.end();
   if (is_npu) {
     const PartitionResult result = partition(model, target, options.partition);
     if (result.ok()) return write_partition(json, model, outline, result);

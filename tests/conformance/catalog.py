@@ -11,7 +11,7 @@ from pathlib import Path
 from cache import Entry, folder, write_atomically
 from worker import Aborted, Worker
 
-SUITES = ("cases", "quantized", "models", "architectures", "zoo", "opinfo")
+SUITES = ("cases", "quantized", "models", "small_models", "architectures", "zoo", "opinfo")
 VARIANTS = ("plain", "dynamic", "edge")
 
 # These would happen again, unlike a kill for lack of memory or time.

@@ -249,7 +249,10 @@ def _write_litert(name: str, sample: Sample, values: list[Any], result: str, pat
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{sample.table}Options")
         operator.builtinOptions = getattr(schema, f"{sample.table}OptionsT")(**sample.options)
     number = getattr(schema.BuiltinOperator, name)
-    code = schema.OperatorCodeT(min(number, 127), version=2 if name == "BROADCAST_TO" else 1)
+    # A device may reject the version that brought a dtype.
+    is_late = result == "bool" and name in ("GATHER", "STRIDED_SLICE", "TRANSPOSE")
+    version = 3 if is_late else 2 if name == "BROADCAST_TO" else 1
+    code = schema.OperatorCodeT(min(number, 127), version=version)
     code.builtinCode = number
     graph = schema.SubGraphT(tensors, inputs, [len(values)], [operator])
 

@@ -12,12 +12,16 @@ from pathlib import Path
 
 import catalog
 from cache import Entry, write_atomically
+from on_device import judge_on
 from verdicts import Verdict, judge
 
 PAGE = Path(__file__).parents[2] / "docs/models.md"
 TARGETS = {"onnx": "ONNX", "pte": "`.pte`", "tflite": "`.tflite`"}
 PEERS = {"onnx": "`torch.onnx.export`", "pte": "ExecuTorch's lowering"}
 NOT_RUN = "not run"
+GPU = "`.tflite` on the GPU"
+# The static architectures for images and text.
+GPU_GROUPS = ("causal/", "text/", "image/", "timm/")
 # Why there is nothing to judge, by what the error says. The last fits any.
 OBSTACLES = {
     "another package": "It needs a package that the tests do not install",
@@ -33,7 +37,8 @@ default configuration, shrunk, with random weights. A `dynamic` one is also run 
 length, and a `cached` one takes and gives its keys and values. Of a vision-language model under
 `in_parts`, the image encoder and the decoder are judged, without what joins them. PyTorch's
 exporter and ExecuTorch's lowering to XNNPACK get the same archive; Hugging Face's exporters rewrite
-the experts first. `make zoo ARGS="--peer onnx --peer pte"` writes this page.
+the experts first. The static ones for images and text also run on LiteRT's GPU in float32, with
+`--device gpu`; `partial` means right, with operators left on the CPU. `make zoo ARGS="--peer onnx --peer pte"` writes this page.
 """
 
 
@@ -42,6 +47,10 @@ def cell(verdict: Verdict) -> str:
     cause = re.sub(r"torch\.ops\.(\w+)\.(\w+)[\w.]*", r"\1::\2", verdict.cause)
     why = re.search(r"\w+::[\w.]+", cause) or re.search(r"E\d{4}", cause)
     return f"refused: `{why[0]}`" if why and verdict.kind == "refused" else verdict.kind
+
+
+def gpu_cell(entry: Entry) -> str:
+    return cell(judge_on(entry, "litert-gpu")) if entry.name.startswith(GPU_GROUPS) else NOT_RUN
 
 
 def peer_cell(entry: Entry, to: str, may_run: bool) -> str:
@@ -63,10 +72,10 @@ def obstacles(skipped: dict[str, str]) -> str:
 
 
 def page(rows: dict[str, list[str]], skipped: dict[str, str]) -> str:
-    titles = [*TARGETS.values(), *PEERS.values()]
+    titles = [*TARGETS.values(), GPU, *PEERS.values()]
     tallies = [Counter(row[i].split(":")[0] for row in rows.values()) for i in range(len(titles))]
     shown = [i for i, tally in enumerate(tallies) if tally[NOT_RUN] < len(rows)]
-    kinds = ["ok", "refused", "broken", "WRONG", NOT_RUN]
+    kinds = ["ok", "partial", "refused", "broken", "WRONG", NOT_RUN]
     summary = [[titles[i], *(str(tallies[i][kind]) for kind in kinds)] for i in shown]
     parts = [INTRODUCTION, table([f"Of {len(rows)}", *kinds], summary)]
     for group in dict.fromkeys(name.split("/")[0] for name in rows):
@@ -88,12 +97,12 @@ def main() -> int:
         if error := catalog.prepare(entry):
             skipped[entry.name] = error
             continue
-        ours = [cell(judge(entry, to)) for to in TARGETS]
+        ours = [cell(judge(entry, to)) for to in TARGETS] + [gpu_cell(entry)]
         rows[entry.name] = ours + [peer_cell(entry, to, to in options.peer) for to in PEERS]
-        if set(ours) != {"ok"}:
+        if set(ours) - {"ok", NOT_RUN}:
             print(entry.name, *ours, flush=True)
     PAGE.write_text(page(rows, skipped))
-    return int(any({"WRONG", "broken"} & set(row[: len(TARGETS)]) for row in rows.values()))
+    return int(any({"WRONG", "broken"} & set(row[: len(TARGETS) + 1]) for row in rows.values()))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@
 
 #include "api/conversion.h"
 #include "base/output_file.h"
+#include "cli/conversion_options.h"
+#include "cli/help.h"
 #include "formats/registry.h"
 #include "ir/text_form.h"
 
@@ -53,6 +55,18 @@ TEST(Pipeline, ANewFormatGetsTheFusionsAndTheOptions) {
   ASSERT_TRUE(convert_with(text_format(), {{"", model}}, path, {}).ok());
   EXPECT_NE(InputFile(path).contents().find("text::gelu(%x)"), std::string::npos);
   EXPECT_THROW(convert_with(text_format(), {{"", model}}, path, {.opset = 20}), Error);
+}
+
+TEST(Options, OneRowGivesTheHelpAndTheField) {
+  const OptionRow rows[] = {
+      {"--lanes", "N", "lanes", &ConvertOptions::group_size, "How wide it is"}};
+  const cli::Command command{"try", "Tries it", cli::with_lowering_options({}, rows), nullptr};
+  const std::string help = cli::command_help(command);
+  EXPECT_NE(help.find("--lanes N"), std::string::npos);
+  EXPECT_NE(help.find("How wide it is"), std::string::npos);
+  cli::Arguments arguments;
+  arguments.slot("--lanes") = {"64"};
+  EXPECT_EQ(cli::conversion_options(arguments, rows).group_size, 64);
 }
 
 TEST(Options, EachThatAFormatTakesHasARow) {

@@ -9,7 +9,7 @@ import importlib.util
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pt2c._source import Source, StrPath
 from pt2c.errors import Error
@@ -46,6 +46,7 @@ def verify(
     program: str | None = None,
     method: str | None = None,
     trust: bool = False,
+    on: Literal["gpu", "npu"] | None = None,
     on_trial: Callable[[Trial], object] | None = None,
 ) -> VerifyResult:
     """Runs `model` in PyTorch and `output` in its runtime. The result is true if they agree.
@@ -54,7 +55,8 @@ def verify(
 
     Each of `inputs` is the arguments of one call: a tuple, a dict by name, or `(args, kwargs)`.
     They replace the example inputs. `on_trial` gets each trial as soon as it has run.
-    `method` says which of several in `output` was made from `model`.
+    `method` says which of several in `output` was made from `model`. `on` runs it on that device,
+    and the result then tells where its operators ran.
     """
     require_extra(output)
     if tolerance is not None and not 0 <= tolerance < float("inf"):
@@ -65,5 +67,5 @@ def verify(
         raise Error(f"cannot read {os.fspath(output)}: {error.strerror}") from error
     from pt2c._verify.trials import Verifier
 
-    verifier = Verifier(model, Path(output), program, method, tolerance, trust)
+    verifier = Verifier(model, Path(output), program, method, tolerance, trust, on)
     return verifier.run(inputs, fix_dims or {}, on_trial or (lambda _: None))

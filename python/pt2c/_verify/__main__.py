@@ -29,6 +29,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--fix-dim", action="append", default=[], type=_fixed_size)
     parser.add_argument("--program")
     parser.add_argument("--method")
+    parser.add_argument("--on")
     parser.add_argument("--trust", action="store_true")
     return parser.parse_args()
 
@@ -56,6 +57,7 @@ def _run(arguments: argparse.Namespace) -> int:
         program=arguments.program,
         method=arguments.method,
         trust=arguments.trust,
+        on=arguments.on,
         on_trial=lambda trial: print(trial_text(trial), flush=True),
     )
     print(conclusion_text(result))

@@ -31,10 +31,6 @@ class Placement:
     causes: tuple[str, ...] = ()
     """A line for each kind of operator, which starts with its name."""
 
-    @property
-    def operators(self) -> set[str]:
-        return {cause.partition(":")[0] for cause in self.causes}
-
 
 @functools.cache
 def _plug_in(device: str) -> Any:

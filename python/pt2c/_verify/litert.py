@@ -12,7 +12,7 @@ from torch.export import ExportedProgram
 from pt2c._signature import is_frozen, user_inputs
 from pt2c._verify.comparing import as_converted
 from pt2c._verify.original import Expected, Original
-from pt2c._verify.runtimes import QUANTIZED, UPDATED, Mismatch, Pair
+from pt2c._verify.runtimes import DEVICE, QUANTIZED, UPDATED, Mismatch, Pair, narrowed
 from pt2c._verify.text import first_line
 from pt2c.errors import Error
 
@@ -47,7 +47,7 @@ class Signature:
                 )
             self.inputs = [table.Inputs(i).Name().decode() for i in range(table.InputsLength())]
             self.outputs = [table.Outputs(i).Name().decode() for i in range(table.OutputsLength())]
-            self._subgraph = table.SubgraphIndex()
+            self._subgraph, self.index = table.SubgraphIndex(), list(known).index(key)
 
     def run(self, inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         try:
@@ -85,6 +85,9 @@ class LiteRt:
     def is_quantized(self) -> bool:
         return QUANTIZED in self._metadata
 
+    def is_for_device(self) -> bool:
+        return DEVICE in self._metadata
+
     def aliases(self) -> dict[str, str]:
         return {name: self._arguments[i].name for i, name in self._inputs.items()}
 
@@ -110,7 +113,12 @@ class LiteRt:
             dtype = getattr(torch, details["dtype"].__name__)
             limits = torch.iinfo(dtype)
             tensor = ((tensor / scale).round() + zero).clamp(limits.min, limits.max).to(dtype)
+        if details["dtype"] == np.int32:
+            tensor = narrowed(tensor)
         return tensor.movedim(1, -1) if name in self._channels_last else tensor
+
+    def _call(self, feed: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        return self._signature.run(feed)
 
     def run(self, inputs: list[Any]) -> list[torch.Tensor]:
         if len(self._taken) != len(self._positions):
@@ -118,7 +126,7 @@ class LiteRt:
                 f"it takes {len(self._taken)} inputs, and the original {len(self._positions)}"
             )
         feed = {name: self._as_taken(name, inputs[i]) for i, name in self._inputs.items()}
-        values = self._signature.run(feed)
+        values = self._call(feed)
         return [
             x.movedim(-1, 1) if name in self._channels_last else x for name, x in values.items()
         ]

@@ -21,10 +21,16 @@ Pair = tuple[str, Any, Any, float]
 
 UPDATED = "_updated"
 QUANTIZED = "pt2c.quantized"
+DEVICE = "pt2c.device"
 
 
 class Mismatch(Exception):
     """The converted model does not take or give what the original does."""
+
+
+def narrowed(tensor: torch.Tensor) -> torch.Tensor:
+    """For an int32 input. A model for a device has those in place of int64."""
+    return tensor.int() if tensor.dtype == torch.int64 else tensor
 
 
 def _to_ort(tensor: torch.Tensor) -> Any:
@@ -52,6 +58,9 @@ def _from_ort(value: Any) -> torch.Tensor:
 def run_session(session: Any, inputs: dict[str, Any]) -> dict[str, torch.Tensor]:
     # The runtime reads these in place.
     tensors = {name: as_converted(value) for name, value in inputs.items()}
+    for each in session.get_inputs():
+        if each.type == "tensor(int32)" and each.name in tensors:
+            tensors[each.name] = narrowed(tensors[each.name])
     feed = {name: _to_ort(tensor) for name, tensor in tensors.items()}
     names = [each.name for each in session.get_outputs()]
     return dict(zip(names, map(_from_ort, session.run_with_ort_values(names, feed)), strict=True))
@@ -62,6 +71,16 @@ class OnnxRuntime:
 
     def __init__(self, path: Path, program: ExportedProgram, edited: Any = None) -> None:
         """`edited` is a ModelProto to run in place of the file's, node by node as it stands."""
+        try:
+            self._session = self._load(path, edited)
+        except Exception as error:
+            raise Error(f"ONNX Runtime cannot load {path}: {first_line(error)}") from error
+        self._arguments = user_inputs(program)
+        positions = [i for i, each in enumerate(self._arguments) if not is_frozen(each)]
+        self._inputs = dict(zip(positions, self._session.get_inputs(), strict=False))
+        self._counts = len(self._session.get_inputs()), len(positions)
+
+    def _load(self, path: Path, edited: Any) -> Any:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -72,14 +91,10 @@ class OnnxRuntime:
             folder = "session.model_external_initializers_file_folder_path"
             options.add_session_config_entry(folder, str(path.absolute().parent))
         model = str(path) if edited is None else edited.SerializeToString()
-        try:
-            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        except Exception as error:
-            raise Error(f"ONNX Runtime cannot load {path}: {first_line(error)}") from error
-        self._arguments = user_inputs(program)
-        positions = [i for i, each in enumerate(self._arguments) if not is_frozen(each)]
-        self._inputs = dict(zip(positions, self._session.get_inputs(), strict=False))
-        self._counts = len(self._session.get_inputs()), len(positions)
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+    def is_for_device(self) -> bool:
+        return DEVICE in self._session.get_modelmeta().custom_metadata_map
 
     def is_quantized(self) -> bool:
         """Whether `--quantize` changed its weights."""
@@ -170,6 +185,9 @@ class ExecuTorchRuntime:
 
     def is_quantized(self) -> bool:
         return QUANTIZED in self._program.method_names
+
+    def is_for_device(self) -> bool:
+        return False
 
     def aliases(self) -> dict[str, str]:
         return {}

@@ -46,6 +46,11 @@ def _divergence_lines(found: Divergence) -> list[str]:
 
 
 def conclusion_text(result: VerifyResult) -> str:
+    placement = [printable_lines(result.placement.splitlines())] if result.placement else []
+    return "\n".join([*placement, _verdict_text(result)])
+
+
+def _verdict_text(result: VerifyResult) -> str:
     ran = [trial for trial in result.trials if not trial.skipped]
     skipped = len(result.trials) - len(ran)
     total = f"{len(ran)} run{'s' * (len(ran) != 1)}" + (f" ({skipped} skipped)" if skipped else "")

@@ -5,11 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from pt2c import _native
 from pt2c._api import inspect
 from pt2c._source import Source, opened
 from pt2c._verify.bisection import divergence_by_bisection
 from pt2c._verify.comparing import compare, measure_loss
+from pt2c._verify.devices import (
+    FLOAT16_TOLERANCE,
+    LiteRtOnGpu,
+    OnnxOnDevice,
+    on_device,
+    placement_text,
+)
 from pt2c._verify.inputs import flatten_given
 from pt2c._verify.litert import LiteRt
 from pt2c._verify.loading import load_program
@@ -41,20 +50,25 @@ class Verifier:
         method: str | None,
         tolerance: float | None,
         trust: bool,
+        device: str | None = None,
     ) -> None:
         self._model, self._output, self._name = model, output, program
         # pt2c reads it first, and so explains a file that is no archive.
         self._summary = inspect(model, program=program)
         self._original = Original(load_program(model, self._summary, program, trust))
-        self._runtime = (
-            OnnxRuntime(output, self._original.program)
-            if output.suffix == ".onnx"
-            else (ExecuTorchRuntime if output.suffix == ".pte" else LiteRt)(
-                output, self._original.program, method
-            )
-        )
+        self._device = device
+        self._runtime = self._load(output, method)
         self._measures_loss = tolerance is None and self._runtime.is_quantized()
-        self._tolerance = self._original.tolerance() if tolerance is None else tolerance
+        usual = max(self._original.tolerance(), FLOAT16_TOLERANCE if device else 0)
+        self._tolerance = usual if tolerance is None else tolerance
+
+    def _load(self, output: Path, method: str | None) -> OnnxRuntime | ExecuTorchRuntime | LiteRt:
+        program = self._original.program
+        if self._device:
+            return on_device(output, program, method, self._device)
+        if output.suffix == ".onnx":
+            return OnnxRuntime(output, program)
+        return (ExecuTorchRuntime if output.suffix == ".pte" else LiteRt)(output, program, method)
 
     def run(
         self, given: Sequence[Any], fix_dims: Mapping[str, int], on_trial: Callable[[Trial], object]
@@ -74,7 +88,10 @@ class Verifier:
                 divergence = divergence or self._locate(trial, plan.inputs)
         finally:
             self._original.reset()
-        return VerifyResult(tuple(trials), divergence)
+        placement = ""
+        if self._device and isinstance(self._runtime, OnnxOnDevice | LiteRtOnGpu):
+            placement = placement_text(self._runtime.placement(), self._device)
+        return VerifyResult(tuple(trials), divergence, placement)
 
     def _ranges(self, fix_dims: Mapping[str, int]) -> Ranges:
         ranges = Ranges(self._original.program, self._summary.dimensions)
@@ -133,6 +150,8 @@ class Verifier:
                 for name, got, want, step in self._runtime.pairs(
                     plan.inputs, expected, self._original
                 ):
+                    if self._runtime.is_for_device() and torch.as_tensor(want).dtype == torch.int64:
+                        got = got.long()
                     outputs.append(
                         measure_loss(name + suffix, got, want)
                         if self._measures_loss
@@ -148,7 +167,12 @@ class Verifier:
 
     def _locate(self, trial: Trial, inputs: list[Any]) -> Divergence | None:
         wrong = {each.name for each in trial.outputs if each.mismatch}
-        if not wrong or self._runtime.is_quantized():
+        if (
+            not wrong
+            or self._device
+            or self._runtime.is_quantized()
+            or self._runtime.is_for_device()
+        ):
             return None
         if isinstance(self._runtime, OnnxRuntime):
             from pt2c._verify.divergence import first_divergence

@@ -6,7 +6,6 @@
 #include "formats/litert/builtins.h"
 #include "formats/litert/op.h"
 #include "ops/fused.h"
-#include "ops/padding.h"
 #include "ops/quantized/affine.h"
 #include "ops/reduce/axes.h"
 
@@ -68,18 +67,6 @@ MaybeTensor dequantized_constant() {
   return values_of(values, from.scale, Tensor(from.zero), result_types()[0].dtype);
 }
 
-/// The GPU pads only floats.
-MaybeTensor pad_by_joining(Tensor x, const Shape& amounts, Tensor value) {
-  if (!static_sizes(x.shape())) return {};
-  for (const Margin& margin : margins_of(x, amounts)) {
-    const auto filler = [&](Dim length) {
-      return full(resized(x, margin.axis, length), value, x.dtype());
-    };
-    x = cat({filler(margin.before), x, filler(margin.after)}, margin.axis);
-  }
-  return x;
-}
-
 /// The GPU's logic takes no constant of one element. `absorbing` decides the result.
 void add_logic(RuleSet& rules, std::string_view op, bool absorbing) {
   rules.add(op, [absorbing](Tensor a, Tensor b) -> MaybeTensor {
@@ -105,7 +92,11 @@ void add_device_rules(RuleSet& rules) {
 
 void add_gpu_rules(RuleSet& rules) {
   rules.add(kDequantize, dequantized_constant).arity.reset();
-  rules.add("aten::constant_pad_nd", pad_by_joining).only({DType::Int32, DType::Bool});
+  rules.add("aten::logical_xor", [](Tensor a, Tensor b) -> MaybeTensor {
+    if (known_value(a)) std::swap(a, b);
+    return known_value(b) ? expand(is_exactly(b, 0) ? a : !a, result_types()[0].shape)
+                          : MaybeTensor();
+  });
   add_logic(rules, "aten::logical_and", false);
   add_logic(rules, "aten::logical_or", true);
   rules.add("aten::cumsum", running_count).only({DType::Int32});

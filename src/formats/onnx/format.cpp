@@ -31,7 +31,7 @@ Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipelin
   Program& program = model->lowered.program;
   program.graph.for_each_node([&](const Node&) { ++compiled.node_count; });
   compiled.oldest_runtime = {"ONNX Runtime", oldest_release(program.graph, model->opset)};
-  if (options.quantize) program.metadata.emplace_back(kQuantizedMark, name_of(*options.quantize));
+  mark_options(program, options);
   std::optional<GenAiDecoder> decoder;
   if (options.genai) decoder.emplace(program, model->shares_cache, options.constants);
   compiled.write = [model, decoder, weights = options.weights](const std::string& path) {

@@ -9,8 +9,12 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import catalog
 import torch
+from cache import Entry
 from support import ROOT, run_pt2c, save
+
+import pt2c
 from torch import nn
 from verifiers import agreement, upstream
 from verifiers.damaged import damaged_programs
@@ -151,3 +155,30 @@ def test_codes_registry_page_and_file_tests_are_in_step():
     assert set(found_in("tests/ir", "*.ir", r"#> (?:error|warning)\[(\w+)\]")) == set(registered)
     assert generator["PAGE"].read_text() == generator["page"](), "run the generator"
     assert re.findall(r"^\w+", run_pt2c("explain").stdout, re.MULTILINE) == registered
+
+
+OPTIONS = {
+    "onnx": [{}, {"opset": 13}, {"quantize": "int8"}, {"device": "npu"}],
+    "executorch": [{}, {"delegate": "none"}, {"runtime": "executorch-llm"}],
+    "litert": [{}, {"integer_io": True}, {"narrow_float64": True}, {"device": "micro"}],
+}
+
+
+def disagreements(archive):
+    """Yields the options under which `check` passes and `convert` fails, or the other way."""
+    for (target, choices), to in zip(OPTIONS.items(), ["onnx", "pte", "tflite"], strict=True):
+        for options in choices:
+            try:
+                is_written = bool(pt2c.convert(archive, f"model.{to}", **options).files)
+            except pt2c.DoesNotFitError:
+                is_written = False
+            if is_written != bool(pt2c.check(archive, target, **options)):
+                yield target, options
+
+
+def test_check_fails_exactly_where_convert_does():
+    entries = [*catalog.entries("cases"), *(Entry("random_programs", str(i)) for i in range(40))]
+    archives = [entry.archive for entry in entries if not catalog.prepare(entry)]
+    assert len(archives) > 50
+    for archive in archives:
+        assert not list(disagreements(archive)), archive

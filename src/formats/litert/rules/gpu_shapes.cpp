@@ -8,6 +8,7 @@
 #include "formats/litert/op.h"
 #include "ir/builder.h"
 #include "ops/fused.h"
+#include "ops/padding.h"
 
 namespace pt2c::litert {
 namespace {
@@ -45,7 +46,7 @@ MaybeTensor elementwise() {
                 "aten::le.Tensor")) {
     const auto [a, b] = std::pair(tensor_of(args[0]), tensor_of(args[1]));
     if (is_integer(a.dtype()) && a.dtype() != DType::Int64 && is_constant(a) && a.rank() > 0 &&
-        !is_fixed(b)) {
+        !is_constant(b)) {
       args[0] = b * 0 + a;
       return primitive(op, args, result);
     }
@@ -57,7 +58,7 @@ MaybeTensor elementwise() {
   for_each_value(args, [&](ValueId id) {
     const Tensor x(id);
     is_right = is_right && is_read_rightly(x, rank, op);
-    varies = varies || !is_fixed(x);
+    varies = varies || !(is_constant(x) || x.is_number());
     lacks_batch = lacks_batch && (is_fixed(x) || x.rank() < 4 || x.size(0).is(1));
   });
   if (!varies || (is_right && !lacks_batch)) return {};
@@ -80,11 +81,29 @@ MaybeTensor reduction_to_number(Tensor x, const Ints& axes, bool /*keep_axes*/) 
   return reshape(reduction(current_operator().name, x, axes, true), {});
 }
 
-/// It pads only images, and not their batch.
+Tensor padded_by_joining(Tensor x, const Shape& amounts, Element value) {
+  for (const Margin& margin : margins_of(x, amounts)) {
+    const auto filler = [&](Dim length) {
+      const Shape shape = resized(x, margin.axis, length);
+      return Builder::current().literal({x.dtype(), shape},
+                                        std::vector(product(shape).constant_term(), value));
+    };
+    x = cat({filler(margin.before), x, filler(margin.after)}, margin.axis);
+  }
+  return x;
+}
+
+/// It pads only images, not their batch, and only with a finite float.
 MaybeTensor pad(Tensor x, const Shape& amounts, Tensor value) {
   const Shape shape = result_types()[0].shape;
   if (!static_sizes(shape) || x.rank() > 4 || x.rank() == 0 || x.numel().is(0) || is_constant(x))
     return {};
+  constexpr int64_t kMostFilled = 1 << 18;
+  const auto filler = known_elements(value);
+  if (filler &&
+      (!std::isfinite(filler->front().real) || x.dtype() == DType::Int32 || is_bool(x.dtype())) &&
+      surely(product(shape) - x.numel() <= kMostFilled))
+    return padded_by_joining(x, amounts, filler->front());
   if (x.rank() < 4)
     return reshape(
         call("aten::constant_pad_nd", {reshape(x, in_four_axes(x.shape())), amounts, value}),

@@ -48,6 +48,12 @@ Tensor with_nans(Tensor y, Tensor x, const Windows& windows) {
   return where(pool("MAX_POOL_2D", padded(marks, windows, 0), windows) > 0, NAN, y);
 }
 
+/// What no element of an ordinary call is below. The GPU pads only with a finite number.
+double least_float(Tensor x) {
+  if (facts_of(x).may_be_huge) return -INFINITY;
+  return -float_limits(is_for_device() ? DType::Float16 : DType::Float32).largest;
+}
+
 /// The floats or the codes that a call takes. Refuses if a clamp is fused into it.
 Tensor image_of(const FusedCall& call) {
   require(!call.is_clamped(), "it has a clamp");
@@ -130,7 +136,7 @@ Tensor max_pool(const FusedCall& call) {
   require(product(each(windows, &Window::dilation)).is(1), "it is dilated");
   const Scalar lowest = !is_floating(x.dtype()) ? Scalar(integer_min(x.dtype()))
                         : facts_of(x).low >= 0  ? Scalar(0)
-                                                : Scalar(-INFINITY);
+                                                : Scalar(least_float(x));
   return with_nans(pool("MAX_POOL_2D", padded(x, windows, lowest), windows), x, windows);
 }
 

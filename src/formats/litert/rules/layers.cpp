@@ -137,13 +137,21 @@ Tensor convolution(const FusedCall& call) {
       windows_of(2, last_sizes(in.weight, 2), conv.stride, conv.padding, conv.dilation);
   if (conv.is_transposed) return transposed_convolution(call, in, windows);
   const Shape shape = result_types()[0].shape;
-  const auto [x, padding] = padded(in.input, windows, quantization_of(in.input).zero);
-  Op op = conv.groups.is(1) || !in.weight.size(1).is(1)
-              ? Op("CONV_2D", {x}, {in.filter({0, 2, 3, 1}, 0), in.bias()})
-                    .since(conv.groups.is(1) ? 1 : 6)
-              : Op("DEPTHWISE_CONV_2D", {x}, {in.filter({1, 2, 3, 0}, 3), in.bias()})
-                    .with("depth_multiplier", shape[3] / conv.groups)
-                    .since(product(conv.dilation).is(1) ? 1 : 2);
+  auto [x, padding] = padded(in.input, windows, quantization_of(in.input).zero);
+  const bool is_depthwise = !conv.groups.is(1) && in.weight.size(1).is(1);
+  // The GPU misreads a multiplier beside a filter of one element.
+  if (const Dim copies = shape[3] / conv.groups; is_depthwise && !copies.is(1) &&
+                                                 product(last_sizes(in.weight, 2)).is(1) &&
+                                                 static_sizes(shape)) {
+    const Tensors columns(copies.constant_term(),
+                          reshape(x, {x.size(0), x.size(1) * x.size(2), x.size(3), 1}));
+    x = reshape(cat(columns, 3), resized(x, 3, shape[3]));
+  }
+  Op op = !is_depthwise ? Op("CONV_2D", {x}, {in.filter({0, 2, 3, 1}, 0), in.bias()})
+                              .since(conv.groups.is(1) ? 1 : 6)
+                        : Op("DEPTHWISE_CONV_2D", {x}, {in.filter({1, 2, 3, 0}, 3), in.bias()})
+                              .with("depth_multiplier", shape[3] / x.size(3))
+                              .since(product(conv.dilation).is(1) ? 1 : 2);
   op.with("dilation_h_factor", windows[0].dilation).with("dilation_w_factor", windows[1].dilation);
   return Ending(call).emit(sliding(op, padding, windows), shape);
 }

@@ -100,7 +100,32 @@ Tensor product(const Args& args, const Quantizer& result) {
   return rescaling(Op("BATCH_MATMUL", {a, b}), result);
 }
 
+/// A positive factor only changes the scale.
+Tensor scaled(const Args& args, const Quantizer& result) {
+  const double factor = fixed_value(tensor_of(calls::Binary{args}.right), "its factor");
+  const Tensor codes = int8_codes(args, result);
+  require(same(codes.shape(), result_types()[0].shape), "its factor adds axes");
+  Quantizer same_values = result;
+  same_values.scale /= factor;
+  return as_quantized(requantized(codes, same_values), quantization_for(result));
+}
+
+Tensor total(const Args& args, const Quantizer& result) {
+  const calls::Reduction sum{args};
+  const Tensor codes = int8_codes(args, result);
+  require(codes.rank() <= 4 && surely(reduced_count(codes, sum.axes) <= 1 << 16) &&
+              static_sizes(codes.shape()),
+          "it has too many axes or terms");
+  require_rescaling(quantization_of(codes).scale / result.scale, 0x1p-8, 0x1p8);
+  return rescaling(Op("SUM", {codes}, {vector_of(to_shape(sum.axes))})
+                       .with("keep_dims", sum.keeps_axes)
+                       .since(2),
+                   result);
+}
+
 constexpr std::pair<std::string_view, Kernel> kKernels[] = {
+    {"aten::mul.Tensor", scaled},
+    {"aten::sum.dim_IntList", total},
     {"aten::sigmoid",
      [](const Args& args, const Quantizer& result) {
        return squashed("LOGISTIC", {0x1p-8, INT8_MIN}, args, result);
