@@ -29,6 +29,9 @@ std::vector<ConvertOptions> options_to_try(const Format& format) {
   also(&ConvertOptions::quantize, WeightType::Int8);
   also(&ConvertOptions::quantize, WeightType::Int4);
   also(&ConvertOptions::narrow_float64, true);
+  for (const Device& device : format.devices) {
+    if (!device.kind.empty()) all.push_back(options_for(device, {}));
+  }
   return all;
 }
 

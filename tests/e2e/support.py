@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import pytest
 import torch
@@ -109,6 +110,11 @@ def _runtime_of(release: Release | str | None) -> Worker:
 def run(converted: Path, *inputs: Array, on: Release | str | None = None) -> list[Array]:
     """Checks a converted model and calls it once, in a process that may abort."""
     return _runtime_of(on).call(run_model, converted.absolute(), [list(inputs)])[0]
+
+
+def assert_gives_nan(converted: Path, *args: torch.Tensor) -> None:
+    """Every value of every output is NaN: how a model with static sizes answers a hostile call."""
+    assert all(np.isnan(each).all() for each in run(converted, *map(to_real_array, args)))
 
 
 def _written_state(module: nn.Module, args: Args) -> list[Array]:

@@ -7,17 +7,17 @@ import runpy
 import zipfile
 from pathlib import Path
 
+import catalog
 import jsonschema
 import pytest
-import catalog
 import torch
 from cache import Entry
 from support import ROOT, run_pt2c, save
-
-import pt2c
 from torch import nn
 from verifiers import agreement, upstream
 from verifiers.damaged import damaged_programs
+
+import pt2c
 
 
 @torch.library.custom_op("check_test::opaque", mutates_args=())

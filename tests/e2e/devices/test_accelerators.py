@@ -110,4 +110,6 @@ def test_quantised_weights_run_on_the_gpu(kind):
     ((got,),), on_cpu, _ = run_at("litert-gpu", out, [ids.numpy()])
     wanted = model(ids).detach().numpy()
     assert on_cpu == 0
-    assert np.linalg.norm(got - wanted) < (0.02 if kind == "int8" else 0.15) * np.linalg.norm(wanted)
+    assert np.linalg.norm(got - wanted) < (0.02 if kind == "int8" else 0.15) * np.linalg.norm(
+        wanted
+    )

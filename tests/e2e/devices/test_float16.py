@@ -51,7 +51,11 @@ def encoder():
     name = "sentence-transformers/all-MiniLM-L6-v2"
     tokenize = transformers.AutoTokenizer.from_pretrained(name)
     batch = tokenize([TEXT, "Short."], padding=True, return_tensors="pt")
-    return Output(transformers.AutoModel.from_pretrained(name)), batch.input_ids, batch.attention_mask
+    return (
+        Output(transformers.AutoModel.from_pretrained(name)),
+        batch.input_ids,
+        batch.attention_mask,
+    )
 
 
 def classifier():

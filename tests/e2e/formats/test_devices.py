@@ -94,7 +94,7 @@ def test_a_node_that_stays_on_the_cpu_is_named_at_its_line():
         assert not Path("denied.tflite").exists()
     by_format = pt2c.partition(archive, "litert", device="gpu")
     assert by_format == pt2c.partition(archive, "litert-gpu")
-    assert [node.op for node in by_format.nodes if node.partition is not None][0] == "aten::relu"
+    assert next(node.op for node in by_format.nodes if node.partition is not None) == "aten::relu"
 
 
 @pytest.mark.parametrize(("to", "device"), [("tflite", "gpu"), ("onnx", "npu")])

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 import torchvision
 from flat_models import builtins_in, operators_in
 from runtimes import litert_interpreter
-from support import assert_converts, assert_refused, convert, run, run_pt2c, save
+from support import assert_converts, assert_gives_nan, assert_refused, convert, run, run_pt2c, save
 from torch import nn, randn, tensor
 
 import pt2c
@@ -177,11 +177,10 @@ def test_values_that_the_kernels_would_lose(name):
 
 
 @pytest.mark.parametrize("pool", [nn.MaxPool2d(2), nn.AvgPool2d(2)])
-def test_a_nan_before_the_pool_of_a_network_fails_the_call(pool):
+def test_a_nan_before_the_pool_of_a_network_comes_out(pool):
     out = converts(nn.Sequential(nn.Conv2d(2, 4, 1), nn.ReLU(), pool), x := randn(1, 2, 4, 4))
     x[0, 0, 1, 1] = NAN
-    with pytest.raises(Exception, match="GATHER_ND"):
-        run(out, x.numpy())
+    assert_gives_nan(out, x)
 
 
 def test_int64_is_divided_exactly():
@@ -194,7 +193,6 @@ def test_int64_is_divided_exactly():
 @pytest.mark.parametrize(
     "function",
     [
-        lambda x, i: x.index_select(1, i[0]),
         lambda x, i: x.gather(1, i),
         lambda x, i: x.scatter(1, i, 2.0),
         lambda x, i: x.scatter_add(1, i, x),
@@ -202,8 +200,13 @@ def test_int64_is_divided_exactly():
 )
 def test_an_index_does_not_reach_into_another_row(function):
     out = converts(function, x := randn(2, 3), tensor([[0, 2, 2]]))
+    assert_gives_nan(out, x, tensor([[0, 1, 3]]))
+
+
+def test_a_selected_column_beyond_the_last_fails_the_call():
+    out = converts(lambda x, i: x.index_select(1, i), x := randn(2, 3), tensor([0, 2, 2]))
     with pytest.raises(Exception, match="failed to invoke"):
-        run(out, x.numpy(), np.array([[0, 1, 3]]))
+        run(out, x.numpy(), np.array([0, 1, 3]))
 
 
 @pytest.mark.parametrize(

@@ -111,8 +111,7 @@ def test_integer_io_tells_its_quantisation():
 
 def test_a_nan_is_not_quantised():
     out = convert(save(OnCodes(torch.tanh), (randn(4),)), Path("model.tflite"))
-    with pytest.raises(Exception, match="GATHER_ND"):
-        run(out, np.array([0, np.nan, 1, 2], np.float32))
+    assert np.isnan(run(out, np.array([0, np.nan, 1, 2], np.float32))[0]).all()
 
 
 def test_no_ops_are_removed():

@@ -3,13 +3,8 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import assert_converts, run
+from support import assert_converts, assert_gives_nan
 from torch import inf, nan, nn, ones, rand, randn
-
-
-def assert_fails(path, *args, naming):
-    with pytest.raises(Exception, match=f"check failed: .*{naming}"):
-        run(path, *(x.numpy() for x in args))
 
 
 def pooled(x):
@@ -23,7 +18,7 @@ def test_a_max_pool_after_a_convolution(value):
     beyond[0, 0, 0, 0] = inf
     path = assert_converts(lambda x: pooled(x.log()), x, other_args=(beyond,))
     x[0, 0, :2, :2] = value
-    assert_fails(path, x, naming="max pool")
+    assert_gives_nan(path, x)
 
 
 def test_a_max_pool_over_a_masked_feature_map():
@@ -37,7 +32,7 @@ def test_a_max_pool_over_a_masked_feature_map():
 def test_a_recurrent_layer(layer):
     model, x = layer(3, 4).eval(), randn(5, 2, 3)
     path = assert_converts(model, x)
-    assert_fails(path, torch.full_like(x, -inf), naming="no infinity")
+    assert_gives_nan(path, torch.full_like(x, -inf))
     model.weight_hh_l0.data[1, 2] = nan
     assert_converts(model, x)
 
@@ -50,4 +45,4 @@ def test_the_cell_state_of_an_lstm():
     x, hidden, cell = randn(5, 2, 3), randn(1, 2, 4), randn(1, 2, 4)
     path = assert_converts(Resumed(3, 4), x, hidden, cell)
     cell[0, 1, 2] = nan
-    assert_fails(path, x, hidden, cell, naming="cell state")
+    assert_gives_nan(path, x, hidden, cell)

@@ -9,7 +9,15 @@ import torch.ao.quantization.fx._decomposed
 import torch.nn.functional as F
 from executorch.exir._serialize._program import deserialize_pte_binary
 from runtimes import load_model
-from support import assert_computes, assert_converts, convert, op_types, run_pt2c, save
+from support import (
+    assert_computes,
+    assert_converts,
+    assert_gives_nan,
+    convert,
+    op_types,
+    run_pt2c,
+    save,
+)
 from tensors import to_real_array
 from torch import inf, nan, nn, ones, randn, tensor
 from torch._higher_order_ops.map import map as map_rows
@@ -319,9 +327,13 @@ def in_a_branch(x):
         ("pte", quantized),
     ],
 )
-def test_a_nan_that_would_be_lost_fails_the_call(to, model):
+def test_a_nan_that_would_be_lost_fails_the_call_or_fills_the_outputs(to, model):
     x = randn(1, 8, 6, 6)
-    assert_fails(assert_converts(model, x, to=to), with_value(x, nan), naming="has no NaN")
+    out = assert_converts(model, x, to=to)
+    if to == "onnx" and model is not in_a_branch:
+        assert_gives_nan(out, with_value(x, nan))
+    else:
+        assert_fails(out, with_value(x, nan), naming="has no NaN")
 
 
 @on_both_targets
@@ -347,7 +359,10 @@ def test_the_check_for_nan_is_a_side_branch():
     model, x = pooled_convolution(), randn(1, 8, 6, 6)
     checked = op_types(assert_converts(model, x))
     assert op_types(assert_converts(model, x, flags=["--no-checks"])) == ["Conv", "Relu", "MaxPool"]
-    assert sorted(checked) == [
-        *("Add", "Conv", "Equal", "GlobalAveragePool", "MaxPool"),
-        *("ReduceSumSquare", "Relu", "Reshape", "Where"),
+    assert checked[-1] == "Add"
+    assert [op for op in checked if op in ("Conv", "Relu", "MaxPool")] == [
+        "Conv",
+        "Relu",
+        "MaxPool",
     ]
+    assert not {"Where", "If", "Equal"} & set(checked)

@@ -210,8 +210,11 @@ def test_a_nan_does_not_become_a_number(way):
     x = randn(3, 64)
     out = converted(save(nn.Linear(64, 32), (x,)), way, "--quantize", "int4")
     x[1, 7] = torch.nan
-    with pytest.raises(Exception, match=r"NaN|execute|GATHER_ND"):
-        run(out, x.numpy())
+    if out.suffix == ".pte":
+        with pytest.raises(Exception, match=r"NaN|execute"):
+            run(out, x.numpy())
+    else:
+        assert np.isnan(run(out, x.numpy())[0][1]).all()
 
 
 @each_way
