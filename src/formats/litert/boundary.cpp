@@ -220,6 +220,30 @@ void separate_outputs(Graph& lowered) {
   }
 }
 
+void compute_dequantized_outputs(Graph& lowered) {
+  const auto is_stored = [&](ValueId id) {
+    const std::optional<BuiltinNode> node = producer_of(lowered, id);
+    if (!node || node->name() != "DEQUANTIZE") return false;
+    const ValueId codes = node->inputs()[0].value();
+    const std::optional<BuiltinNode> source = producer_of(lowered, codes);
+    const bool is_declared = source && source->name() == kDeclaration;
+    return lowered.constant_of(is_declared ? source->inputs()[0].value() : codes) != nullptr;
+  };
+  for (size_t index = 0; index < lowered.block_count(); ++index) {
+    const BlockId block(index);
+    for (Arg& output : lowered[block].outputs) {
+      if (!output.value() || !is_stored(output.value())) continue;
+      const ValueId one =
+          lowered.add_constant(Constant::from_elements(DType::Float32, {}, {Element::of_real(1)}));
+      output = add_builtin(lowered, "MUL", Args{output, one},
+                           lowered.add_value(lowered.type_of(output.value())), 1);
+      const NodeId product = lowered.main().nodes.back();
+      lowered.main().nodes.pop_back();
+      lowered[block].nodes.push_back(product);
+    }
+  }
+}
+
 void compute_constants_first(Graph& lowered) {
   const std::vector<bool> is_fixed = fixed_values(lowered);
   const auto reads_constants = [&](NodeId id) {

@@ -27,7 +27,11 @@ void hold_inputs_to_their_shapes(Program& lowered);
 /// an output a reshape of its own.
 void separate_outputs(Graph& lowered);
 
-/// It also takes just one run of operators. This moves those that read only constants, which it
+/// XNNPACK dequantises a constant for its own operators, and leaves an output that is one unset.
+/// This multiplies such an output by 1.
+void compute_dequantized_outputs(Graph& lowered);
+
+/// The GPU takes just one run of operators. This moves those that read only constants, which it
 /// rejects, before all others.
 void compute_constants_first(Graph& lowered);
 

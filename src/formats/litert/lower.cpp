@@ -92,6 +92,7 @@ Delegated lower(const Program& source, const Pipeline& pipeline) {
     if (has_errors(lowered.findings)) return;
     remove_checks(lowered.program.graph);
     check_dtypes(lowered);
+    compute_dequantized_outputs(lowered.program.graph);
     // A microcontroller resizes nothing.
     if (options.checks && !options.integer_io && options.device != "micro")
       hold_inputs_to_their_shapes(lowered.program);

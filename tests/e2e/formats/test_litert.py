@@ -245,3 +245,7 @@ def test_verify_tells_one_model_from_another():
 def test_verify_reads_an_empty_output():
     archive = save(lambda x: (x[x > 9], x + 1), (randn(8),))
     assert pt2c.verify(archive, convert(archive, Path("model.tflite")))
+
+
+def test_an_empty_tensor_is_expanded():
+    converts(lambda x, y: (x.expand(3, 0, 2), y + 1), randn(1, 0, 1), randn(2))

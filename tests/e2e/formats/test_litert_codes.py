@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from flat_models import RUNTIMES, Layer, OnCodes, builtins_in, qdq
+from flat_models import RUNTIMES, Layer, OnCodes, builtins_in, qd, qdq
 from runtimes import litert_interpreter
-from support import convert, run, save
+from support import assert_converts, convert, run, save
 from torch import nn, randn
 from worker import Worker
 
@@ -121,3 +121,22 @@ def test_no_ops_are_removed():
 
     out = convert(save(function, (randn(24),)), Path("model.tflite"), "--integer-io")
     assert set(builtins_in(out)) == {"RESHAPE"}
+
+
+def test_an_output_that_is_a_dequantised_constant():
+    codes = torch.tensor([-8, 3, 90], dtype=torch.int8)
+
+    def function(x):
+        return x * 2, qd.dequantize_per_tensor(codes, 0.137, -5, -128, 127, torch.int8)
+
+    assert_converts(function, randn(3), to="tflite")
+
+
+def test_a_bias_that_varies_is_added_before_the_result_is_quantised():
+    codes = torch.randint(-127, 128, (4, 6), dtype=torch.int8)
+
+    def function(x, bias):
+        weight = qd.dequantize_per_tensor(codes, 0.01, 0, -127, 127, torch.int8)
+        return qdq(F.linear(qdq(x), weight, bias), 0.1)
+
+    assert_converts(function, randn(6), randn(4), to="tflite", slack=0.11)

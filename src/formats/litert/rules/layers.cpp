@@ -105,7 +105,8 @@ Tensor linear(const FusedCall& call) {
   const bool has_varying_bias = given_bias.value() && !is_constant(tensor_of(given_bias));
   if (static_sizes(in.input.shape()) &&
       (in.input.rank() == 1 || (has_varying_bias && !call.quantizer))) {
-    require(!has_varying_bias || !call.is_clamped(), "it has a clamp");
+    require(!has_varying_bias || !(call.is_clamped() || call.quantizer),
+            "its bias varies, and its result is clamped or quantised");
     FusedCall plain = call;
     Type type = result_types()[0];
     if (has_varying_bias) {

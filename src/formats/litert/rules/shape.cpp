@@ -33,7 +33,9 @@ Tensor transposed(Tensor x, const Ints& axes) {
 MaybeTensor broadcast_by_arithmetic(Tensor x, const Shape& shape) {
   constexpr DTypeSet kTaken = {DType::Float32, DType::Int32, DType::Bool};
   const std::optional<Ints> sizes = static_sizes(shape);
-  if (!sizes || sizes->size() > 4 || !kTaken.contains(x.dtype()) || is_constant(x)) return {};
+  if (!sizes || sizes->size() > 4 || !kTaken.contains(x.dtype()) || is_constant(x) ||
+      !x.numel().is_static() || product(shape).is(0))
+    return {};
   Ints grown = *sizes;
   for (int64_t axis = 1; axis <= x.rank(); ++axis)
     grown.end()[-axis] /= x.size(-axis).constant_term();
