@@ -42,11 +42,18 @@ add_library(pt2c::pt2c ALIAS pt2c_library)
 set_target_properties(pt2c_library PROPERTIES OUTPUT_NAME pt2c)
 target_compile_features(pt2c_library PUBLIC cxx_std_20)
 target_include_directories(pt2c_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-set(library_dependencies simdjson fmt deflate zlib protozero flatbuffers)
+set(library_dependencies simdjson fmt deflate zlib protozero flatbuffers eigen stb)
 list(TRANSFORM library_dependencies PREPEND pt2c_ OUTPUT_VARIABLE dependency_targets)
 target_link_libraries(pt2c_library PRIVATE ${dependency_targets} Threads::Threads)
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PT2C_VERSION="${PROJECT_VERSION}")
+
+# Eigen is slow without the optimiser, and has no use for the sanitizers.
+set_source_files_properties(src/kernels/arithmetic_baseline.cpp src/kernels/arithmetic_avx2.cpp
+  PROPERTIES COMPILE_OPTIONS "-O2;-g0;-DNDEBUG;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_property(SOURCE src/kernels/arithmetic_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+endif()
 
 if(FIRST_GLIBC)
   set_source_files_properties(src/base/platform/glibc_strings.cpp PROPERTIES

@@ -7,17 +7,17 @@ option(PT2C_SYSTEM_LIBRARIES "Use the system's libraries where they are installe
 set(PT2C_SOURCE_MIRRORS "https://deb.debian.org/debian;https://archive.debian.org/debian"
   CACHE STRING "Debian mirrors, whose source archives are the pinned versions")
 
-# PACKAGE and TARGET name the system's CMake package and its target, or else HEADER and perhaps
-# LIBRARY its files. The rest describes the source archive.
+# PACKAGE and TARGET name the system's CMake package and its target, or else HEADER, perhaps in FOLDER,
+# and perhaps LIBRARY its files. The rest describes the source archive.
 function(pt2c_dependency name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;TARGET;HEADER;LIBRARY;ARCHIVE;SHA256"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;TARGET;HEADER;FOLDER;LIBRARY;ARCHIVE;SHA256"
     "INCLUDE;PRIVATE_INCLUDE;SOURCES;DEFINE")
   if(PT2C_SYSTEM_LIBRARIES AND arg_PACKAGE)
     find_package(${arg_PACKAGE} QUIET GLOBAL)
     set(link ${arg_TARGET})
     set(is_installed ${${arg_PACKAGE}_FOUND})
   elseif(PT2C_SYSTEM_LIBRARIES)
-    find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+    find_path(${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_FOLDER})
     set(include ${${name}_INCLUDE_DIR})
     set(is_installed ${include})
     if(arg_LIBRARY AND is_installed)
@@ -50,7 +50,7 @@ function(pt2c_dependency name)
     else()
       add_library(pt2c_${name} INTERFACE)
     endif()
-    file(GLOB licence ${root}/LICENSE* ${root}/COPYING)
+    file(GLOB licence ${root}/LICENSE* ${root}/COPYING ${root}/COPYING.MPL2)
     list(GET licence 0 licence)
     set_property(GLOBAL PROPERTY pt2c_licence_of_${name} ${licence})
   endif()
@@ -89,6 +89,14 @@ pt2c_dependency(flatbuffers HEADER flatbuffers/flatbuffer_builder.h
   ARCHIVE f/flatbuffers/flatbuffers_23.5.26+dfsg.orig.tar.xz
   SHA256 0d309fd2c47bbbebd450e68d1419c336d53d1b8f5ce47e1f1f7f28f452fc6f3b
   INCLUDE include)
+pt2c_dependency(eigen HEADER unsupported/Eigen/SpecialFunctions FOLDER eigen3
+  ARCHIVE e/eigen3/eigen3_3.4.0.orig.tar.bz2
+  SHA256 b4c198460eba6f28d34894e3a5710998818515104d6e74e5cc331ce31e46e626
+  INCLUDE .)
+pt2c_dependency(stb HEADER stb_image_resize.h FOLDER stb
+  ARCHIVE libs/libstb/libstb_0.0~git20220908.8b5f1f3+ds.orig.tar.xz
+  SHA256 6949c8ff9f86d982cff1b384f1301a731cbaf3b3fa4d1728c7b48a02386d31d8
+  INCLUDE .)
 if(PT2C_USE_MIMALLOC)
   pt2c_dependency(mimalloc PACKAGE mimalloc TARGET mimalloc
     ARCHIVE m/mimalloc/mimalloc_2.0.9+ds.orig.tar.xz

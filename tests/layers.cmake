@@ -5,11 +5,12 @@ set(rows
   "diag sym archive"
   "schema"
   "ir"
-  "pt2 eval verify ops quant"
+  "pt2 kernels verify ops quant"
   "analysis"
   "lowering"
   "passes"
-  "partition"
+  "run partition"
+  "calibration"
   "pipeline"
   "formats devices"
   "options"
@@ -64,7 +65,7 @@ file(GLOB_RECURSE portable ${SOURCE}/*.cpp ${SOURCE}/*.h)
 list(FILTER portable EXCLUDE REGEX "/base/platform/")
 foreach(path IN LISTS portable)
   file(STRINGS ${path} found REGEX "^#include <((sys/|mach-o/)?[a-z_]+\\.h|csignal)>")
-  list(FILTER found EXCLUDE REGEX "<(simdjson|libdeflate|zlib)\\.h>")
+  list(FILTER found EXCLUDE REGEX "<(simdjson|libdeflate|zlib|stb_image|stb_image_resize)\\.h>")
   if(found)
     message(SEND_ERROR "${path} has ${found}, which belongs in base/platform")
   endif()

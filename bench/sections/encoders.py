@@ -28,7 +28,9 @@ KINDS = {
 def run(workspace: Workspace) -> None:
     from onnxruntime.transformers.optimizer import optimize_model
 
-    table = Table({"pt2c (ms)": ".2f", "/ exporter": ".3f", "/ optimiser": ".3f", "/ faster": ".3f"})
+    table = Table(
+        {"pt2c (ms)": ".2f", "/ exporter": ".3f", "/ optimiser": ".3f", "/ faster": ".3f"}
+    )
     out, optimised = workspace.scratch / "model.onnx", workspace.scratch / "optimised.onnx"
     for entry, peer in workspace.with_peer(".onnx"):
         if entry.name not in KINDS:

@@ -38,11 +38,12 @@ struct ConvertOptions {
   bool narrow_float64 = false;
   /// For ExecuTorch: `xnnpack` or `none`. If empty: `xnnpack`, unless `kernels` are given.
   std::optional<std::string> delegate = {};
-  /// Stores the weights of linear layers and embeddings in this type.
+  /// Stores the weights of linear layers, convolutions and embeddings in this type.
   std::optional<WeightType> quantize = {};
   /// How many weights share a scale: 16, 32, 64, 128 or 256. If empty: 32.
   std::optional<int> group_size = {};
-  /// Modules that `quantize` leaves alone: parts of their paths, in which `*` stands for any text.
+  /// Modules that stay in float: parts of their paths, in which `*` stands for any text. With a
+  /// suffix such as `=int8`, they get that type.
   std::vector<std::string> keep = {};
   /// Allows that runtime's own operators: `onnxruntime` for ONNX, `executorch-llm` for ExecuTorch.
   std::optional<std::string> runtime = {};
@@ -65,6 +66,20 @@ struct ConvertOptions {
   /// `gpu`, `npu` or `micro`: writes only what that kind of device runs, with int32 for int64. If
   /// empty: `cpu`.
   std::optional<std::string> device = {};
+  /// Sample inputs: .npz, .npy or .safetensors files whose first axis runs over the samples, or
+  /// folders of such files or of images.
+  std::vector<std::string> calibrate = {};
+  /// `int8` or `int16`: full integer quantisation, with int8 weights. Needs `calibrate`.
+  std::optional<std::string> activations = {};
+  /// The input that becomes uint8 pixels with the channels last.
+  std::optional<std::string> image = {};
+  /// The model was made for `(pixel / 255 - mean) / std`. One number, or one for each channel.
+  std::vector<double> image_mean = {};
+  std::vector<double> image_std = {};
+  /// These choose each layer's type, so that the weights take at most so many bytes, or so that no
+  /// output has more loss. Both need `calibrate`.
+  std::optional<uint64_t> max_size = {};
+  std::optional<double> max_loss = {};
 };
 
 struct ConvertResult {
@@ -79,7 +94,7 @@ struct ConvertResult {
   std::optional<RuntimeNeeds> needs = {};
   /// Set if a delegate was asked for.
   std::optional<DelegatedShare> delegated = {};
-  /// Set if `quantize` was asked for.
+  /// Set if `quantize` or `activations` was asked for.
   std::optional<QuantizedWeights> quantized = {};
   /// The first release that runs the file.
   RuntimeRelease oldest_runtime = {};

@@ -3,6 +3,7 @@
 // The small types that the options and the result of a conversion are made of.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -64,8 +65,40 @@ struct WeightLoss {
   /// The path of the weight's module.
   std::string name;
   int bits = 0;
-  /// The root mean square of the error, as a share of that of the weight.
+  /// The root mean square of the error, as a share of that of the weight; or with samples, of the
+  /// layer's result.
   double error = 0;
+};
+
+struct FloatLayer {
+  /// The path of its module.
+  std::string name;
+  /// Such as `it is kept`.
+  std::string reason;
+  uint64_t bytes = 0;
+};
+
+/// How far an output of the quantised model is from the float model's.
+struct OutputLoss {
+  std::string name;
+  /// The root mean square of the error, as a share of the output's standard deviation.
+  double loss = 0;
+  /// That share in decibels, negated.
+  double signal_to_noise = 0;
+  double cosine = 1;
+  /// For the scores of classes or tokens: how often the best is the same, and the mean KL
+  /// divergence.
+  std::optional<double> top1_agreement = {};
+  std::optional<double> kl_divergence = {};
+};
+
+struct Calibration {
+  uint64_t samples = 0;
+  /// How many of them chose the scales and the rounding.
+  uint64_t used = 0;
+  /// How many others measured `outputs`. If there are none, those did.
+  uint64_t held_out = 0;
+  std::vector<OutputLoss> outputs = {};
 };
 
 struct QuantizedWeights {
@@ -73,6 +106,10 @@ struct QuantizedWeights {
   uint64_t bytes_after = 0;
   /// Of each weight, the largest first.
   std::vector<WeightLoss> losses = {};
+  /// The largest first.
+  std::vector<FloatLayer> left_in_float = {};
+  /// Set if there were samples.
+  std::optional<Calibration> calibration = {};
 };
 
 }  // namespace pt2c

@@ -10,10 +10,10 @@ namespace pt2c {
 
 struct Progress {
   /// A stage may come several times: for each opset that is tried, and for each file.
-  enum class Stage { Lowering, Writing };
+  enum class Stage { Lowering, Writing, Running };
 
   Stage stage = Stage::Lowering;
-  /// In nodes while lowering, and in bytes while writing.
+  /// In nodes while lowering and while running the model, and in bytes while writing.
   uint64_t done = 0;
   uint64_t total = 0;
 };

@@ -3,7 +3,7 @@
 Importing this package imports neither torch nor NumPy.
 """
 
-from pt2c._api import check, convert, inspect, partition
+from pt2c._api import check, convert, inspect, partition, run
 from pt2c._export import OnnxProgram, export
 from pt2c._native import version as __version__
 from pt2c._verify import verify
@@ -39,5 +39,6 @@ __all__ = [
     "export",
     "inspect",
     "partition",
+    "run",
     "verify",
 ]

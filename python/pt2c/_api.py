@@ -16,6 +16,8 @@ from pt2c.results import CheckResult, ConvertResult, PartitionResult, Progress, 
 WeightStorage = Literal["auto", "embed", "external", "link"]
 Delegate = Literal["xnnpack", "none"]
 WeightType = Literal["float16", "int8", "int4"]
+Activations = Literal["int8", "int16"]
+Samples = StrPath | Sequence[StrPath]
 Device = Literal["cpu", "gpu", "npu", "micro"]
 Runtime = Literal["onnxruntime", "executorch-llm"]
 Constant = bool | int | float | str | Sequence[int]
@@ -41,6 +43,12 @@ def _native_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     options["constants"] = {
         name: _constant_text(value) for name, value in (options.get("constants") or {}).items()
     }
+    samples = options["calibrate"]
+    paths = [samples] if isinstance(samples, str | os.PathLike) else samples or ()
+    options["calibrate"] = [os.fspath(each) for each in paths]
+    for keyword in ("mean", "std"):
+        if isinstance(options[keyword], int | float):
+            options[keyword] = [options[keyword]]
     for keyword in ("rename_inputs", "rename_outputs"):
         options[keyword] = _by_text(options.get(keyword))
     return options
@@ -70,6 +78,13 @@ def check(
     quantize: WeightType | None = None,
     group_size: int | None = None,
     keep: Sequence[str] = (),
+    calibrate: Samples = (),
+    activations: Activations | None = None,
+    max_size: int | str | None = None,
+    max_loss: float | None = None,
+    image: str | None = None,
+    mean: float | Sequence[float] = (),
+    std: float | Sequence[float] = (),
     runtime: Runtime | None = None,
     channels_last: Sequence[str] = (),
     integer_io: bool = False,
@@ -112,6 +127,13 @@ def convert(
     quantize: WeightType | None = None,
     group_size: int | None = None,
     keep: Sequence[str] = (),
+    calibrate: Samples = (),
+    activations: Activations | None = None,
+    max_size: int | str | None = None,
+    max_loss: float | None = None,
+    image: str | None = None,
+    mean: float | Sequence[float] = (),
+    std: float | Sequence[float] = (),
     runtime: Runtime | None = None,
     channels_last: Sequence[str] = (),
     integer_io: bool = False,
@@ -146,6 +168,31 @@ def convert(
     return require_written(result)
 
 
+def run(
+    model: Source,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    fix_dims: Mapping[str, int] | None = None,
+    program: str | None = None,
+    progress: OnProgress | None = None,
+) -> dict[str, Any]:
+    """Calls a model once in pt2c's own executor, on NumPy arrays by name or else on its example.
+
+    It needs NumPy, and no PyTorch.
+    """
+    import numpy
+
+    arrays = {name: numpy.asarray(value) for name, value in (inputs or {}).items()}
+    tensors = [(name, x.dtype.name, list(x.shape), x.tobytes()) for name, x in arrays.items()]
+    options = {"fix_dims": fix_dims, "program": program, "progress": progress}
+    with opened(model) as source:
+        outputs = _native.run(*source, None if inputs is None else tensors, **options)
+    return {
+        name: numpy.frombuffer(bytearray(data), dtype).reshape(sizes)
+        for name, dtype, sizes, data in outputs
+    }
+
+
 def require_written(result: ConvertResult) -> ConvertResult:
     if not result.files:
         raise DoesNotFitError("the model cannot be converted", diagnostics=result.diagnostics)
@@ -163,6 +210,13 @@ def partition(
     quantize: WeightType | None = None,
     group_size: int | None = None,
     keep: Sequence[str] = (),
+    calibrate: Samples = (),
+    activations: Activations | None = None,
+    max_size: int | str | None = None,
+    max_loss: float | None = None,
+    image: str | None = None,
+    mean: float | Sequence[float] = (),
+    std: float | Sequence[float] = (),
     runtime: Runtime | None = None,
     channels_last: Sequence[str] = (),
     integer_io: bool = False,

@@ -19,6 +19,13 @@ def convert(
 def partition(
     source: bytes, is_path: bool, target: str, /, **options: object
 ) -> PartitionResult: ...
+
+# A name, a dtype, sizes and bytes.
+_Tensor = tuple[str, str, list[int], bytes]
+
+def run(
+    source: bytes, is_path: bool, inputs: list[_Tensor] | None, /, **options: object
+) -> list[_Tensor]: ...
 def origin_of(
     source: bytes, is_path: bool, value: str, /, **options: object
 ) -> tuple[str, str, Location | None]: ...

@@ -38,9 +38,9 @@ class Diagnostic:
 
 @dataclass(frozen=True)
 class Progress:
-    stage: Literal["lowering", "writing"]
+    stage: Literal["lowering", "running", "writing"]
     done: int
-    """In nodes while lowering, and in bytes while writing."""
+    """In nodes while lowering and running, and in bytes while writing."""
     total: int
 
 
@@ -144,7 +144,39 @@ class WeightLoss:
     """The path of the weight's module."""
     bits: int
     error: float
-    """The root mean square of the error, as a share of that of the weight."""
+    """The root mean square of the error, as a share of that of the weight; or with samples, of
+    the layer's result."""
+
+
+@dataclass(frozen=True)
+class FloatLayer:
+    name: str
+    reason: str
+    bytes: int
+
+
+@dataclass(frozen=True)
+class OutputLoss:
+    """How far an output of the quantised model is from the float model's."""
+
+    name: str
+    loss: float
+    """The root mean square of the error, as a share of the output's standard deviation."""
+    signal_to_noise: float
+    """In decibels."""
+    cosine: float
+    top1_agreement: float | None
+    """This and the next are for the scores of classes or tokens."""
+    kl_divergence: float | None
+
+
+@dataclass(frozen=True)
+class Calibration:
+    samples: int
+    used: int
+    held_out: int
+    """How many samples measured `outputs`. If there are none, the used ones did."""
+    outputs: tuple[OutputLoss, ...]
 
 
 @dataclass(frozen=True)
@@ -153,6 +185,8 @@ class QuantizedWeights:
     bytes_after: int
     losses: tuple[WeightLoss, ...]
     """Of each weight, the largest first."""
+    left_in_float: tuple[FloatLayer, ...]
+    calibration: Calibration | None
 
 
 @dataclass(frozen=True)
@@ -241,8 +275,14 @@ class Comparison:
     mismatch: str
     """How the two differ. Empty if they agree."""
     loss: float | None = None
-    """With quantised weights: the root mean square of the error as a share of that of PyTorch's
-    tensor, or the share of its integers that differ."""
+    """For a quantised model: the root mean square of the error as a share of the standard
+    deviation of PyTorch's tensor, or the share of its integers that differ."""
+    signal_to_noise: float | None = None
+    """That share in decibels, negated."""
+    cosine: float | None = None
+    top1_agreement: float | None = None
+    """This and the next are for the scores of classes or tokens."""
+    kl_divergence: float | None = None
 
 
 @dataclass(frozen=True)

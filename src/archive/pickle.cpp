@@ -109,7 +109,7 @@ class Machine {
       case Opcode::SetItem: extend(2); break;
       case Opcode::Appends:
       case Opcode::SetItems: extend(since_mark()); break;
-      case Opcode::Build: pop(1); break;  // Attributes, such as a state dict's _metadata.
+      case Opcode::Build: set_state(); break;
       case Opcode::BinPut: remember(number(1)); break;
       case Opcode::LongBinPut: remember(number(4)); break;
       case Opcode::Memoize: remember(memo_.size()); break;
@@ -206,6 +206,11 @@ class Machine {
       parent.depth = std::max(parent.depth, objects_[item].depth + 1);
     kPickleDepthLimit.enforce(parent.depth);
     parent.items.insert(parent.items.end(), items.begin(), items.end());
+  }
+
+  void set_state() {
+    const uint32_t state = pop(1)[0];
+    objects_[top()].state = state;
   }
 
   void remember(uint64_t slot) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,8 @@ class Pickle {
     /// A sequence's items; a dict's keys and values in turn; a call's callee and argument tuple,
     /// and then the keys and values set on its result; a persistent id.
     std::vector<uint32_t> items;
+    /// What a call's result is given afterwards, such as the dict of its attributes.
+    std::optional<uint32_t> state = {};
   };
 
   /// `bytes` must outlive this. Throws an Error if they are no pickle of protocol 2 to 5.

@@ -34,5 +34,8 @@ inline constexpr Limit kPickleBytesLimit{"bytes of a pickle", uint64_t{64} << 20
 inline constexpr Limit kPickleObjectLimit{"objects in a pickle", 2'500'000};
 inline constexpr Limit kPickleDepthLimit{"levels of nesting in a pickle", 256};
 inline constexpr Limit kRepeatedBytesLimit{"bytes of an expanded weight", uint64_t{4} << 30};
+inline constexpr Limit kTensorBytesLimit{"bytes of a tensor that pt2c computes",
+                                         uint64_t{16} << 30};
+inline constexpr Limit kImagePixelLimit{"pixels of a sample image", uint64_t{1} << 28};
 
 }  // namespace pt2c

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <charconv>
+#include <cmath>
 
 namespace pt2c {
 namespace {
@@ -93,6 +95,20 @@ std::string format_bytes(uint64_t bytes) {
   std::string_view prefixes = "kMGTPE";
   for (; scaled >= 999.95; prefixes.remove_prefix(1)) scaled /= 1000;
   return fmt::format("{:.1f} {}B", scaled, prefixes[0]);
+}
+
+std::optional<uint64_t> parse_bytes(std::string_view text) {
+  std::string lower(trim(text));
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (lower.ends_with('b')) lower.pop_back();
+  const bool is_binary = lower.ends_with('i');
+  if (is_binary) lower.pop_back();
+  const size_t power = lower.empty() ? 0 : std::string_view("kmg").find(lower.back()) + 1;
+  if (power > 0) lower.pop_back();
+  const double bytes =
+      parse_real(trim(lower)).value_or(-1) * std::pow(is_binary ? 1024 : 1000, power);
+  return bytes >= 0 && bytes < 0x1p63 ? std::optional(static_cast<uint64_t>(bytes)) : std::nullopt;
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

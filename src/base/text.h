@@ -26,6 +26,8 @@ std::optional<double> parse_real(std::string_view text);
 std::string format_real(double value);
 /// Such as `97.8 MB`.
 std::string format_bytes(uint64_t bytes);
+/// A number with perhaps a unit, such as `90MB` or `1.5 GiB`.
+std::optional<uint64_t> parse_bytes(std::string_view text);
 /// Such as `1 node` and `2 nodes`.
 std::string counted(uint64_t count, std::string_view noun);
 

@@ -36,7 +36,7 @@ void print_error(const Console& console, std::string_view message, std::string_v
   console.err << "  = help: " << join(split(help, '\n'), "\n", printable) << "\n";
 }
 
-Exit run_command(const Command& command, const std::vector<std::string>& words, Console& console) {
+Exit execute(const Command& command, const std::vector<std::string>& words, Console& console) {
   CLI::App app;
   app.allow_windows_style_options(false);  // A path may start with a slash there too.
   Arguments arguments;
@@ -68,7 +68,7 @@ Exit parse_and_run(std::vector<std::string> words, Console& console) {
     console.out << (words.empty() ? program_help(commands)
                                   : command_help(command_named(words.front(), commands)));
   } else {
-    return run_command(command_named(first, commands), words, console);
+    return execute(command_named(first, commands), words, console);
   }
   return Exit::Done;
 }
@@ -76,9 +76,9 @@ Exit parse_and_run(std::vector<std::string> words, Console& console) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {inspect_command(),    check_command(),  convert_command(), verify_command(),
-          partition_command(),  report_command(), explain_command(), ops_command(),
-          completion_command(), manual_command()};
+  return {inspect_command(), check_command(),      convert_command(), verify_command(),
+          run_command(),     partition_command(),  report_command(),  explain_command(),
+          ops_command(),     completion_command(), manual_command()};
 }
 
 Exit run(std::vector<std::string> arguments, Console& console) {

@@ -68,6 +68,7 @@ Command manual_command();
 Command ops_command();
 Command partition_command();
 Command report_command();
+Command run_command();
 Command verify_command();
 
 }  // namespace pt2c::cli

@@ -32,6 +32,12 @@ struct Reader {
 
   std::string text() const { return arguments.text(row.flag); }
 
+  double number_in(std::string_view item) const {
+    if (const std::optional<double> number = parse_real(trim(item))) return *number;
+    throw Error(
+        fmt::format("{} takes {} in numbers, not `{}`", row.flag, row.value, printable(text())));
+  }
+
   void operator()(bool& field) const { field = !field; }
   void operator()(std::optional<int>& field) const { field = arguments.integer(row.flag); }
   void operator()(std::optional<std::string>& field) const { field = text(); }
@@ -43,6 +49,17 @@ struct Reader {
   }
   void operator()(std::vector<DimensionLimit>& field) const {
     for (const std::string& each : arguments.all(row.flag)) field.push_back(limit_from(each));
+  }
+  void operator()(std::optional<double>& field) const { field = number_in(text()); }
+  void operator()(std::vector<double>& field) const {
+    const std::string list = text();
+    for (const std::string_view item : split(list, ',')) field.push_back(number_in(item));
+  }
+  void operator()(std::optional<uint64_t>& field) const {
+    field = parse_bytes(text());
+    if (!field)
+      throw Error(
+          fmt::format("{} takes a size such as 90MB, not `{}`", row.flag, printable(text())));
   }
   void operator()(OptionRow::Pairs& field) const {
     for (const std::string& each : arguments.all(row.flag)) {

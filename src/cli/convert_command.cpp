@@ -22,19 +22,56 @@ std::string delegated_text(const std::optional<DelegatedShare>& share) {
                      work);
 }
 
+template <typename T>
+std::span<const T> first_few(const std::vector<T>& items) {
+  return std::span(items).first(std::min<size_t>(items.size(), 5));
+}
+
+std::string calibration_text(const Calibration& calibration) {
+  std::string text = fmt::format("calibrated on {} of {}; the loss on {}:\n", calibration.used,
+                                 counted(calibration.samples, "sample"),
+                                 calibration.held_out > 0 ? counted(calibration.held_out, "other")
+                                                          : "those, which flatters it");
+  for (const OutputLoss& each : first_few(calibration.outputs)) {
+    text += fmt::format("  {}: {:.3g} ({:.1f} dB), cosine {:.5f}", printable(each.name), each.loss,
+                        each.signal_to_noise, each.cosine);
+    if (each.top1_agreement) {
+      text += fmt::format(", top-1 agreement {:.1f}%, KL divergence {:.3g}",
+                          100 * *each.top1_agreement, each.kl_divergence.value_or(0));
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+std::string float_layers_text(const std::vector<FloatLayer>& layers) {
+  std::map<std::string_view, std::vector<FloatLayer>> by_reason;
+  for (const FloatLayer& each : layers) by_reason[each.reason].push_back(each);
+  std::string text;
+  for (const auto& [reason, alike] : by_reason) {
+    uint64_t bytes = 0;
+    for (const FloatLayer& each : alike) bytes += each.bytes;
+    text += fmt::format("left in float, as {}: {}{} ({})\n", reason, printable(alike[0].name),
+                        alike.size() > 1 ? fmt::format(" and {} more", alike.size() - 1) : "",
+                        format_bytes(bytes));
+  }
+  return text;
+}
+
 std::string quantized_text(const std::optional<QuantizedWeights>& weights) {
-  constexpr size_t kShown = 5;
   if (!weights) return "";
-  if (weights->losses.empty()) return "no weight was quantised\n";
   std::string text =
-      fmt::format("quantised {} from {} to {}; the largest errors, as a share of the weight:\n",
-                  counted(weights->losses.size(), "weight"), format_bytes(weights->bytes_before),
-                  format_bytes(weights->bytes_after));
-  for (const WeightLoss& each :
-       std::span(weights->losses).first(std::min(kShown, weights->losses.size())))
+      weights->losses.empty()
+          ? "no weight was quantised\n"
+          : fmt::format("quantised {} from {} to {}; the largest errors, as a share of the {}:\n",
+                        counted(weights->losses.size(), "weight"),
+                        format_bytes(weights->bytes_before), format_bytes(weights->bytes_after),
+                        weights->calibration ? "layer's result" : "weight");
+  for (const WeightLoss& each : first_few(weights->losses))
     text += fmt::format("  {:6.2f}%  {:2} bits  {}\n", 100 * each.error, each.bits,
                         printable(each.name));
-  return text;
+  return text + float_layers_text(weights->left_in_float) +
+         (weights->calibration ? calibration_text(*weights->calibration) : "");
 }
 
 /// Several archives are named after their files. A file that exists is no NAME=PATH.

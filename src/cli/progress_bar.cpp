@@ -25,12 +25,16 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::draw(const Progress& progress) {
-  if (progress.stage != Progress::Stage::Writing || progress.total == 0 ||
+  if (progress.stage == Progress::Stage::Lowering || progress.total == 0 ||
       std::chrono::steady_clock::now() < first_time_)
     return;
   const std::string filled(progress.done * kCells / progress.total, '#');
-  terminal_ << fmt::format("{}writing [{:{}}] {} of {}", kEraseLine, filled, kCells,
-                           format_bytes(progress.done), format_bytes(progress.total))
+  terminal_ << kEraseLine
+            << (progress.stage == Progress::Stage::Writing
+                    ? fmt::format("writing [{:{}}] {} of {}", filled, kCells,
+                                  format_bytes(progress.done), format_bytes(progress.total))
+                    : fmt::format("running [{:{}}] node {} of {}", filled, kCells, progress.done,
+                                  progress.total))
             << std::flush;
   is_drawn_ = true;
 }

@@ -65,6 +65,9 @@ Command verify_command() {
               {"--tolerance", "SHARE",
                "The error allowed, as a share of an output's largest magnitude (default: 1e-3; "
                "2e-2 with float16, 5e-2 with bfloat16)"},
+              {"--max-loss", "X",
+               "For a quantised model: the error allowed, as a share of an output's standard "
+               "deviation (default: 0.5; 0.15 if PyTorch runs it quantised too)"},
               {"--import", "MODULE", "Import this first, for custom operators or types",
                Option::Use::Repeated},
               {"--method", "NAME", "Which of OUT's methods was made from MODEL (default: forward)"},

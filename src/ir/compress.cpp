@@ -52,9 +52,9 @@ void for_each_row(const Constant& matrix, uint64_t first, uint64_t count, size_t
   });
 }
 
-[[noreturn]] void reject(const Tally& tally, std::string_view why) {
-  throw Error(fmt::format("the weight {} {}, and so cannot be quantised", tally.name(), why),
-              fmt::format("leave it as it is with --keep {}", tally.name()));
+[[noreturn]] void reject(const std::string& name, std::string_view why) {
+  throw Error(fmt::format("the weight {} {}, and so cannot be quantised", name, why),
+              fmt::format("leave it as it is with --keep {}", name));
 }
 
 void store_half(Into into, size_t index, uint16_t bits) {
@@ -75,13 +75,8 @@ struct Grouping {
     size_t index = 0;
     for_each_row<float>(weight, first, count, importance.size(), [&](size_t, auto row) {
       for (size_t at = 0; at < row.size(); at += length) {
-        float scale = best_scale(row.subspan(at, length), &importance[at], format);
-        if (!std::isfinite(scale)) reject(*tally, "is not finite");
-        if (format.has_float16_scales) {
-          if (scale >= 0x1p16F) reject(*tally, "has scales that do not fit float16");
-          scale = std::max(scale, 0x1p-17F);
-        }
-        visit(index++, row.subspan(at, length), scale);
+        const auto group = row.subspan(at, length);
+        visit(index++, group, stored_scale(group, &importance[at], format, tally->name()));
       }
     });
   }
@@ -97,6 +92,15 @@ void Tally::add(Loss loss) {
 double Tally::relative_error() const {
   const std::lock_guard lock(mutex_);
   return sum_.signal > 0 ? std::sqrt(sum_.error / sum_.signal) : 0;
+}
+
+float stored_scale(std::span<const float> weights, const float* importance,
+                   const GroupFormat& format, const std::string& name) {
+  const float scale = best_scale(weights, importance, format);
+  if (!std::isfinite(scale)) reject(name, "is not finite");
+  if (!format.has_float16_scales) return scale;
+  if (scale >= 0x1p16F) reject(name, "has scales that do not fit float16");
+  return std::max(scale, 0x1p-17F);
 }
 
 GroupedCodes quantized_in_groups(const Constant& weight, const GroupFormat& format,
@@ -150,7 +154,7 @@ Constant as_float16(const Constant& weight, const std::shared_ptr<Tally>& tally)
       for (size_t i = 0; i < columns; ++i) {
         const float x = values[i];
         if (!(std::fabs(x) < kOverflows))
-          reject(*tally, std::isfinite(x) ? "does not fit float16" : "is not finite");
+          reject(tally->name(), std::isfinite(x) ? "does not fit float16" : "is not finite");
         const uint16_t bits = to_float16(x);
         store_half(into, row * columns + i, bits);
         error += (x - from_float16(bits)) * (x - from_float16(bits));

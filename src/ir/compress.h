@@ -32,6 +32,11 @@ struct GroupedCodes {
   Constant scales;
 };
 
+/// `best_scale`, as the format can store it. Throws an Error if it cannot, or if a weight is not
+/// finite.
+float stored_scale(std::span<const float> weights, const float* importance,
+                   const GroupFormat& format, const std::string& name);
+
 /// `importance` has a factor for each column, or is empty. Streaming either result throws an Error
 /// if a weight is not finite.
 GroupedCodes quantized_in_groups(const Constant& weight, const GroupFormat& format,

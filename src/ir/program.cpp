@@ -25,7 +25,8 @@ Program without_graph(const Program& program) {
           .torch_version = program.torch_version,
           .input_structure = program.input_structure,
           .output_structure = program.output_structure,
-          .archive = program.archive};
+          .archive = program.archive,
+          .read_example = program.read_example};
 }
 
 void place_symbols(const Program& program) {

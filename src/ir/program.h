@@ -59,6 +59,9 @@ struct Program {
   std::vector<std::pair<std::string, std::string>> metadata = {};
   /// Null for a program that was not read from a file.
   std::shared_ptr<const InputFile> archive = {};
+  /// Reads the leaves of the example that it was exported with: tensors, and ints with no axes.
+  /// Those of other types are empty.
+  std::function<std::vector<std::optional<Constant>>()> read_example = {};
 };
 
 /// A program with nothing in it yet, that is to be another form of `program`.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "eval/evaluate.h"
+#include "kernels/fold.h"
 #include "lowering/pattern.h"
 #include "lowering/promote_call.h"
 #include "ops/core/promotion.h"

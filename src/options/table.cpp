@@ -51,12 +51,26 @@ std::span<const OptionRow> option_table() {
        "write an operator as this node: its tensors become inputs, and its other "
        "arguments attributes. It must not write to its arguments. Its schema may follow ns::op"},
       {"--quantize", "TYPE", "quantize", &Of::quantize,
-       "Store the weights of linear layers and embeddings in this type",
+       "Store the weights of linear layers, convolutions and embeddings in this type",
        {"float16", "int8", "int4"}},
       {"--group-size", "N", "group_size", &Of::group_size,
        "How many int8 or int4 weights share a scale (default: 32)"},
-      {"--keep", "PATTERN", "keep", &Of::keep,
-       "Leave these modules in floating point, such as lm_head or 'layers.*.mlp'"},
+      {"--keep", "PATTERN[=TYPE]", "keep", &Of::keep,
+       "Leave these modules in floating point, such as lm_head or 'layers.*.mlp', or give them that type"},
+      {"--calibrate", "PATH", "calibrate", &Of::calibrate,
+       "Quantise against these sample inputs: a .npz, .npy or .safetensors file, or a folder of those or of images"},
+      {"--activations", "TYPE", "activations", &Of::activations,
+       "Compute the layers in integers, with int8 weights. Needs --calibrate", {"int8", "int16"}},
+      {"--max-size", "BYTES", "max_size", &Of::max_size,
+       "Choose each layer's type for the least loss within this size, such as 90MB. Needs --calibrate"},
+      {"--max-loss", "X", "max_loss", &Of::max_loss,
+       "Choose each layer's type for the least size within this loss, such as 0.05. Needs --calibrate"},
+      {"--image", "NAME", "image", &Of::image,
+       "Take this input as uint8 pixels with the channels last, and normalise them in the model"},
+      {"--mean", "R,G,B", "mean", &Of::image_mean,
+       "What the model has had subtracted from pixels of 0 to 1 (default: 0)"},
+      {"--std", "R,G,B", "std", &Of::image_std,
+       "What it has had them divided by after that (default: 1)"},
       {"--runtime", "NAME", "runtime", &Of::runtime,
        "Allow this runtime's own operators for language models", runtime_names()},
       {"--genai", "", "genai", &Of::genai,
@@ -100,14 +114,6 @@ WeightStorage weight_storage_named(std::string_view name) {
   if (name == "external") return WeightStorage::External;
   if (name == "link") return WeightStorage::Link;
   throw Error(fmt::format("weights cannot be `{}`", name), "use auto, embed, external or link");
-}
-
-WeightType weight_type_named(std::string_view name) {
-  for (const WeightType type : {WeightType::Float16, WeightType::Int8, WeightType::Int4}) {
-    if (name == name_of(type)) return type;
-  }
-  throw Error(fmt::format("weights cannot be quantised to `{}`", name),
-              "use float16, int8 or int4");
 }
 
 void require_applicable(const ConvertOptions& options, const Format& format) {

@@ -19,7 +19,8 @@ struct OptionRow {
   using Pairs = std::map<std::string, std::string>;
   using Field =
       FieldOf<bool, std::optional<int>, std::optional<std::string>, Strings, Pairs, WeightStorage,
-              std::optional<WeightType>, std::vector<DimensionLimit>, std::optional<Strings>>;
+              std::optional<WeightType>, std::vector<DimensionLimit>, std::optional<Strings>,
+              std::vector<double>, std::optional<double>, std::optional<uint64_t>>;
 
   /// A flag without a value gives its field the opposite of the default.
   std::string_view flag;
@@ -40,8 +41,6 @@ std::span<const OptionRow> option_table();
 
 /// Such as `external`. Throws an Error that lists the names if there is none.
 WeightStorage weight_storage_named(std::string_view name);
-/// Such as `int4`. Likewise.
-WeightType weight_type_named(std::string_view name);
 
 /// Throws an Error if one of `options` is only for other formats.
 void require_applicable(const ConvertOptions& options, const Format& format);

@@ -9,12 +9,13 @@ namespace {
 ValueId weight_of(const Graph& graph, const Node& node) {
   const bool is_embedding =
       node.op->name == "aten::index_select" && calls::IndexSelect{node.args}.axis.is(0);
-  if (!is_embedding && node.op->name != "aten::linear") return {};
+  const bool is_convolution = node.op->name == "aten::convolution";
+  if (!is_embedding && !is_convolution && node.op->name != "aten::linear") return {};
   const ValueId id =
       (is_embedding ? calls::IndexSelect{node.args}.table : calls::Layer(node.args).weight).value();
   const Constant* weight = graph.constant_of(id);
-  return weight != nullptr && weight->sizes.size() == 2 && weight->numel() > 0 &&
-                 kFloatsUpTo32.contains(weight->dtype)
+  return weight != nullptr && (is_convolution || weight->sizes.size() == 2) &&
+                 weight->numel() > 0 && kFloatsUpTo32.contains(weight->dtype)
              ? id
              : ValueId();
 }

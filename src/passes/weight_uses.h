@@ -9,7 +9,7 @@
 namespace pt2c {
 
 struct WeightUses {
-  /// Linear layers and embeddings.
+  /// Linear layers, convolutions and embeddings.
   std::vector<const Node*> layers;
   bool is_tied = false;
   /// Whether it gives the values of attention, and several heads share each.

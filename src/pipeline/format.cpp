@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "partition/codes.h"
+#include "pipeline/quantization.h"
 
 namespace pt2c {
 namespace {
@@ -63,7 +64,7 @@ Compiled compile(const Format& format, std::vector<NamedProgram> methods,
   if (const Device* device = chosen_device(format, options)) report_placements(*device, compiled);
   compiled.quantizer = pipeline.quantizer();
   if (compiled.quantizer && !has_errors(compiled.findings))
-    compiled.quantizer->require_patterns_used();
+    pipeline.quantizer()->kept().require_all_used();
   return compiled;
 }
 
@@ -86,16 +87,22 @@ ConvertOptions options_for(const Device& device, ConvertOptions options) {
   return options;
 }
 
-void mark_options(Program& lowered, const ConvertOptions& options) {
-  if (options.quantize) lowered.metadata.emplace_back(kQuantizedMark, name_of(*options.quantize));
-  if (options.device.value_or("cpu") != "cpu")
-    lowered.metadata.emplace_back("pt2c.device",
-                                  lowered.graph.context().keep(options.device.value_or("")));
-}
-
-std::string_view name_of(WeightType type) {
-  constexpr std::string_view kNames[] = {"float16", "int8", "int4"};
-  return kNames[static_cast<size_t>(type)];
+Marks option_marks(const Program& source, const ConvertOptions& options) {
+  Marks marks;
+  if (options.quantize || options.activations)
+    marks.emplace_back("pt2c.quantized", name_of(options.quantize.value_or(WeightType::Int8)));
+  if (options.device.value_or("cpu") != "cpu") marks.emplace_back("pt2c.device", *options.device);
+  if (!options.image) return marks;
+  size_t position = 0;
+  for (const Input& input : source.inputs) {
+    if (input.name == options.image) break;
+    position += input.is_weight() ? 0 : 1;
+  }
+  const Normalization normalization = normalization_for(options).value();
+  marks.emplace_back("pt2c.image", fmt::format("input={} mean={} std={}", position,
+                                               join(normalization.mean, ",", format_real),
+                                               join(normalization.deviation, ",", format_real)));
+  return marks;
 }
 
 }  // namespace pt2c

@@ -112,10 +112,8 @@ const Device* chosen_device(const Format& format, const ConvertOptions& options)
 /// `options`, with `device` selected if that takes one.
 ConvertOptions options_for(const Device& device, ConvertOptions options);
 
-/// The name under which an output tells that its weights are quantised, and to what.
-inline constexpr std::string_view kQuantizedMark = "pt2c.quantized";
-std::string_view name_of(WeightType type);
-/// Records in the metadata of `lowered` what `verify` must know of the options.
-void mark_options(Program& lowered, const ConvertOptions& options);
+using Marks = std::vector<std::pair<std::string, std::string>>;
+/// What an output says of the options, for `verify`.
+Marks option_marks(const Program& source, const ConvertOptions& options);
 
 }  // namespace pt2c

@@ -11,6 +11,7 @@
 #include "passes/fusions/fusions.h"
 #include "passes/no_ops.h"
 #include "pipeline/format.h"
+#include "pipeline/quantization.h"
 
 namespace pt2c {
 namespace {
@@ -25,6 +26,10 @@ bool is_looked_for(const Operator& op) {
          is_one_of(op.name,
                    "aten::linear aten::gelu aten::relu aten::hardtanh aten::clamp aten::rms_norm "
                    "aten::_softmax");
+}
+
+bool is_calibrated_whole(const Operator& op) {
+  return is_one_of(op.name, "aten::hardswish aten::silu aten::leaky_relu");
 }
 
 /// Fusions know only what this is made of.
@@ -62,28 +67,6 @@ std::map<std::string_view, std::vector<std::string>> owners_of_state(
   return owners;
 }
 
-std::shared_ptr<WeightQuantizer> quantizer_for(const Format& format,
-                                               const ConvertOptions& options) {
-  const std::optional<WeightType> type = options.quantize;
-  if (!type && !options.keep.empty()) throw Error("--keep needs --quantize");
-  if (type.value_or(WeightType::Float16) == WeightType::Float16 && options.group_size)
-    throw Error("--group-size needs --quantize int8 or int4");
-  if (!type) return nullptr;
-  if (options.weights == WeightStorage::Link)
-    throw Error("--quantize changes the weights, so they cannot be linked");
-  const int group = options.group_size.value_or(32);
-  if (group < 16 || group > 256 || (group & (group - 1)) != 0)
-    throw Error(fmt::format("no kernel takes groups of {}", group),
-                "use --group-size 16, 32, 64, 128 or 256");
-  const WeightFormats formats = format.weight_formats(options);
-  if (type == WeightType::Int4 && group < formats.least_int4_group) {
-    throw Error(fmt::format("{}'s groups have at least {} weights", formats.kernels,
-                            formats.least_int4_group),
-                fmt::format("use --group-size {}", formats.least_int4_group));
-  }
-  return std::make_shared<WeightQuantizer>(QuantizeOptions{formats, *type, group, options.keep});
-}
-
 bool has_state(const Program& source) {
   const std::vector<bool> is_written = written_values(source.graph);
   return std::ranges::any_of(source.outputs,
@@ -118,10 +101,11 @@ bool has_static_inputs(const Program& source) {
 
 Pipeline::Pipeline(const Format& format, std::span<const NamedProgram> methods,
                    ConvertOptions options, Inquiry inquiry)
-    : options_(std::move(options)),
+    : format_(&format),
+      options_(with_quantization_settled(std::move(options))),
       inquiry_(std::move(inquiry)),
       device_(inquiry_.device != nullptr ? inquiry_.device : chosen_device(format, options_)),
-      quantizer_(quantizer_for(format, options_)) {
+      quantizer_(quantizer_for(options_, format.weight_formats(options_))) {
   if (std::optional<std::string>& packing = options_.int4_packing) {
     for (char& letter : *packing)
       letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -149,7 +133,7 @@ Delegated Pipeline::lower(const Program& source, Recipe recipe) const {
   recipe.target = configured(std::move(recipe.target));
   recipe.target.carries_nan = recipe.target.carries_nan && source.defects.empty() &&
                               can_carry_nan(source, !recipe.target.device.empty());
-  if (quantizer_) recipe.passes = Required;
+  if (quantizer_ || options_.image) recipe.passes = Required;
   if (recipe.passes == Skipped) return in_one_walk(source, recipe);
   Delegated result = with_passes(source, recipe);
   if (!has_errors(result.lowered.findings)) return result;
@@ -188,8 +172,12 @@ std::vector<Pass> Pipeline::passes_of(const Program& source, const Recipe& recip
   const auto add = [&](const std::vector<Pass>& more) {
     passes.insert(passes.end(), more.begin(), more.end());
   };
+  if (options_.image) {
+    add({{"image", std::bind_front(with_image_input, *options_.image,
+                                   normalization_for(options_).value())}});
+  }
   if (quantizer_)
-    add({{"quantize", std::bind_front(&WeightQuantizer::quantize, quantizer_, std::cref(source))}});
+    add({{"quantize", std::bind_front(&Pipeline::quantize, this, std::cref(source))}});
   if (holds_attention_back(recipe, options_)) {
     add({{"attention",
           [kernel = recipe.attention_kernel](const Program& program, const Target& canonical) {
@@ -202,6 +190,13 @@ std::vector<Pass> Pipeline::passes_of(const Program& source, const Recipe& recip
   return passes;
 }
 
+Lowered Pipeline::quantize(const Program& source, const Program& program, Target canonical) const {
+  const auto samples = calibration_for(options_, format_->weight_formats(options_));
+  if (options_.integer_io) canonical.choices.checks = false;
+  return samples ? calibrate(*samples, *quantizer_, source, program, canonical)
+                 : quantizer_->quantize(source, program, canonical);
+}
+
 // An operator stays whole if a fusion looks for it, or the target or its delegate has a rule for
 // it.
 Lowered Pipeline::canonicalise(const Program& source, const Recipe& recipe) const {
@@ -211,7 +206,8 @@ Lowered Pipeline::canonicalise(const Program& source, const Recipe& recipe) cons
   canonical.walk.keeps_primitives = true;
   canonical.walk.keeps_whole = [&, keeps_attention =
                                        holds_attention_back(recipe, options_)](const Operator& op) {
-    return is_looked_for(op) || (keeps_attention && op.name == kAttention) ||
+    return is_looked_for(op) || (options_.activations && is_calibrated_whole(op)) ||
+           (keeps_attention && op.name == kAttention) ||
            (has_rule(recipe.target, op.name) && !is_spelled_out(op)) ||
            (recipe.delegate != nullptr && has_rule(*recipe.delegate, op.name));
   };

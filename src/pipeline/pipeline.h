@@ -103,12 +103,14 @@ class Pipeline {
  private:
   Target configured(Target target) const;
   std::vector<Pass> passes_of(const Program& source, const Recipe& recipe) const;
+  Lowered quantize(const Program& source, const Program& program, Target canonical) const;
   Lowered canonicalise(const Program& source, const Recipe& recipe) const;
   Delegated with_passes(const Program& source, const Recipe& recipe) const;
   Delegated in_one_walk(const Program& source, const Recipe& recipe) const;
   Lowered completed(Lowered lowered, const Recipe& recipe) const;
   void show(std::string_view pass, const Lowered& lowered) const;
 
+  const Format* format_;
   ConvertOptions options_;
   Inquiry inquiry_;
   const Device* device_;

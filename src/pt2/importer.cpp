@@ -79,19 +79,28 @@ void read_description(const Json& root, Program& program) {
   });
 }
 
+Program import_entries(Entries given, std::string_view path, std::string_view name) {
+  const auto entries = std::make_shared<Entries>(std::move(given));
+  const Package package = open_package(*entries, path, name);
+  Program program = import_package(package);
+  if (!entries->contains(package.example)) return program;
+  program.read_example = [entries, entry = package.example] {
+    return read_pickled_leaves(*entries->read(entry));
+  };
+  return program;
+}
+
 }  // namespace
 
 Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name) {
   if (!starts_like_zip(*file)) reject_foreign_file(*file);
-  Entries entries = zip_entries(file);
-  Program program = import_package(open_package(entries, file->path(), name));
+  Program program = import_entries(zip_entries(file), file->path(), name);
   program.archive = file;
   return program;
 }
 
 Program import_folder(const std::string& path, std::string_view name) {
-  Entries entries = folder_entries(path);
-  return import_package(open_package(entries, path, name));
+  return import_entries(folder_entries(path), path, name);
 }
 
 Program import_package(const Package& package) {

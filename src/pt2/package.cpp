@@ -87,10 +87,12 @@ Package open_package(Entries& entries, std::string_view path, std::string_view p
   const StoredProgram chosen = find_program(entries, path, program);
   if (chosen.name.empty()) {
     return {entries.read(chosen.root + std::string(kFlatGraph), kJsonBytesLimit),
-            [&entries, chosen] { return flat_weights(entries, chosen.root); }};
+            [&entries, chosen] { return flat_weights(entries, chosen.root); },
+            chosen.root + "serialized_example_inputs.pt"};
   }
   return {entries.read(fmt::format("{}models/{}.json", chosen.root, chosen.name), kJsonBytesLimit),
-          [&entries, chosen] { return pt2_weights(entries, chosen); }};
+          [&entries, chosen] { return pt2_weights(entries, chosen); },
+          fmt::format("{}data/sample_inputs/{}.pt", chosen.root, chosen.name)};
 }
 
 }  // namespace pt2c

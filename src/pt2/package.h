@@ -9,6 +9,8 @@ struct Package {
   StoragePtr graph_json;
   /// Put off until the graph's schema is known to be one that pt2c reads. May be empty.
   std::function<Weights()> read_weights;
+  /// The name of the entry that would have the example inputs.
+  std::string example = {};
 };
 
 struct StoredProgram {

@@ -66,6 +66,33 @@ class PickledWeights {
     return weights;
   }
 
+  void add_leaves(const Object& object, std::vector<std::optional<Constant>>& leaves,
+                  uint64_t depth = 0) {
+    kEntryLimit.enforce(++visited_);
+    kPickleDepthLimit.enforce(depth);
+    const bool is_dict = object.kind == Kind::Dict;
+    if (is_dict || object.kind == Kind::Sequence) {
+      for (size_t i = is_dict ? 1 : 0; i < object.items.size(); i += is_dict ? 2 : 1)
+        add_leaves(pickle_.item(object, i), leaves, depth + 1);
+    } else if (object.kind == Kind::Integer) {
+      leaves.emplace_back(
+          Constant::from_elements(DType::Int64, {}, {Element::of_integer(object.integer)}));
+    } else if (callee(object).starts_with("_rebuild")) {
+      leaves.emplace_back(tensor(object, "in the example"));
+    } else if (object.state) {
+      // Such as a cache of transformers, whose leaves are its tensors.
+      std::vector<std::optional<Constant>> inner;
+      add_leaves(pickle_.objects()[*object.state], inner, depth + 1);
+      std::ranges::copy_if(inner, std::back_inserter(leaves), [](const auto& each) {
+        return each && each->storage->is_from_archive();
+      });
+    } else {
+      leaves.emplace_back();
+    }
+  }
+
+  const Object& root() const { return pickle_.root(); }
+
  private:
   /// The attributes of a subclass that only wraps other tensors; else null.
   const Object* wrapped_by(const Object& call) const {
@@ -158,6 +185,8 @@ class PickledWeights {
   std::string root_;
   std::string bytes_;
   Pickle pickle_;
+  /// A pickle may refer to one object many times over, and to itself.
+  uint64_t visited_ = 0;
 };
 
 Ints static_integers(const Json& list) {
@@ -203,6 +232,15 @@ void read_pickled_weights(const Storage& entry, Weights& weights) {
 
 void read_pickled_weights(Entries& saved, Weights& weights) {
   weights.merge(PickledWeights(saved).read());
+}
+
+std::vector<std::optional<Constant>> read_pickled_leaves(const Storage& entry) {
+  std::vector<std::optional<Constant>> leaves;
+  if (entry.size() == 0) return leaves;
+  Entries saved = zip_entries(entry);
+  PickledWeights pickled(saved);
+  pickled.add_leaves(pickled.root(), leaves);
+  return leaves;
 }
 
 std::set<std::string> pickled_names(Entries& saved) {

@@ -17,6 +17,10 @@ void read_pickled_weights(const Storage& entry, Weights& weights);
 /// Likewise, from the files inside such an entry.
 void read_pickled_weights(Entries& saved, Weights& weights);
 
+/// The leaves of nested tuples, lists and dicts that `torch.save` wrote: tensors, and ints with no
+/// axes. Those of other types are empty.
+std::vector<std::optional<Constant>> read_pickled_leaves(const Storage& entry);
+
 /// Each class and function, such as `torch.Size`, that the pickle among `saved` names.
 std::set<std::string> pickled_names(Entries& saved);
 

@@ -8,9 +8,11 @@
 #include <nanobind/stl/vector.h>
 
 #include "api/conversion.h"
+#include "api/run.h"
 #include "base/text.h"
 #include "ir/program.h"
 #include "pt2c/interface.h"
+#include "pt2c/run.h"
 #include "pt2c/version.h"
 #include "python/archive.h"
 #include "python/records.h"
@@ -51,6 +53,11 @@ struct Reader {
   template <typename T>
   void operator()(std::optional<T>& field) const {
     field = option<T>(given, name);
+  }
+  void operator()(std::optional<uint64_t>& field) const {
+    if (!nb::isinstance<nb::str>(given[name])) return void(field = option<uint64_t>(given, name));
+    field = parse_bytes(option<std::string>(given, name));
+    if (!field) throw Error(std::string(name) + " takes a number of bytes, or a size such as 90MB");
   }
   void operator()(WeightStorage& field) const {
     field = weight_storage_named(option<std::string>(given, name));
@@ -149,6 +156,26 @@ nb::object partition_model(const nb::bytes& source, bool is_path, const std::str
   }));
 }
 
+using Tensor = std::tuple<std::string, std::string, std::vector<int64_t>, nb::bytes>;
+
+/// Without inputs, it takes the archive's example.
+std::vector<Tensor> run_model(const nb::bytes& source, bool is_path,
+                              const std::optional<std::vector<Tensor>>& inputs,
+                              const nb::kwargs& given) {
+  std::vector<NamedTensor> tensors;
+  for (const auto& [name, dtype, sizes, bytes] : inputs.value_or(std::vector<Tensor>()))
+    tensors.push_back({name, dtype, sizes, std::string(view_of(bytes))});
+  const RunResult result = with_model(source, is_path, given, [&](const Model& model) {
+    return run(model, inputs ? tensors : example_inputs(model));
+  });
+  if (!result.diagnostics.empty())
+    throw Error("the model cannot be run", to_text(result.diagnostics));
+  std::vector<Tensor> outputs;
+  for (const auto& [name, dtype, sizes, bytes] : for_numpy(result.outputs))
+    outputs.emplace_back(name, dtype, sizes, nb::bytes(bytes.data(), bytes.size()));
+  return outputs;
+}
+
 /// The name, operator and location of the node that computes `value`.
 nb::tuple origin_of(const nb::bytes& source, bool is_path, const std::string& value,
                     const nb::kwargs& given) {
@@ -194,6 +221,8 @@ NB_MODULE(_native, module) {
   module.def("check", check_model);
   module.def("convert", convert_model);
   module.def("partition", partition_model);
+  module.def("run", run_model, nanobind::arg(), nanobind::arg(), nanobind::arg().none(),
+             nanobind::arg());
   module.def("origin_of", origin_of);
   define_archive_readers(module);
   module.def("printable",

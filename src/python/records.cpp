@@ -60,11 +60,41 @@ nb::object to_python(const WeightLoss& loss) {
       .make();
 }
 
+nb::object to_python(const FloatLayer& layer) {
+  return Record("FloatLayer")
+      .with("name", layer.name)
+      .with("reason", layer.reason)
+      .with("bytes", layer.bytes)
+      .make();
+}
+
+nb::object to_python(const OutputLoss& output) {
+  return Record("OutputLoss")
+      .with("name", output.name)
+      .with("loss", output.loss)
+      .with("signal_to_noise", output.signal_to_noise)
+      .with("cosine", output.cosine)
+      .with("top1_agreement", output.top1_agreement)
+      .with("kl_divergence", output.kl_divergence)
+      .make();
+}
+
+nb::object to_python(const Calibration& calibration) {
+  return Record("Calibration")
+      .with("samples", calibration.samples)
+      .with("used", calibration.used)
+      .with("held_out", calibration.held_out)
+      .with("outputs", calibration.outputs)
+      .make();
+}
+
 nb::object to_python(const QuantizedWeights& weights) {
   return Record("QuantizedWeights")
       .with("bytes_before", weights.bytes_before)
       .with("bytes_after", weights.bytes_after)
       .with("losses", weights.losses)
+      .with("left_in_float", weights.left_in_float)
+      .with("calibration", weights.calibration)
       .make();
 }
 
@@ -234,9 +264,9 @@ nb::object to_python(const PartitionResult& result) {
 }
 
 nb::object to_python(const Progress& progress) {
-  const bool is_writing = progress.stage == Progress::Stage::Writing;
+  constexpr const char* kStages[] = {"lowering", "writing", "running"};
   return Record("Progress")
-      .with("stage", nb::str(is_writing ? "writing" : "lowering"))
+      .with("stage", nb::str(kStages[static_cast<size_t>(progress.stage)]))
       .with("done", progress.done)
       .with("total", progress.total)
       .make();

@@ -1,6 +1,7 @@
 #include "pt2c/report.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "api/conversion.h"
 #include "api/targets.h"
@@ -45,6 +46,22 @@ void write_weights(PageWriter& json, const Program& program) {
   });
 }
 
+/// Of the layers, in the format that `target` belongs to.
+void write_losses(PageWriter& json, const Program& program, const std::string& target,
+                  const ConvertOptions& options) {
+  const auto has_target = [&](const Format& format) {
+    return format.name == target || std::ranges::count(format.devices, target, &Device::name) > 0;
+  };
+  const auto format = std::ranges::find_if(all_formats(), has_target);
+  if (format == all_formats().end()) return;
+  const Compiled compiled = compile(*format, {{"", &program}}, options);
+  if (has_errors(compiled.findings)) return;
+  json.objects("losses", compiled.quantizer->report().losses, [&](const WeightLoss& each) {
+    json.text("name", each.name).number("bits", static_cast<uint64_t>(each.bits));
+    json.number("perMillion", static_cast<uint64_t>(std::fmin(each.error, 1e3) * 1e6));
+  });
+}
+
 }  // namespace
 
 std::vector<std::string> report_targets() {
@@ -59,8 +76,10 @@ std::vector<std::string> report_targets() {
 
 std::string report(const Model& model, const ReportOptions& options) {
   const Program& program = model.program();
-  const std::vector<std::string> targets =
+  std::vector<std::string> targets =
       options.targets.empty() ? report_targets() : distinct(options.targets);
+  // Each target takes a calibration of its own.
+  if (options.targets.empty() && !options.check.calibrate.empty()) targets.resize(1);
   const reporting::Outline outline(program);
   PageWriter json;
   json.begin_object();
@@ -68,6 +87,7 @@ std::string report(const Model& model, const ReportOptions& options) {
   write_summary(json, model.summary());
   write_weights(json, program);
   outline.write(json);
+  if (!options.check.calibrate.empty()) write_losses(json, program, targets[0], options.check);
   json.objects("targets", targets, [&](const std::string& target) {
     reporting::write_target(json, model, outline, target, options);
   });

@@ -102,7 +102,7 @@ def run_difference(got: list[Array], run: Run, to: str) -> str | None:
     count = len(run.outputs)
     if not (run.final_buffers or run.final_inputs) or len(got) < count:
         return first_difference(got, run)
-    if to == "onnx":
+    if to in ("onnx", "run"):
         own, updates, state = got[:count], got[count:], run.final_buffers + run.final_inputs
     elif to == "tflite":
         own, updates, state = got[:count], got[count:], run.final_inputs

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 PORTABLE = "portable.pte"
-TARGETS = ("onnx", "pte", PORTABLE, "tflite")
+# For `pt2c run`, which takes the archive itself.
+EXECUTOR = "run"
+TARGETS = ("onnx", "pte", PORTABLE, "tflite", EXECUTOR)
 
 
 class Refused(Exception):
@@ -39,6 +41,9 @@ def flags_for(out: Path) -> list[str]:
 
 def convert_with_pt2c(archive: Path, out: Path, opset: int | None = None) -> str:
     """Returns the warnings."""
+    if out.suffix[1:] == EXECUTOR:
+        out.symlink_to(archive)
+        return ""
     command = [pt2c_program(), "convert", str(archive), "-o", str(out)]
     command += ["--opset", str(opset)] if opset else []
     command += flags_for(out)

@@ -185,7 +185,9 @@ def _values(sample: Sample, dtype: str) -> list[Any]:
         kind = "int32" if is_wide_bias else getattr(operand, "dtype", None) or dtype
         if kind == "float32":
             return np.array(random.integers(9, 40, operand.shape) / 8 + 1 / 32, kind)
-        return np.array(random.integers(kind != "bool", 2 if kind == "bool" else 5, operand.shape), kind)
+        return np.array(
+            random.integers(kind != "bool", 2 if kind == "bool" else 5, operand.shape), kind
+        )
 
     return [value(operand) for operand in sample.operands]
 

@@ -1,6 +1,7 @@
 """Loads a converted model into its real runtime. Only ExecuTorch needs PyTorch for that."""
 
 import ctypes
+import functools
 import importlib
 import sys
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from executor import run_in_executor
 from recording import Array, as_pairs
 from releases import Release
 
@@ -145,7 +147,9 @@ def load_tflite(path: Path, kernels: str = "AUTO") -> Model:
 
 
 def load_model(path: Path) -> Model:
-    """Checks and loads a .onnx, a .pte or a .tflite file."""
+    """Checks and loads a .onnx, a .pte or a .tflite file, or an archive for pt2c's executor."""
+    if path.suffix == ".run":
+        return functools.partial(run_in_executor, path)
     if path.suffix == ".tflite":
         return load_tflite(path)
     return _load_pte(path) if path.suffix == ".pte" else _load_onnx(path)

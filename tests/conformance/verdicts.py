@@ -63,7 +63,7 @@ def _convert_and_run(entry: Entry, out: Path, peer: bool, opset: int | None) -> 
         results = run_model(out, [run.inputs for run in runs])
         expected = [(run, f"at size {i + 1}, " if i else "") for i, run in enumerate(runs)]
         # ONNX keeps no state, and its one session has served all of those.
-        if to != "onnx" and runs[0].later_calls:
+        if to not in ("onnx", "run") and runs[0].later_calls:
             model = load_model(out)
             model(runs[0].inputs)
             for i, (inputs, outputs) in enumerate(runs[0].later_calls):

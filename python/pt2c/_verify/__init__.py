@@ -42,6 +42,7 @@ def verify(
     *,
     inputs: Sequence[Any] = (),
     tolerance: float | None = None,
+    max_loss: float | None = None,
     fix_dims: Mapping[str, int] | None = None,
     program: str | None = None,
     method: str | None = None,
@@ -56,16 +57,19 @@ def verify(
     Each of `inputs` is the arguments of one call: a tuple, a dict by name, or `(args, kwargs)`.
     They replace the example inputs. `on_trial` gets each trial as soon as it has run.
     `method` says which of several in `output` was made from `model`. `on` runs it on that device,
-    and the result then tells where its operators ran.
+    and the result then tells where its operators ran. A quantised model agrees if no output has
+    more loss than `max_loss`.
     """
     require_extra(output)
     if tolerance is not None and not 0 <= tolerance < float("inf"):
         raise Error(f"a tolerance cannot be {tolerance}")
+    if max_loss is not None and not max_loss >= 0:
+        raise Error(f"a loss cannot be {max_loss}")
     try:
         Path(output).open("rb").close()
     except OSError as error:
         raise Error(f"cannot read {os.fspath(output)}: {error.strerror}") from error
     from pt2c._verify.trials import Verifier
 
-    verifier = Verifier(model, Path(output), program, method, tolerance, trust, on)
+    verifier = Verifier(model, Path(output), program, method, tolerance, trust, on, max_loss)
     return verifier.run(inputs, fix_dims or {}, on_trial or (lambda _: None))

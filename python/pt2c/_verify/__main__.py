@@ -25,6 +25,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("output")
     parser.add_argument("--inputs", action="append", default=[])
     parser.add_argument("--tolerance", type=float)
+    parser.add_argument("--max-loss", type=float)
     parser.add_argument("--import", action="append", default=[], dest="modules")
     parser.add_argument("--fix-dim", action="append", default=[], type=_fixed_size)
     parser.add_argument("--program")
@@ -53,6 +54,7 @@ def _run(arguments: argparse.Namespace) -> int:
         arguments.output,
         inputs=[read_inputs(path) for path in arguments.inputs],
         tolerance=arguments.tolerance,
+        max_loss=arguments.max_loss,
         fix_dims=dict(arguments.fix_dim),
         program=arguments.program,
         method=arguments.method,

@@ -1,7 +1,6 @@
 """Decides whether a runtime's tensor is PyTorch's."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -57,16 +56,3 @@ def compare(name: str, got: Any, want: Any, tolerance: float, slack: float = 0.0
         f"{got[at].item():.7g} where PyTorch has {want[at].item():.7g}"
     )
     return Comparison(name, kind, _largest(errors), allowed, mismatch)
-
-
-def measure_loss(name: str, got: Any, want: Any) -> Comparison:
-    """For quantised weights. Only an error as large as the tensor itself is a mismatch."""
-    strict = compare(name, got, want, DEFAULT_TOLERANCE)
-    if strict.error == math.inf:
-        return strict
-    got, want = as_converted(got), as_converted(want)
-    if not want.is_floating_point():
-        return replace(strict, mismatch="", loss=int((got != want).sum()) / max(want.numel(), 1))
-    got, want = (each.double().nan_to_num(0, 0, 0) for each in (got, want))
-    loss = float((got - want).norm() / want.norm().clamp(min=NOISE_FLOOR))
-    return replace(strict, mismatch=strict.mismatch if loss >= 1 else "", loss=loss)

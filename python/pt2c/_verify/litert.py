@@ -12,7 +12,7 @@ from torch.export import ExportedProgram
 from pt2c._signature import is_frozen, user_inputs
 from pt2c._verify.comparing import as_converted
 from pt2c._verify.original import Expected, Original
-from pt2c._verify.runtimes import DEVICE, QUANTIZED, UPDATED, Mismatch, Pair, narrowed
+from pt2c._verify.runtimes import UPDATED, Mismatch, Pair, narrowed
 from pt2c._verify.text import first_line
 from pt2c.errors import Error
 
@@ -82,11 +82,8 @@ class LiteRt:
         self._inputs = dict(zip(self._positions, self._taken, strict=False))
         self._channels_last = self._metadata.get("pt2c.channels_last", "").split("\n")
 
-    def is_quantized(self) -> bool:
-        return QUANTIZED in self._metadata
-
-    def is_for_device(self) -> bool:
-        return DEVICE in self._metadata
+    def mark(self, name: str) -> str | None:
+        return self._metadata.get(name)
 
     def aliases(self) -> dict[str, str]:
         return {name: self._arguments[i].name for i, name in self._inputs.items()}

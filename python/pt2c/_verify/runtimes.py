@@ -93,12 +93,9 @@ class OnnxRuntime:
         model = str(path) if edited is None else edited.SerializeToString()
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
-    def is_for_device(self) -> bool:
-        return DEVICE in self._session.get_modelmeta().custom_metadata_map
-
-    def is_quantized(self) -> bool:
-        """Whether `--quantize` changed its weights."""
-        return QUANTIZED in self._session.get_modelmeta().custom_metadata_map
+    def mark(self, name: str) -> str | None:
+        """What the file says of an option that it was converted with."""
+        return self._session.get_modelmeta().custom_metadata_map.get(name)  # type: ignore[no-any-return]
 
     def aliases(self) -> dict[str, str]:
         return {each.name: self._arguments[i].name for i, each in self._inputs.items()}
@@ -183,11 +180,10 @@ class ExecuTorchRuntime:
         except Exception as error:
             raise Error(f"ExecuTorch cannot load {path}: {first_line(error)}") from error
 
-    def is_quantized(self) -> bool:
-        return QUANTIZED in self._program.method_names
-
-    def is_for_device(self) -> bool:
-        return False
+    def mark(self, name: str) -> str | None:
+        if name not in self._program.method_names:
+            return None
+        return str(self._program.load_method(name).execute([])[0])
 
     def aliases(self) -> dict[str, str]:
         return {}

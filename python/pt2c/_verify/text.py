@@ -18,7 +18,12 @@ def first_line(error: BaseException) -> str:
 def _comparison_text(each: Comparison) -> str:
     errors = f"error {each.error:.2g}, allowed {each.allowed:.2g}"
     if each.loss is not None:
-        errors = f"loss {each.loss:.2%}, largest error {each.error:.2g}"
+        errors = f"loss {each.loss:.3g}"
+    if each.cosine is not None:
+        errors += f" ({each.signal_to_noise:.1f} dB), cosine {each.cosine:.5f}"
+    if each.top1_agreement is not None:
+        errors += f", top-1 agreement {each.top1_agreement:.1%}"
+        errors += f", KL divergence {each.kl_divergence:.3g}"
     return f"{each.name}: {each.type}: {errors}" + (f"; {each.mismatch}" if each.mismatch else "")
 
 
@@ -56,10 +61,12 @@ def _verdict_text(result: VerifyResult) -> str:
     total = f"{len(ran)} run{'s' * (len(ran) != 1)}" + (f" ({skipped} skipped)" if skipped else "")
     losses = [each.loss for trial in ran for each in trial.outputs if each.loss is not None]
     if result.ok and losses:
-        return f"with its quantised weights the model loses up to {max(losses):.2%} in {total}"
+        return f"the quantised model has a loss of up to {max(losses):.3g} in {total}"
     if result.ok:
         return f"the model agrees with PyTorch in {total}"
     lines = ["", *_divergence_lines(result.divergence), ""] if result.divergence else []
+    if losses and ran[0].title.startswith("the example"):
+        lines.append("if the example inputs are not like real ones, give some with --inputs")
     failed = sum(not trial.ok for trial in ran)
     return printable_lines([*lines, f"the model differs from PyTorch in {failed} of {total}"])
 

@@ -11,7 +11,7 @@ from pt2c import _native
 from pt2c._api import inspect
 from pt2c._source import Source, opened
 from pt2c._verify.bisection import divergence_by_bisection
-from pt2c._verify.comparing import compare, measure_loss
+from pt2c._verify.comparing import compare
 from pt2c._verify.devices import (
     FLOAT16_TOLERANCE,
     LiteRtOnGpu,
@@ -22,8 +22,16 @@ from pt2c._verify.devices import (
 from pt2c._verify.inputs import flatten_given
 from pt2c._verify.litert import LiteRt
 from pt2c._verify.loading import load_program
+from pt2c._verify.loss import (
+    DEFAULT_MAX_LOSS,
+    ROUNDING_LOSS,
+    class_counts,
+    measure_loss,
+    rounds_activations,
+)
 from pt2c._verify.original import Original
-from pt2c._verify.runtimes import ExecuTorchRuntime, Mismatch, OnnxRuntime
+from pt2c._verify.pixels import MARK, ImageInput
+from pt2c._verify.runtimes import DEVICE, QUANTIZED, ExecuTorchRuntime, Mismatch, OnnxRuntime
 from pt2c._verify.sizes import Ranges
 from pt2c._verify.text import first_line
 from pt2c.errors import Error
@@ -51,6 +59,7 @@ class Verifier:
         tolerance: float | None,
         trust: bool,
         device: str | None = None,
+        max_loss: float | None = None,
     ) -> None:
         self._model, self._output, self._name = model, output, program
         # pt2c reads it first, and so explains a file that is no archive.
@@ -58,7 +67,16 @@ class Verifier:
         self._original = Original(load_program(model, self._summary, program, trust))
         self._device = device
         self._runtime = self._load(output, method)
-        self._measures_loss = tolerance is None and self._runtime.is_quantized()
+        self._is_quantized = self._runtime.mark(QUANTIZED) is not None
+        self._is_for_device = self._runtime.mark(DEVICE) is not None
+        self._image = ImageInput.parse(mark) if (mark := self._runtime.mark(MARK)) else None
+        self._classes = class_counts(self._original.program)
+        self._max_loss = max_loss
+        if max_loss is None and tolerance is None:
+            if self._is_quantized:
+                self._max_loss = DEFAULT_MAX_LOSS
+            elif rounds_activations(self._original.program):
+                self._max_loss = ROUNDING_LOSS
         usual = max(self._original.tolerance(), FLOAT16_TOLERANCE if device else 0)
         self._tolerance = usual if tolerance is None else tolerance
 
@@ -95,8 +113,9 @@ class Verifier:
 
     def _ranges(self, fix_dims: Mapping[str, int]) -> Ranges:
         ranges = Ranges(self._original.program, self._summary.dimensions)
-        for limit in self._runtime.size_limits():
-            ranges.limit(*limit)
+        for position, axis, size, is_only in self._runtime.size_limits():
+            own = self._image.original_axis(position, axis) if self._image else axis
+            ranges.limit(position, own, size, is_only)
         if fix_dims:
             inspect(self._model, fix_dims=fix_dims, program=self._name)
             ranges.fix(fix_dims)
@@ -133,30 +152,24 @@ class Verifier:
         if plan.skipped:
             return Trial(plan.title, skipped=plan.skipped)
         self._original.reset()
+        inputs = self._image.rounded(plan.inputs) if self._image else plan.inputs
         try:
-            calls = [self._original.call(plan.inputs)]
+            calls = [self._original.call(inputs)]
             # State that is no output shows only in what the next call gives.
             if calls[0].state and self._runtime.keeps_state:
-                calls.append(self._original.call(plan.inputs))
+                calls.append(self._original.call(inputs))
         except Exception as error:
             if plan.is_required:
                 raise Error(f"PyTorch cannot run {plan.title}: {first_line(error)}") from error
             return Trial(plan.title, skipped=f"PyTorch cannot run it: {first_line(error)}")
 
         outputs: list[Comparison] = []
+        taken = self._image.as_pixels(inputs) if self._image else inputs
         try:
             self._runtime.reset()
             for expected, suffix in zip(calls, ("", " (second call)"), strict=False):
-                for name, got, want, step in self._runtime.pairs(
-                    plan.inputs, expected, self._original
-                ):
-                    if self._runtime.is_for_device() and torch.as_tensor(want).dtype == torch.int64:
-                        got = got.long()
-                    outputs.append(
-                        measure_loss(name + suffix, got, want)
-                        if self._measures_loss
-                        else compare(name + suffix, got, want, self._tolerance, step)
-                    )
+                for name, got, want, step in self._runtime.pairs(taken, expected, self._original):
+                    outputs.append(self._compare(name + suffix, got, want, step))
         except Mismatch as error:
             return Trial(plan.title, tuple(outputs), failure=str(error))
         except MemoryError:
@@ -165,14 +178,18 @@ class Verifier:
             return Trial(plan.title, failure=f"the runtime fails: {first_line(error)}")
         return Trial(plan.title, tuple(outputs))
 
+    def _compare(self, name: str, got: Any, want: Any, step: float) -> Comparison:
+        if self._is_for_device and torch.as_tensor(want).dtype == torch.int64:
+            got = got.long()
+        strict = compare(name, got, want, self._tolerance, step)
+        if self._max_loss is None or not (strict.mismatch or self._is_quantized):
+            return strict
+        found = measure_loss(name, got, want, self._max_loss, self._classes)
+        return strict if found.mismatch and not self._is_quantized else found
+
     def _locate(self, trial: Trial, inputs: list[Any]) -> Divergence | None:
         wrong = {each.name for each in trial.outputs if each.mismatch}
-        if (
-            not wrong
-            or self._device
-            or self._runtime.is_quantized()
-            or self._runtime.is_for_device()
-        ):
+        if not wrong or self._device or self._is_quantized or self._is_for_device or self._image:
             return None
         if isinstance(self._runtime, OnnxRuntime):
             from pt2c._verify.divergence import first_divergence

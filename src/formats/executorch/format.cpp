@@ -128,8 +128,8 @@ Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipelin
 
   for (const auto& [name, text] : options.constants) bundle->add_constant(name, text);
   if (options.runtime) bundle->add_runner_constants();
-  if (options.quantize)
-    bundle->add_constant(std::string(kQuantizedMark), name_of(*options.quantize));
+  for (const auto& [name, text] : option_marks(*methods[0].program, options))
+    bundle->add_constant(name, text);
   compiled.write = [bundle, weights = options.weights](const std::string& path) {
     return pte::write_program(*bundle, path, weights);
   };
@@ -141,11 +141,12 @@ Delegated lower_method(const Program& source, const Pipeline& pipeline) {
   return lower(source, pipeline, edge::KernelSet(pipeline.options().kernels));
 }
 
-WeightFormats weight_formats(const ConvertOptions& /*options*/) {
+WeightFormats weight_formats(const ConvertOptions& options) {
   return {.kernels = "XNNPACK",
           .least_int4_group = 32,
           .has_signed_scales = false,
-          .has_one_int8_scale_per_row = true};
+          .has_one_int8_scale_per_row = true,
+          .convolves_dynamically = wants_delegate(options)};
 }
 
 std::vector<std::string> side_files(const std::string& path, const ConvertOptions& options) {

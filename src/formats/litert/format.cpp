@@ -70,7 +70,7 @@ Compiled assemble(std::span<const NamedProgram> sources, const Pipeline& pipelin
   }
   if (has_errors(compiled.findings)) return compiled;
   for (const auto& [name, text] : options.constants) methods->add_constant(name, text);
-  mark_options(methods->programs[0], options);
+  methods->programs[0].metadata = option_marks(*sources[0].program, options);
   if (!options.channels_last.empty())
     methods->programs[0].metadata.emplace_back("pt2c.channels_last",
                                                join(options.channels_last, "\n"));

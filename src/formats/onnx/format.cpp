@@ -14,6 +14,14 @@ std::vector<std::string> side_files(const std::string& path, const ConvertOption
   return {GenAiDecoder::config_path(path)};
 }
 
+WeightFormats weight_formats(const ConvertOptions& options) {
+  // On x86, the fastest kernels add two products in 16 bits.
+  const bool may_saturate = options.device.value_or("cpu") == "cpu" && !options.signed_weights;
+  return {.ties_need_int8 = !options.runtime,
+          .largest_weight = may_saturate ? 64 : 127,
+          .has_float_results = true};
+}
+
 Delegated lower_and_place(const Program& source, const Pipeline& pipeline) {
   Delegated result{lower(source, pipeline).lowered};
   result.delegation = pipeline.place(result.lowered);
@@ -31,7 +39,7 @@ Compiled assemble(std::span<const NamedProgram> methods, const Pipeline& pipelin
   Program& program = model->lowered.program;
   program.graph.for_each_node([&](const Node&) { ++compiled.node_count; });
   compiled.oldest_runtime = {"ONNX Runtime", oldest_release(program.graph, model->opset)};
-  mark_options(program, options);
+  program.metadata = option_marks(*methods[0].program, options);
   std::optional<GenAiDecoder> decoder;
   if (options.genai) decoder.emplace(program, model->shares_cache, options.constants);
   compiled.write = [model, decoder, weights = options.weights](const std::string& path) {
@@ -53,10 +61,7 @@ Format format() {
                       "--constant"},
           .runtime = "onnxruntime",
           .rules = builtin_rules,
-          .weight_formats =
-              [](const ConvertOptions& options) {
-                return WeightFormats{.ties_need_int8 = !options.runtime};
-              },
+          .weight_formats = weight_formats,
           .devices = accelerator_devices(),
           .tables = {{"ONNX operators", "onnx_operators.txt"}},
           .graph_name = "onnx",

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "eval/evaluate.h"
 #include "formats/onnx/checks.h"
 #include "formats/onnx/integer_kernels.h"
 #include "formats/onnx/opset.h"
@@ -15,6 +14,7 @@
 #include "formats/onnx/rules/grouped.h"
 #include "formats/onnx/shared_cache.h"
 #include "formats/onnx/user_rules.h"
+#include "kernels/fold.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -44,7 +44,7 @@ void check_boundary(Lowered& lowered, int opset) {
 }
 
 std::vector<const RuleSet*> rules_for(const Program& source, const ConvertOptions& options) {
-  if (!quantizes_activations(source.graph)) return {&builtin_rules()};
+  if (!options.activations && !quantizes_activations(source.graph)) return {&builtin_rules()};
   if (options.signed_weights) return {&integer_fusion_rules(), &builtin_rules()};
   return {&integer_fusion_rules(), &unsigned_code_rules(), &builtin_rules()};
 }
@@ -110,7 +110,8 @@ int default_opset(const Program& source, const ConvertOptions& options) {
         (may_fuse && (contains(node.op->name, "attention") || contains(node.op->name, "softmax")));
   });
   if (wants_attention) return kFirstAttentionOpset;
-  const bool has_blocks = options.quantize.value_or(WeightType::Float16) != WeightType::Float16;
+  const bool has_blocks =
+      options.activations || options.quantize.value_or(WeightType::Float16) != WeightType::Float16;
   return has_blocks ? kFirstBlockedOpset : kDefaultOpset;
 }
 

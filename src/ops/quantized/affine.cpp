@@ -147,6 +147,7 @@ void add_quantized_affine_rules(RuleSet& rules) {
   rules.add("quantized_decomposed::quantize_per_channel_group", quantize_groups);
 
   rules.add(kWidenCodes, [](Tensor codes, DType dtype) { return cast(codes, dtype); });
+  rules.add(kObserve, [](Tensor x, double /*floor*/) { return x; });
   rules.add(kDequantize, dequantize);
   rules.add(kDequantizeBy, dequantize);
   rules.add("quantized_decomposed::dequantize_per_tensor.tensor2", dequantize);

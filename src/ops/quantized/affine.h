@@ -24,6 +24,10 @@ inline constexpr std::string_view kChooseQuantizer = "quantized_decomposed::choo
 /// that integer weights stay integers.
 inline constexpr std::string_view kWidenCodes = "pt2c::widen_codes";
 
+/// `pt2c::observe(x, floor)` is `x`, at a place where calibration will quantise it. Nothing after
+/// it tells the values below `floor` apart.
+inline constexpr std::string_view kObserve = "pt2c::observe";
+
 /// The formula itself, with no primitive around it. The operands broadcast.
 Tensor values_of(Tensor codes, Tensor scale, MaybeTensor zero, DType dtype);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/fold.h"
 #include "ops/fused.h"
 #include "ops/quantized/affine.h"
 #include "passes/fusions/activation.h"
@@ -51,6 +52,11 @@ MaybeTensor on_codes(const Found& found, const Pattern& kernel) {
   return fused.emit({found.type().dtype, found[kernel].shape()});
 }
 
+/// A layer needs its weight behind the dequantize as it is stored.
+bool is_weight(Tensor codes) {
+  return is_constant(codes) && surely(codes.numel() > kMostEvaluatedElements);
+}
+
 /// An operator that only picks elements may as well pick codes, and be dequantised afterwards.
 std::optional<Tensors> moving_codes(const Found& found) {
   FusedCall fused = FusedCall::from(found.root().op->name, found.root().args);
@@ -61,7 +67,7 @@ std::optional<Tensors> moving_codes(const Found& found) {
   bool all_agree = true;
   fused.input().replace_leaves([&](Arg& operand) {
     const Call* source = source_of(kDequantize, operand);
-    all_agree = all_agree && source != nullptr && !is_constant(tensor_of(source->args[0]));
+    all_agree = all_agree && source != nullptr && !is_weight(tensor_of(source->args[0]));
     if (!all_agree) return;
     Args args = source->args;
     operand = std::exchange(args[0], Arg());

@@ -67,6 +67,10 @@ function nodeDetails(node) {
     op && remarksOn(node),
     section("Source", sources[node.source], () => sourceBlock(sources[node.source])),
     section("Module", moduleOf(node), () => code(moduleOf(node))),
+    section("Quantisation", lossOf(node), () => {
+      const { bits, perMillion } = lossOf(node);
+      return html("p", {}, `${bits} bits, with an error of ${lossText(perMillion)} of its result`);
+    }),
     section("Arguments", node.arguments?.length, () =>
       definitions(node.arguments.map(argumentRow)),
     ),

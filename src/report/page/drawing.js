@@ -60,6 +60,14 @@ function drawShares(item, statuses) {
   });
 }
 
+/** A bar along the top, as long as the item's largest loss is beside the model's. */
+function drawLoss(item) {
+  const loss = losses.size && largestLoss(nodesIn(item).map(lossOf));
+  const width = Math.max(3, ((item.width - 24) * loss) / worstLoss);
+  const title = svg("title", {}, `Quantisation loses ${lossText(loss)} of a layer's result`);
+  return loss > 0 && svg("rect", { class: "loss", x: 12, y: 2, width, height: 3, rx: 1.5 }, title);
+}
+
 function drawLabels(item, badge) {
   const x = item.node ? 12 : 26;
   const note = svg("tspan", { class: "note", dx: 6 }, shortened(item.note));
@@ -102,6 +110,7 @@ function drawItem(item, hasLabels) {
     svg("rect", { class: "box", width, height, rx }),
     isOpen && svg("rect", { class: "handle", width, height: HEADER_HEIGHT }),
     kind === "closed" && drawShares(item, statuses),
+    !isOpen && drawLoss(item),
     !node && svg("path", { class: "chevron", d: isOpen ? "M11 11.5l4 4 4-4" : "M13 9.5l4 4-4 4" }),
     hasLabels && drawLabels(item, status?.badge),
     isSelected &&

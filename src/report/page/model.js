@@ -20,6 +20,14 @@ const className = (type) => type.slice(type.lastIndexOf(".") + 1);
 const shortOp = (op) => (op.includes("::") ? op.split("::")[1].split(".")[0] : className(op));
 const isNumber = (node) => node.results.every((type) => /^(int|bool|float)(\(|$)/.test(type));
 
+/** By a module's path: its bits, and the share of its result that quantisation loses. */
+const losses = new Map((data.losses ?? []).map((each) => [each.name, each]));
+const lossOf = (node) =>
+  /linear|conv|embedding|mm$|matmul/.test(node.op ?? "") ? losses.get(moduleOf(node)) : undefined;
+const largestLoss = (some) => some.reduce((most, each) => Math.max(most, each?.perMillion ?? 0), 0);
+const worstLoss = largestLoss([...losses.values()]);
+const lossText = (perMillion) => `${(perMillion / 1e4).toFixed(2)}%`;
+
 /** How a node is coloured: its tone, what the legend calls that, and its mark beside the colour. */
 const STATUS = {
   ok: { tone: "ok", label: "Supported", badge: "" },

@@ -11,6 +11,7 @@ from pt2c._verify.screen.texts import (
     require_plain_size,
     require_quotable,
 )
+from pt2c._verify.screen.transformers_types import spec_with_lists
 
 
 def _require_name(text: str) -> None:
@@ -53,6 +54,8 @@ def screened_graph(document: Any) -> Any:
     passed: set[tuple[str, str]] = set()
 
     def screened(value: Any, field: str) -> Any:
+        if field in ("in_spec", "out_spec") and "transformers." in value:
+            value = spec_with_lists(value)
         if isinstance(value, str) and (field, value) not in passed:
             _RULES.get(field, _require_name)(value)
             passed.add((field, value))

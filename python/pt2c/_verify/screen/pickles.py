@@ -9,6 +9,7 @@ from torch.utils import _pytree as pytree
 
 from pt2c import _native
 from pt2c._verify.screen.texts import refuse, require_quotable
+from pt2c._verify.screen.transformers_types import StandIn, is_unregistered, with_lists
 from pt2c.errors import Error
 
 _PLAIN_DATA = re.compile(
@@ -33,9 +34,11 @@ def _loaded(saved: bytes, part: str) -> Any:
     except Error as error:
         refuse(part, str(error).partition("\n")[0])
     containers = _users_containers()
-    if unknown := names - containers.keys():
+    replaced = {name for name in names - containers.keys() if is_unregistered(name)}
+    if unknown := names - containers.keys() - replaced:
         refuse(part, f"their pickle names {min(unknown)}, which is no tensor or known container")
-    allowed = {containers[name] for name in names} - set(torch.serialization.get_safe_globals())
+    allowed = {containers.get(name, (StandIn, name)) for name in names}
+    allowed -= set(torch.serialization.get_safe_globals())
     try:
         with torch.serialization.safe_globals(list(allowed)):
             return torch.load(io.BytesIO(saved), weights_only=True)
@@ -65,7 +68,7 @@ def screened_weights(saved: bytes, part: str) -> bytes:
 def screened_samples(saved: bytes) -> bytes:
     if not saved:
         return saved
-    samples = _loaded(saved, "sample inputs")
+    samples = with_lists(_loaded(saved, "sample inputs"))
     # The path to each input becomes a part of its guards.
     for path, _ in pytree.tree_leaves_with_path(samples):
         for step in path:

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include "devices/accelerators/rules.h"
-#include "eval/evaluate.h"
 #include "formats/litert/op.h"
 #include "ir/builder.h"
+#include "kernels/fold.h"
 #include "lowering/nan_checks.h"
 #include "ops/core/check.h"
 

@@ -7,6 +7,7 @@
 #include "formats/onnx/rules/quantized.h"
 #include "ir/builder.h"
 #include "ir/facts.h"
+#include "lowering/nan_checks.h"
 #include "ops/core/check.h"
 #include "ops/reduce/long_sums.h"
 #include "schema/operator.h"
@@ -54,12 +55,24 @@ void check_feature_map(Tensor x) {
   check(!has_nan(means + INFINITY), "the operand of a max pool has no NaN and no -inf");
 }
 
+/// Whether a second pool, which keeps each NaN in its place, costs no more than a check that passes
+/// over the outputs.
+bool is_cheap_to_repair(Tensor x, const Windows& windows) {
+  constexpr int64_t kMostElements = 4096;
+  return can_carry_checks() && has_checks() && !quantized_form(x) &&
+         surely(x.numel() > 0 && x.numel() <= kMostElements) &&
+         product(each(windows, &Window::dilation)).is(1);
+}
+
 /// ONNX Runtime's MaxPool may skip a NaN, and may give the lowest finite number for -inf. A second
 /// pool finds those windows. A feature map is checked instead: the repair would take it out of the
 /// blocked layout that makes convolutions fast.
 Tensor largest(Tensor x, const Windows& windows) {
   const Tensor y = pool("MaxPool", x, windows);
   if (!is_floating(x.dtype())) return y;
+  // Doubling makes -inf of the lowest number.
+  if (is_feature_map(x) && is_cheap_to_repair(x, windows))
+    return (y + y) * 0.5 - pool("AveragePool", clamp_between(x, -1, 0) * -0.0, windows);
   if (is_feature_map(x)) {
     check_feature_map(x);
     return y;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "ir/builder.h"
+#include "ops/calls.h"
 #include "ops/quantized/affine.h"
 
 namespace pt2c::onnx {
@@ -135,6 +136,15 @@ MaybeTensor weight_only_addmm(Tensor bias, Tensor x, Tensor weight, Scalar beta,
   return call("aten::addmm", {bias, x, spelled_out(weight), beta, alpha});
 }
 
+/// ONNX Runtime would dequantise the weight at each call, and not take its fastest convolution.
+MaybeTensor weight_only_convolution() {
+  Args args = current_arguments();
+  calls::Layer layer(args);
+  if (!quantized_form(tensor_of(layer.weight)) || quantized_form(tensor_of(layer.input))) return {};
+  layer.weight = spelled_out(tensor_of(layer.weight));
+  return call(current_operator().name, std::move(args));
+}
+
 Tensor widen_codes(Tensor codes, DType dtype) {
   return Op("Cast", {codes}).with("to", dtype).yielding(dtype).like(codes);
 }
@@ -200,6 +210,7 @@ void add_quantized_rules(RuleSet& rules) {
   rules.add(kDequantizeChannels, dequantize_channels);
   rules.add(kWidenCodes, widen_codes);
   rules.add("aten::matmul", weight_only_matmul).only({DType::Float32});
+  rules.add("aten::convolution", weight_only_convolution).arity.reset();
   rules.add("aten::addmm", weight_only_addmm).only({DType::Float32});
 }
 

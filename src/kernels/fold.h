@@ -1,12 +1,14 @@
 #pragma once
 
+// Constant folding, with the executor's reference kernels.
+
 #include <optional>
 
 #include "ir/graph.h"
 
 namespace pt2c {
 
-/// The most elements that the evaluator reads from one operand, or gives as a result.
+/// The most elements that folding reads from one operand, or gives as a result.
 inline constexpr int64_t kMostEvaluatedElements = 4096;
 
 /// The same for a table that is looked up or multiplied, and for a device that needs more.
