@@ -27,6 +27,11 @@ target_link_libraries(unfired_rules PRIVATE pt2c_cli)
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/src
   -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_test(NAME instructions COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM}
+    -DLIBRARY=$<TARGET_FILE:pt2c_library> -P ${CMAKE_CURRENT_SOURCE_DIR}/instructions.cmake)
+endif()
+
 if(PT2C_BUILD_FUZZERS)
   add_subdirectory(fuzz)
 endif()

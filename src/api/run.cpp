@@ -6,6 +6,7 @@
 #include <set>
 
 #include "api/run.h"
+#include "pt2c/interface.h"
 #include "run/inputs.h"
 #include "run/target.h"
 
@@ -28,17 +29,8 @@ Array array_of(const NamedTensor& tensor) {
   return x;
 }
 
-}  // namespace
-
-RunResult run_from(std::string_view source, const Model& model,
-                   const std::vector<NamedTensor>& inputs) {
-  const Lowered canonical = canonicalise_to_run(model.program());
-  const Program& program = canonical.program;
-  if (has_errors(canonical.findings)) {
-    Diagnostics gathered("run");
-    gathered.add(canonical.findings);
-    return {gathered.all()};
-  }
+Execution::Call call_of(const Program& program, std::string_view source,
+                        const std::vector<NamedTensor>& inputs) {
   std::vector<std::string> names;
   for (const NamedTensor& each : inputs) names.push_back(each.name);
   const std::vector<std::optional<size_t>> places = match_names(program, names);
@@ -47,6 +39,39 @@ RunResult run_from(std::string_view source, const Model& model,
     const std::optional<size_t> place = places[call.inputs.size()];
     if (!place) throw missing_input(program, *input, source, names);
     call.inputs.push_back(fitted(array_of(inputs[*place]), *input, program.graph, source));
+  }
+  return call;
+}
+
+InterfaceChanges sizes_of(const Execution::Call& call, const Program& program) {
+  InterfaceChanges changes;
+  auto given = call.inputs.begin();
+  for (const Input* input : given_inputs(program)) {
+    const Shape& shape = program.graph.type_of(input->value.value()).shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (const Atom* symbol = shape[axis].as_symbol())
+        changes.sizes[symbol->name] = given->sizes()[axis];
+    }
+    ++given;
+  }
+  return changes;
+}
+
+}  // namespace
+
+RunResult run_from(std::string_view source, const Model& model,
+                   const std::vector<NamedTensor>& inputs) {
+  Lowered canonical = canonicalise_to_run(model.program());
+  const Program& program = canonical.program;
+  const bool is_malformed = !model.program().defects.empty();
+  const Execution::Call call = is_malformed ? Execution::Call() : call_of(program, source, inputs);
+  // Some decompositions hold only for sizes that are known.
+  if (!is_malformed && has_errors(canonical.findings))
+    canonical = canonicalise_to_run(with_interface(model, sizes_of(call, program)).program());
+  if (has_errors(canonical.findings)) {
+    Diagnostics gathered("run");
+    gathered.add(canonical.findings);
+    return {gathered.all()};
   }
   RunResult result;
   const Arrays outputs = Execution(program, {&call, 1}).finish()[0];

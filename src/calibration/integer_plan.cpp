@@ -9,6 +9,13 @@
 
 namespace pt2c {
 
+std::optional<bool> is_calibrated_whole(const Operator& op) {
+  if (is_one_of(op.name, "aten::hardswish aten::silu aten::leaky_relu")) return true;
+  const bool has_primitives = contains(op.name, "pool") || contains(op.name, "upsample") ||
+                              is_one_of(op.name, "aten::hardsigmoid aten::relu6 aten::pad");
+  return has_primitives ? std::optional(false) : std::nullopt;
+}
+
 bool is_layer(const Node& node) {
   return is_one_of(node.op->name, "aten::linear aten::convolution");
 }

@@ -23,6 +23,9 @@ struct IntegerPlan {
   bool is_integer_layer(const Graph& graph, const Node& node) const;
 };
 
+/// Whether the canonical graph is to keep the operator whole, if calibration cares.
+std::optional<bool> is_calibrated_whole(const Operator& op);
+
 bool is_layer(const Node& node);
 /// Why no integer kernel takes the layer, or nothing.
 std::string_view objection_to_integers(const Graph& graph, const Node& layer);

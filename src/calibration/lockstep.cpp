@@ -62,8 +62,10 @@ Constant SpilledConstants::add(DType dtype, Ints sizes, Bytes bytes) {
   if (!file_) file_ = std::make_shared<File>();
   const ByteRange range = file_->append(bytes);
   Ints strides = strides_of(sizes);
+  const StoragePtr part = std::make_shared<Storage>(file_, range, "weights", crc32_of(bytes));
+  // As a derived storage, it is known to have scales that pt2c has chosen.
   return {dtype, std::move(sizes), std::move(strides), 0,
-          std::make_shared<Storage>(file_, range, "quantised weights", crc32_of(bytes))};
+          std::make_shared<Storage>(part, "calibrated", std::vector{part})};
 }
 
 }  // namespace pt2c

@@ -166,7 +166,6 @@ void add_movement_kernels(Kernels& kernels) {
                            Element::of_integer(call.tensor(0).size(call.integer(1))));
     });
   }
-  add("pt2c::number", [](Call call) { return call.tensor(0); });
   kernels["aten::split_with_sizes"] = [](Call call) {
     return split(call.tensor(0), call.integer(2), call.integers(1));
   };

@@ -28,10 +28,6 @@ bool is_looked_for(const Operator& op) {
                    "aten::_softmax");
 }
 
-bool is_calibrated_whole(const Operator& op) {
-  return is_one_of(op.name, "aten::hardswish aten::silu aten::leaky_relu");
-}
-
 /// Fusions know only what this is made of.
 bool is_spelled_out(const Operator& op) { return op.name == "aten::addmm"; }
 
@@ -206,8 +202,9 @@ Lowered Pipeline::canonicalise(const Program& source, const Recipe& recipe) cons
   canonical.walk.keeps_primitives = true;
   canonical.walk.keeps_whole = [&, keeps_attention =
                                        holds_attention_back(recipe, options_)](const Operator& op) {
-    return is_looked_for(op) || (options_.activations && is_calibrated_whole(op)) ||
-           (keeps_attention && op.name == kAttention) ||
+    if (const auto wanted = options_.activations ? is_calibrated_whole(op) : std::nullopt)
+      return *wanted;
+    return is_looked_for(op) || (keeps_attention && op.name == kAttention) ||
            (has_rule(recipe.target, op.name) && !is_spelled_out(op)) ||
            (recipe.delegate != nullptr && has_rule(*recipe.delegate, op.name));
   };

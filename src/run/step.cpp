@@ -157,6 +157,8 @@ void Step::run(Frame& frame) const {
                                                : args[2].is_none()
                                                    ? x.at(0).integer
                                                    : x.size(args[2].dim().constant_term());
+  } else if (node_.op->name == Builder::kNumber) {
+    results = {value_of(args[0].value(), frame)};
   } else if (node_.op->name == kIf) {
     results = blocks_[value_of(args[0].value(), frame).at(0).integer != 0 ? 0 : 1].run(frame, {});
   } else if (node_.op->name == kLoop) {

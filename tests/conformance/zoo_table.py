@@ -38,7 +38,8 @@ length, and a `cached` one takes and gives its keys and values. Of a vision-lang
 `in_parts`, the image encoder and the decoder are judged, without what joins them. PyTorch's
 exporter and ExecuTorch's lowering to XNNPACK get the same archive; Hugging Face's exporters rewrite
 the experts first. The static ones for images and text also run on LiteRT's GPU in float32, with
-`--device gpu`; `partial` means right, with operators left on the CPU. `make zoo ARGS="--peer onnx --peer pte"` writes this page.
+`--device gpu`; `partial` means right, with operators left on the CPU.
+`make zoo ARGS="--peer onnx --peer pte"` writes this page.
 """
 
 

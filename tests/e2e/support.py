@@ -136,7 +136,7 @@ def assert_computes(
     runs = [as_run(args, call(copy.deepcopy(module), args), slack) for args in calls]
     results = _runtime_of(on).call(run_model, converted.absolute(), [r.inputs for r in runs])
     for i, (args, expected, got) in enumerate(zip(calls, runs, results, strict=True)):
-        if converted.suffix == ".onnx":
+        if converted.suffix in (".onnx", ".run"):
             got, extra = got[: len(expected.outputs)], got[len(expected.outputs) :]
             for state in _written_state(module, args):
                 if all(difference(out, state, slack) for out in extra):

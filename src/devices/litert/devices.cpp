@@ -21,10 +21,11 @@ std::string missing_builtin(std::string_view device, const Graph& graph, const N
   const DType operand = name == "EMBEDDING_LOOKUP" || builtin.inputs().empty()
                             ? result
                             : graph.dtype_of(builtin.inputs()[data].value());
-  // Each kernel for int8 has a twin for int16.
-  const bool is_int16 =
-      operand == DType::Int16 && quantization_of(graph, builtin.inputs()[data].value());
-  return missing_kernel(device, name, is_int16 && device == kMicro ? DType::Int8 : operand, result);
+  // Each kernel for int8 has a twin for int16, and QUANTIZE one for uint8.
+  const bool is_twin =
+      (operand == DType::Int16 || (operand == DType::UInt8 && name == "QUANTIZE")) &&
+      quantization_of(graph, builtin.inputs()[data].value());
+  return missing_kernel(device, name, is_twin && device == kMicro ? DType::Int8 : operand, result);
 }
 
 std::string gpu_objection(const Graph& graph, const Node& node) {

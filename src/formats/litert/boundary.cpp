@@ -72,6 +72,17 @@ Finding stays_float(std::string_view name) {
       "quantise the operators beside it, to int8 or symmetric int16"};
 }
 
+/// If the node alone reads an input. It stays the producer, and so tells the input's quantisation.
+bool take_result_as_input(Program& lowered, const Node& node, const std::vector<uint32_t>& uses) {
+  const Arg given = BuiltinNode(node).inputs()[0];
+  const auto input = std::ranges::find(lowered.inputs, given, &Input::value);
+  if (input == lowered.inputs.end() || input->initial || uses[given.value().index] > 1)
+    return false;
+  std::ranges::replace(lowered.graph.main().inputs, given.value(), node.results[0]);
+  input->value = node.results[0];
+  return true;
+}
+
 ValueId add_builtin(Graph& graph, std::string_view builtin, Args operands, ValueId result,
                     int version) {
   const Operator& op = graph.context().operator_named(fmt::format("{}{}", kPrefix, builtin));
@@ -148,19 +159,23 @@ std::vector<Finding> use_integer_io(Program& lowered) {
     const BuiltinNode builtin(node);
     if (builtin.name() == "DEQUANTIZE") return uses[node.results[0].index] == 0;
     if (builtin.name() != "QUANTIZE" || !is_float(builtin.inputs()[0])) return false;
-    const Arg given = builtin.inputs()[0];
-    const auto input = std::ranges::find(lowered.inputs, given, &Input::value);
-    if (input == lowered.inputs.end() || input->initial || uses[given.value().index] > 1)
-      return false;
-    // The node stays the producer, and so tells the input's quantisation.
-    std::ranges::replace(main.inputs, given.value(), node.results[0]);
-    input->value = node.results[0];
-    return true;
+    return take_result_as_input(lowered, node, uses);
   });
   for (const Input& input : lowered.inputs) {
     if (is_float(input.value) && !input.initial) findings.push_back(stays_float(input.name));
   }
   return findings;
+}
+
+void declare_unsigned_inputs(Program& lowered) {
+  Graph& graph = lowered.graph;
+  const std::vector<uint32_t> uses = graph.use_counts();
+  std::erase_if(graph.main().nodes, [&](NodeId id) {
+    const Node& node = graph[id];
+    return BuiltinNode(node).name() == "RESHAPE" && quantization_of(graph, node.results[0]) &&
+           graph.dtype_of(node.results[0]) == DType::UInt8 &&
+           take_result_as_input(lowered, node, uses);
+  });
 }
 
 // A reshape fails at another number of elements. The maximum of the input and that reshape is the

@@ -19,6 +19,9 @@ Lowered with_flat_state(Program program, const Target& canonical);
 /// it would dequantise. Returns an error for each float that remains.
 std::vector<Finding> use_integer_io(Program& lowered);
 
+/// Has a uint8 input that is only given a scale take that scale itself, with no operator for it.
+void declare_unsigned_inputs(Program& lowered);
+
 /// A signature runner resizes an input to whatever it is given. This has a call fail unless each
 /// static input has its own shape, with operators that accelerators take too.
 void hold_inputs_to_their_shapes(Program& lowered);

@@ -96,6 +96,7 @@ Delegated lower(const Program& source, const Pipeline& pipeline) {
     // A microcontroller resizes nothing.
     if (options.checks && !options.integer_io && options.device != "micro")
       hold_inputs_to_their_shapes(lowered.program);
+    declare_unsigned_inputs(lowered.program);
     if (!is_static) return;
     if (!options.integer_io) separate_outputs(lowered.program.graph);
     compute_constants_first(lowered.program.graph);

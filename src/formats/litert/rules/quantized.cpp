@@ -169,6 +169,16 @@ Quantizer quantizer_of_call() {
   return Quantizer::from(args);
 }
 
+/// Only QUANTIZE takes uint8, such as the pixels of an image.
+Tensor signed_codes(const Args& dequantize) {
+  Quantizer from = Quantizer::from(dequantize);
+  from.dtype = DType::Int8;
+  from.zero += INT8_MIN;
+  const Quantization moved = quantization_for(from);
+  const Tensor codes = as_quantized(tensor_of(dequantize[0]), {moved.scale, moved.zero - INT8_MIN});
+  return Op("QUANTIZE", {codes}).quantized(moved, DType::Int8).like(codes);
+}
+
 void blame_since(size_t first_node, const Origin* origin) {
   Graph& graph = Builder::current().graph();
   for (size_t i = first_node; i < graph.node_count(); ++i) graph[NodeId(i)].origin = origin;
@@ -178,7 +188,10 @@ void blame_since(size_t first_node, const Origin* origin) {
 MaybeTensor on_codes() {
   const Tensor x = tensor_of(current_arguments()[0]);
   const Quantizer result = quantizer_of_call();
-  if (made_by(kDequantize, x) != nullptr) return requantized(codes_behind(x), result);
+  if (const Args* dequantize = made_by(kDequantize, x)) {
+    const bool is_unsigned = tensor_of((*dequantize)[0]).dtype() == DType::UInt8;
+    return requantized(is_unsigned ? signed_codes(*dequantize) : codes_behind(x), result);
+  }
   const size_t first_new = Builder::current().graph().node_count();
   for (const auto& [op, kernel] : kKernels) {
     const Args* args = made_by(op, x);

@@ -83,7 +83,10 @@ Tensor take_range(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
 }
 
 Tensor join(Tensors parts, int64_t axis) {
-  for (Tensor& part : parts) part = as_quantized(part, quantization_of(parts[0]));
+  const auto declared =
+      std::ranges::find_if(parts, [](Tensor x) { return bool(quantization_of(x)); });
+  const Quantization shared = declared != parts.end() ? quantization_of(*declared) : Quantization();
+  for (Tensor& part : parts) part = as_quantized(part, shared);
   return Op("CONCATENATION", parts).with("axis", axis).moving().result();
 }
 

@@ -135,9 +135,19 @@ MaybeTensor global_avg_pool(Tensor x, Sizes output_size) {
   return Op("GlobalAveragePool", {x}).shaped(with_last_sizes(x, Shape(kRank, 1)));
 }
 
+/// ONNX Runtime has an integer kernel for this, and none for ReduceMean.
+MaybeTensor mean_of_codes(Tensor x, const Ints& axes, bool keeps_axes) {
+  if (x.rank() != 4 || axes != Ints{2, 3} || !quantized_form(x) ||
+      may_be_zero(x.numel() / x.size(0)))
+    return {};
+  const Tensor y = Op("GlobalAveragePool", {x}).shaped(with_last_sizes(x, {1, 1}));
+  return keeps_axes ? y : flatten(y, 1);
+}
+
 }  // namespace
 
 void add_pool_rules(RuleSet& rules) {
+  rules.add("aten::mean.dim", mean_of_codes).only({DType::Float32});
   constexpr DTypeSet kMaxPooled = kFloats | DTypeSet{DType::UInt8, DType::Int8};
   rules.add("aten::max_pool1d", max_pool<1>).only(kMaxPooled);
   rules.add("aten::max_pool2d", max_pool<2>).only(kMaxPooled);
