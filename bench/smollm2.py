@@ -7,6 +7,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
 
+import numpy as np
 import torch
 
 from bench.timing import execute
@@ -26,6 +27,15 @@ def prose(length: int) -> list[int]:
 
     text = " ".join(topics["objects"].split())
     return list(AutoTokenizer.from_pretrained(NAME).encode(text)[:length])
+
+
+def save_samples(path: Path, count: int = 33, length: int = 256) -> None:
+    """Tokens of other texts than `prose`."""
+    from transformers import AutoTokenizer
+
+    texts = [" ".join(text.split()[:150]) for name, text in topics.items() if name != "objects"]
+    ids = AutoTokenizer.from_pretrained(NAME).encode(" ".join(texts))[: count * length]
+    np.savez(path, input_ids=np.reshape(ids, (count, length)))
 
 
 def save_decoder(archive: Path, context: int) -> None:

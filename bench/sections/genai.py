@@ -14,6 +14,7 @@ from bench.timing import execute
 from bench.workspace import Workspace
 
 PRECISIONS = {"int4": ["--quantize", "int4"], "fp32": []}
+CALIBRATED = {"int4 from samples": ["--quantize", "int4"], "within 92 MB": ["--max-size", "92MB"]}
 
 
 def _loaded(name: str, folder: Path) -> Decoder:
@@ -36,6 +37,12 @@ def _loaded(name: str, folder: Path) -> Decoder:
     return Decoder(name, sum(each.stat().st_size for each in folder.glob("model.onnx*")), feed)
 
 
+def _convert(archive: Path, folder: Path, *flags: object) -> None:
+    folder.mkdir()
+    options = "--runtime", "onnxruntime", "--genai", "--constant", "eos_token_id=2", *flags
+    execute([pt2c_program(), "convert", archive, "-o", folder / "model.onnx", *options])
+
+
 def run(workspace: Workspace) -> None:
     archive, decoders = workspace.upstream / "smollm2/decode.pt2", []
     if not archive.exists():
@@ -44,8 +51,10 @@ def run(workspace: Workspace) -> None:
         ours, theirs = workspace.scratch / precision, workspace.upstream / f"genai-{precision}"
         if not (theirs / "genai_config.json").exists():
             smollm2.run_builder(theirs, precision)
-        ours.mkdir()
-        options = "--runtime", "onnxruntime", "--genai", "--constant", "eos_token_id=2", *flags
-        execute([pt2c_program(), "convert", archive, "-o", ours / "model.onnx", *options])
+        _convert(archive, ours, *flags)
         decoders += [_loaded(f"pt2c, {precision}", ours), _loaded(f"GenAI, {precision}", theirs)]
+    smollm2.save_samples(samples := workspace.scratch / "samples.npz")
+    for name, flags in CALIBRATED.items():
+        _convert(archive, workspace.scratch / name, "--calibrate", samples, *flags)
+        decoders.append(_loaded(f"pt2c, {name}", workspace.scratch / name))
     compare(decoders)

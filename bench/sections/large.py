@@ -1,7 +1,9 @@
 """A large Llama: time and peak resident memory, with the weights copied, linked and quantised"""
 
 import shutil
+from time import perf_counter
 
+import numpy as np
 from comparison import first_difference
 from converters import pt2c_program
 from runtimes import run_model
@@ -11,6 +13,8 @@ from bench.llama import save_llama
 from bench.table import Table
 from bench.timing import peak_bytes, process_seconds, seconds_beside_copy
 from bench.workspace import Workspace
+
+CALIBRATION_TOKENS = 1024
 
 
 def run(workspace: Workspace) -> None:
@@ -46,4 +50,12 @@ def run(workspace: Workspace) -> None:
         time, copy = seconds_beside_copy(command, archive, out, repeats=3)
         out.unlink()
         table.add(f"{out.suffix} int4", time, time / copy, peak_bytes(command) / 1e6)
+    (ids, *_), samples = expected.inputs, folder / "samples.npz"
+    calls = CALIBRATION_TOKENS // ids.size
+    others = (np.tile(each, (calls, 1)) for each in expected.inputs[1:])
+    np.savez(samples, np.random.default_rng(0).integers(9, 32000, (calls, *ids.shape)), *others)
+    command = [*command[:4], archive.with_suffix(".pte"), *command[5:], "--calibrate", samples]
+    start = perf_counter()
+    peak = peak_bytes(command) / 1e6
+    print(f"\nFrom {calls * ids.size} tokens: {perf_counter() - start:.0f} s, {peak:.0f} MB.")
     shutil.rmtree(folder)

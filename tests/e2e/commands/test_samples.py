@@ -217,3 +217,19 @@ def test_calibration_reports_progress_and_can_be_cancelled(archive):
     with pytest.raises(KeyboardInterrupt):
         pt2c.convert(archive, "a.onnx", calibrate=path, activations="int8", progress=cancel)
     assert not Path("a.onnx").exists()
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.safetensors", "a.png", "a.jpg"])
+def test_a_damaged_file_is_an_error_or_is_read(archive, name):
+    if name.endswith("g"):
+        Image.fromarray(pixels(1)[0].numpy()).save(name)
+    else:
+        savers = {"npy": np.save, "npz": np.savez, "safetensors": lambda f, x: save_file({"x": x}, f)}
+        savers[name[2:]](name, images(2))
+    sound, random = Path(name).read_bytes(), np.random.default_rng(0)
+    for _ in range(25):
+        damaged = bytearray(sound[: random.choice([len(sound), random.integers(1, 200)])])
+        damaged[random.integers(min(len(damaged), 200))] = random.integers(256)
+        Path(name).write_bytes(damaged)
+        done = attempt(archive, name, flags=NORMALIZATION)
+        assert done.returncode in (0, 2), done.stderr
