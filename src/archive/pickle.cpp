@@ -203,7 +203,7 @@ class Machine {
 
   void add_items(Object& parent, const std::vector<uint32_t>& items) {
     for (const uint32_t item : items)
-      parent.depth = std::max(parent.depth, objects_[item].depth + 1);
+      parent.depth = std::max<uint16_t>(parent.depth, objects_[item].depth + 1);
     kPickleDepthLimit.enforce(parent.depth);
     parent.items.insert(parent.items.end(), items.begin(), items.end());
   }

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -18,15 +17,15 @@ class Pickle {
 
   struct Object {
     Kind kind = Kind::None;
-    uint32_t depth = 1;
+    uint16_t depth = 1;
+    /// What a call's result is given afterwards, such as the dict of its attributes; or 0.
+    uint32_t state = 0;
     int64_t integer = 0;
     std::string_view text;    ///< A string, or a global's name.
     std::string_view module;  ///< Of a global.
     /// A sequence's items; a dict's keys and values in turn; a call's callee and argument tuple,
     /// and then the keys and values set on its result; a persistent id.
     std::vector<uint32_t> items;
-    /// What a call's result is given afterwards, such as the dict of its attributes.
-    std::optional<uint32_t> state = {};
   };
 
   /// `bytes` must outlive this. Throws an Error if they are no pickle of protocol 2 to 5.

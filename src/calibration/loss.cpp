@@ -108,6 +108,23 @@ bool is_grown_cache(const Graph& graph, ValueId id) {
          graph.producer_of(node->args[0].items()[0].value()) == nullptr;
 }
 
+/// For an output of integers, such as classes: the share that differ stands for the error's power.
+OutputLoss loss_of_choices(std::string_view name, size_t output, const std::vector<Arrays>& exact,
+                           const std::vector<Arrays>& quantized) {
+  double count = 0;
+  double agreeing = 0;
+  for (size_t call = 0; call < exact.size(); ++call) {
+    const Array& x = exact[call][output];
+    const Array& y = quantized[call][output];
+    count += static_cast<double>(x.numel());
+    for (int64_t at = 0; x.sizes() == y.sizes() && at < x.numel(); ++at)
+      agreeing += x.at(at).integer == y.at(at).integer ? 1 : 0;
+  }
+  const double agreement = count > 0 ? agreeing / count : 1;
+  const double loss = std::sqrt(1 - agreement);
+  return {std::string(name), loss, -20 * std::log10(loss), agreement, agreement};
+}
+
 }  // namespace
 
 std::vector<OutputLoss> losses_of(const Program& program, const std::vector<Arrays>& exact,
@@ -136,6 +153,11 @@ std::vector<OutputLoss> losses_of(const Program& program, const std::vector<Arra
                               y.floats().subspan(at, x.size(-1)));
     }
     losses.push_back(comparison.result(program.outputs[i].name));
+  }
+  if (!losses.empty()) return losses;
+  for (size_t i = 0; i < program.outputs.size(); ++i) {
+    if (graph.main().outputs[i].value() && !program.outputs[i].updates)
+      losses.push_back(loss_of_choices(program.outputs[i].name, i, exact, quantized));
   }
   return losses;
 }

@@ -74,6 +74,8 @@ Column column_for(const Constant& values, const Input& input, const Graph& graph
   const Type& type = graph.type_of(input.value.value());
   const Ints& sizes = values.sizes;
   std::vector<Column> readings;
+  // A signal of any length is one sample, not a batch of numbers.
+  if (type.shape.size() == 1 && !type.shape[0].is_static()) readings.push_back({values, 0, sizes});
   if (!sizes.empty()) readings.push_back({values, 1, {sizes.begin() + 1, sizes.end()}});
   if (!sizes.empty() && !type.shape.empty()) {
     const int64_t batch = std::clamp<int64_t>(type.shape[0].range().min, 1, 1 << 20);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 
 #include "base/checked.h"
 #include "base/limits.h"
@@ -66,7 +67,9 @@ Array::Array(DType dtype, Ints sizes)
   require_fit(std::ranges::all_of(sizes_, [](int64_t size) { return size >= 0; }));
   const auto bytes = static_cast<size_t>(checked_mul(numel_, info(dtype).bytes));
   kTensorBytesLimit.enforce(bytes);
-  data_ = {new std::byte[bytes], std::default_delete<std::byte[]>()};
+  // mimalloc's plain `new` aborts where memory runs out.
+  data_ = {new (std::nothrow) std::byte[bytes], std::default_delete<std::byte[]>()};
+  if (!data_) throw std::bad_alloc();
 }
 
 Array::Array(const Constant& constant) : Array(constant.dtype, constant.sizes) {

@@ -79,10 +79,10 @@ class PickledWeights {
           Constant::from_elements(DType::Int64, {}, {Element::of_integer(object.integer)}));
     } else if (callee(object).starts_with("_rebuild")) {
       leaves.emplace_back(tensor(object, "in the example"));
-    } else if (object.state) {
+    } else if (object.state != 0) {
       // Such as a cache of transformers, whose leaves are its tensors.
       std::vector<std::optional<Constant>> inner;
-      add_leaves(pickle_.objects()[*object.state], inner, depth + 1);
+      add_leaves(pickle_.objects()[object.state], inner, depth + 1);
       std::ranges::copy_if(inner, std::back_inserter(leaves), [](const auto& each) {
         return each && each->storage->is_from_archive();
       });

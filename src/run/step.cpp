@@ -107,6 +107,11 @@ class Step::Sequence {
 
   Arrays run(Frame& frame, const Arrays& inputs) const {
     for (size_t i = 0; i < inputs.size(); ++i) frame.values[block_.inputs[i].index] = inputs[i];
+    // A loop's body may find other sizes in each pass.
+    for (const NodeId id : block_.nodes) {
+      if (graph_[id].op->name == Builder::kSymbol)
+        frame.symbols.erase(graph_[id].args[0].dim().as_symbol());
+    }
     auto dying = dying_.begin();
     for (const Step& step : steps_) {
       step.run(frame);

@@ -29,14 +29,16 @@ Tensor position_of_largest(Tensor x, int64_t axis) {
   return cast(reshape(place, result_types()[0].shape), DType::Int64);
 }
 
-/// The GPU adds up only floats, which would round.
+/// A device adds up only floats, which would round. Each step doubles the reach of the sums.
 MaybeTensor running_count(Tensor x, int64_t axis) {
   const Dim length = x.size(axis);
-  if (accelerators::dtype_for_device("CUMSUM", {x}) != x.dtype() || !length.is_static() ||
-      surely(length > 1024))
-    return {};
-  const Tensor is_earlier = cast(iota(length) <= unsqueeze(iota(length), 1), x.dtype());
-  return move_axis(sum(unsqueeze(move_axis(x, axis, -1), -2) * is_earlier, {-1}), -1, axis);
+  if (accelerators::dtype_for_device("CUMSUM", {x}) != x.dtype() || !length.is_static()) return {};
+  for (int64_t reach = 1; reach < length.constant_term(); reach *= 2) {
+    const Tensor later =
+        narrow(x, axis, reach, length - reach) + narrow(x, axis, 0, length - reach);
+    x = cat({narrow(x, axis, 0, reach), later}, axis);
+  }
+  return x;
 }
 
 /// The GPU wants the first operand to vary, and both to have the same batch.
@@ -80,6 +82,7 @@ void add_logic(RuleSet& rules, std::string_view op, bool absorbing) {
 
 void add_device_rules(RuleSet& rules) {
   rules.add("aten::any.dims", any_as_maximum);
+  rules.add("aten::cumsum", running_count).only({DType::Int32});
   rules
       .add("aten::argmax",
            [](Tensor x, int64_t axis, bool) { return position_of_largest(x, axis); })
@@ -99,7 +102,6 @@ void add_gpu_rules(RuleSet& rules) {
   });
   add_logic(rules, "aten::logical_and", false);
   add_logic(rules, "aten::logical_or", true);
-  rules.add("aten::cumsum", running_count).only({DType::Int32});
   rules.add("aten::matmul", aligned_product).only({DType::Float32});
   rules.add("aten::_prelu_kernel", prelu).only({DType::Float32});
 }

@@ -59,7 +59,7 @@ Delegation place(const Program& lowered, const Origins& excluded) {
 
 void adapt_to_gpu(Recipe& recipe) {
   static const RuleSet kRules{add_int32_rules, add_float16_rules, add_logic_rules,
-                              add_routing_rules};
+                              add_sorting_rules, add_routing_rules};
   adapt(recipe, kGpu, kRules);
 }
 

@@ -68,7 +68,7 @@ def test_a_product_that_overflows_int32_gives_nan(to):
 
 @pytest.mark.parametrize("to", ["onnx", "tflite"])
 def test_a_static_model_carries_nan_to_its_outputs_with_no_check(to):
-    model, x = WHOLE["pool_after_layer"]()
+    model, x = WHOLE["pool_after_layer"]()[0], randn(1, 3, 26, 26)
     out = assert_converts(model, x, to=to)
     kinds = builtins_in(out) if to == "tflite" else [n.op_type for n in onnx.load(out).graph.node]
     assert not {"GATHER_ND", "NOT_EQUAL", "Where", "Equal"} & set(kinds)

@@ -13,12 +13,19 @@ def pooled(x):
 
 @pytest.mark.parametrize("value", [-1, 0], ids=["nan", "-inf"])
 def test_a_max_pool_after_a_convolution(value):
-    x = rand(1, 16, 4, 4) + 1
+    x = rand(1, 16, 20, 20) + 1
     beyond = x.clone()
     beyond[0, 0, 0, 0] = inf
     path = assert_converts(lambda x: pooled(x.log()), x, other_args=(beyond,))
     x[0, 0, :2, :2] = value
     assert_gives_nan(path, x)
+
+
+def test_a_max_pool_of_a_small_feature_map_keeps_nan_in_its_place():
+    x = rand(1, 16, 4, 4) + 1
+    hostile = [x.clone(), x.clone()]
+    hostile[0][0, 0, 0, 0], hostile[1][0, 0, :2, :2] = -1, 0
+    assert_converts(lambda x: pooled(x.log()), x, other_args=[(each,) for each in hostile])
 
 
 def test_a_max_pool_over_a_masked_feature_map():

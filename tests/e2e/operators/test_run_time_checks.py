@@ -328,7 +328,7 @@ def in_a_branch(x):
     ],
 )
 def test_a_nan_that_would_be_lost_fails_the_call_or_fills_the_outputs(to, model):
-    x = randn(1, 8, 6, 6)
+    x = randn(1, 8, 18, 18) if isinstance(model, nn.Module) else randn(1, 8, 6, 6)
     out = assert_converts(model, x, to=to)
     if to == "onnx" and model is not in_a_branch:
         assert_gives_nan(out, with_value(x, nan))
@@ -356,10 +356,10 @@ def test_a_nan_that_reaches_no_such_kernel_comes_out(to):
 
 
 def test_the_check_for_nan_is_a_side_branch():
-    model, x = pooled_convolution(), randn(1, 8, 6, 6)
+    model, x = pooled_convolution(), randn(1, 8, 18, 18)
     checked = op_types(assert_converts(model, x))
     assert op_types(assert_converts(model, x, flags=["--no-checks"])) == ["Conv", "Relu", "MaxPool"]
-    assert checked[-1] == "Add"
+    assert checked[-1] == "Sub"
     assert [op for op in checked if op in ("Conv", "Relu", "MaxPool")] == [
         "Conv",
         "Relu",

@@ -109,6 +109,20 @@ def test_max_loss_takes_the_smallest_types_that_meet_it():
         pt2c.convert(archive, "a.onnx", calibrate=path, max_loss=1e-4, max_size=125_000)
 
 
+def test_a_model_that_gives_only_classes_loses_those_that_change():
+    class Classes(Branches):
+        def forward(self, x):
+            return super().forward(x).argmax(-1)
+
+    archive, path = save(Classes(), (vectors(1),)), samples(vectors(128))
+    rough = pt2c.convert(archive, "a.onnx", calibrate=path, quantize="int4").quantized
+    [output] = rough.calibration.outputs
+    assert 0.5 < output.top1_agreement < 1
+    assert output.loss == pytest.approx((1 - output.top1_agreement) ** 0.5)
+    exact = pt2c.convert(archive, "a.onnx", calibrate=path, max_loss=1e-9)
+    assert max(bits_of(exact).values()) > 4
+
+
 def test_methods_share_their_calibrated_weights():
     model = perceptron()
     methods = {"long": save(model, (vectors(1),)), "short": save(model, (vectors(1)[:, :1],))}

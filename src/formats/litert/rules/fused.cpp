@@ -13,6 +13,10 @@ Tensor arithmetic(const FusedCall& call) {
   const std::string_view builtin = call.op == "aten::add.Tensor"   ? "ADD"
                                    : call.op == "aten::sub.Tensor" ? "SUB"
                                                                    : "MUL";
+  // The rule for a quantize takes a constant factor into the scale.
+  if (const Arg& factor = calls::Binary{call.args}.right;
+      builtin == "MUL" && call.quantizer && !call.is_clamped() && factor.value())
+    return pt2c::call(kQuantize, call.quantizer->on(value_of(call.input()) * tensor_of(factor)));
   const Tensor a = operand_of(call, calls::Binary{call.args}.left);
   const Tensor b = operand_of(call, calls::Binary{call.args}.right);
   require(std::max(a.rank(), b.rank()) <= 4, "it has over 4 axes");

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "devices/accelerators/table.h"
 #include "ops/nn/rotary.h"
 
 namespace pt2c::onnx {
@@ -11,7 +12,7 @@ namespace {
 
 Rule& add_softmax(RuleSet& rules, std::string_view op, std::string_view type) {
   return rules.add(op, [type](Tensor x, int64_t axis, bool half_to_float) -> MaybeTensor {
-    if (x.rank() == 0) return {};
+    if (x.rank() == 0 || !accelerators::device_has(type)) return {};
     if (half_to_float) x = cast(x, DType::Float32);
     return Op(type, {x}).with("axis", x.wrap(axis)).like(x);
   });

@@ -119,19 +119,17 @@ MaybeTensor integer_remainder(Tensor a, Tensor b) {
 }
 
 /// Clip ignores a bound that is NaN, and takes the largest finite float for one that is missing.
+/// TensorRT has none for integers.
 MaybeTensor clip(Tensor x, std::optional<Scalar> low, std::optional<Scalar> high) {
   const DType dtype = x.dtype();
-  const auto is_usable = [dtype](std::optional<Scalar> bound) {
+  const auto is_usable = [](std::optional<Scalar> bound) {
     if (!bound) return true;
     const std::optional<double> value = known_value(*bound);
-    if (!value) return is_integer(bound->dtype());
-    if (is_floating(dtype)) return !std::isnan(*value);
-    return *value >= static_cast<double>(integer_min(dtype)) &&
-           *value <= static_cast<double>(integer_max(dtype));
+    return value ? !std::isnan(*value) : is_integer(bound->dtype());
   };
-  if (is_constant(x) || !is_usable(low) || !is_usable(high)) return std::nullopt;
-  const auto operand = [dtype](std::optional<Scalar> bound, double unbounded) -> MaybeTensor {
-    if (!bound && !is_floating(dtype)) return std::nullopt;
+  if (!is_floating(dtype) || is_constant(x) || !is_usable(low) || !is_usable(high))
+    return std::nullopt;
+  const auto operand = [dtype](std::optional<Scalar> bound, double unbounded) {
     return cast(bound.value_or(unbounded), dtype);
   };
   return Op("Clip", {x, operand(low, -INFINITY), operand(high, INFINITY)}).like(x);
