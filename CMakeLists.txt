@@ -42,7 +42,7 @@ add_library(pt2c::pt2c ALIAS pt2c_library)
 set_target_properties(pt2c_library PROPERTIES OUTPUT_NAME pt2c)
 target_compile_features(pt2c_library PUBLIC cxx_std_20)
 target_include_directories(pt2c_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-set(library_dependencies simdjson fmt deflate zlib protozero flatbuffers eigen stb)
+set(library_dependencies simdjson fmt deflate zlib protozero flatbuffers eigen stb lzma_sdk)
 list(TRANSFORM library_dependencies PREPEND pt2c_ OUTPUT_VARIABLE dependency_targets)
 target_link_libraries(pt2c_library PRIVATE ${dependency_targets} Threads::Threads)
 set_source_files_properties(src/base/version.cpp PROPERTIES

@@ -10,13 +10,13 @@ set(PT2C_SOURCE_MIRRORS "https://deb.debian.org/debian;https://archive.debian.or
 # PACKAGE and TARGET name the system's CMake package and its target, or else HEADER, perhaps in FOLDER,
 # and perhaps LIBRARY its files. The rest describes the source archive.
 function(pt2c_dependency name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;TARGET;HEADER;FOLDER;LIBRARY;ARCHIVE;SHA256"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;TARGET;HEADER;FOLDER;LIBRARY;ARCHIVE;SHA256;LICENCE"
     "INCLUDE;PRIVATE_INCLUDE;SOURCES;DEFINE")
   if(PT2C_SYSTEM_LIBRARIES AND arg_PACKAGE)
     find_package(${arg_PACKAGE} QUIET GLOBAL)
     set(link ${arg_TARGET})
     set(is_installed ${${arg_PACKAGE}_FOUND})
-  elseif(PT2C_SYSTEM_LIBRARIES)
+  elseif(PT2C_SYSTEM_LIBRARIES AND arg_HEADER)
     find_path(${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_FOLDER})
     set(include ${${name}_INCLUDE_DIR})
     set(is_installed ${include})
@@ -51,6 +51,9 @@ function(pt2c_dependency name)
       add_library(pt2c_${name} INTERFACE)
     endif()
     file(GLOB licence ${root}/LICENSE* ${root}/COPYING ${root}/COPYING.MPL2)
+    if(arg_LICENCE)
+      set(licence ${root}/${arg_LICENCE})
+    endif()
     list(GET licence 0 licence)
     set_property(GLOBAL PROPERTY pt2c_licence_of_${name} ${licence})
   endif()
@@ -97,6 +100,11 @@ pt2c_dependency(stb HEADER stb_image_resize.h FOLDER stb
   ARCHIVE libs/libstb/libstb_0.0~git20220908.8b5f1f3+ds.orig.tar.xz
   SHA256 6949c8ff9f86d982cff1b384f1301a731cbaf3b3fa4d1728c7b48a02386d31d8
   INCLUDE .)
+# Its SHA-256, which is in the public domain, uses the processor's instructions on every platform.
+pt2c_dependency(lzma_sdk
+  ARCHIVE 7/7zip/7zip_25.01+dfsg.orig.tar.xz
+  SHA256 077c424cd50001e2be8847892522bc83e807e0b9448af1b69512c03d769c88ef
+  LICENCE DOC/7zC.txt INCLUDE C SOURCES C/Sha256.c C/Sha256Opt.c C/CpuArch.c)
 if(PT2C_USE_MIMALLOC)
   pt2c_dependency(mimalloc PACKAGE mimalloc TARGET mimalloc
     ARCHIVE m/mimalloc/mimalloc_2.0.9+ds.orig.tar.xz

@@ -1,4 +1,4 @@
-"""Checks exported PyTorch models, and converts them to ONNX, ExecuTorch or LiteRT.
+"""Checks exported PyTorch models, and converts them to ONNX, ExecuTorch, LiteRT or Core AI.
 
 Importing this package imports neither torch nor NumPy.
 """

@@ -148,7 +148,7 @@ def convert(
     program: str | None = None,
     progress: OnProgress | None = None,
 ) -> ConvertResult:
-    """Writes a model to a .onnx, a .pte or a .tflite file, or raises DoesNotFitError.
+    """Writes a model to a .onnx, a .pte, a .tflite or an .aimodel, or raises DoesNotFitError.
 
     Models by name become the methods of one file. Existing files change only if all goes well.
     An exception from `progress` cancels the call.

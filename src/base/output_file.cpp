@@ -17,8 +17,8 @@ std::string replaceable(std::string path) {
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path, uint64_t size)
-    : path_(replaceable(std::move(path))), draft_(folder_of(path_), path_, size) {}
+OutputFile::OutputFile(std::string folder, std::string path, uint64_t size)
+    : path_(replaceable(std::move(path))), draft_(std::move(folder), path_, size) {}
 
 void write_whole_file(const std::string& path, Bytes bytes) {
   OutputFile file(path, bytes.size());

@@ -12,10 +12,15 @@ namespace pt2c {
 /// Several threads may write different parts of it.
 class OutputFile {
  public:
-  OutputFile(std::string path, uint64_t size);
+  OutputFile(const std::string& path, uint64_t size) : OutputFile(folder_of(path), path, size) {}
+  /// For a `path` whose own folder does not exist yet. `folder` is on the same file system.
+  OutputFile(std::string folder, std::string path, uint64_t size);
 
   const std::string& path() const { return path_; }
   void write(uint64_t offset, Bytes bytes) const { draft_.file().write(offset, bytes); }
+  bool read(uint64_t offset, std::span<std::byte> into) const {
+    return draft_.file().read(offset, into);
+  }
   /// Does the part of `commit` that needs room on the disk. For files that are committed together.
   void prepare_commit() { draft_.finish(); }
   void commit() { commit_as(path_); }

@@ -29,6 +29,7 @@ inline constexpr Code kUnprovedAliasing{"E0305"};
 inline constexpr Code kTypeDisagrees{"E0306"};
 inline constexpr Code kWrittenPlainly{"W0309"};
 inline constexpr Code kUnsharedState{"E0312"};
+inline constexpr Code kOtherDType{"W0313"};
 inline constexpr Code kFailingSize{"W0405"};
 
 }  // namespace pt2c

@@ -9,6 +9,7 @@
 namespace pt2c {
 
 // clang-format off
+namespace coreai { Format format(); }
 namespace executorch { Format format(); }
 namespace litert { Format format(); }
 namespace onnx { Format format(); }
@@ -16,7 +17,7 @@ namespace npu { Npu neutron(); }
 // clang-format on
 
 std::span<const Format> all_formats() {
-  static const Format kFormats[] = {onnx::format(), executorch::format(), litert::format()};
+  static const Format kFormats[] = {onnx::format(), executorch::format(), litert::format(), coreai::format()};
   return kFormats;
 }
 

@@ -1,10 +1,12 @@
 #include "ir/file_plan.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/checked.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "pt2c/error.h"
 
 namespace pt2c {
 namespace {
@@ -61,6 +63,45 @@ void FilePlan::write(const std::string& path) const {
   file.commit();
 }
 
+size_t FilePlan::writing_threads() const {
+  // Writes to one file take turns in the kernel, so for a copy more threads would only hold more
+  // memory.
+  constexpr size_t kCopyingThreads = 3;
+  const bool computes = std::ranges::any_of(
+      weights_, [](const Weight& weight) { return weight.constant.storage->is_derived(); });
+  return computes ? SIZE_MAX : kCopyingThreads;
+}
+
+void FilePlan::fill(const OutputFile& file, const std::function<void(Bytes)>& follow) const {
+  for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));
+  std::future<void> follower;
+  // If a weight fails, these are broken before the follower is waited for.
+  std::vector<std::promise<void>> written(weights_.size());
+  std::vector<std::future<void>> awaited;
+  awaited.reserve(written.size());
+  for (std::promise<void>& each : written) awaited.push_back(each.get_future());
+  follower = std::async(std::launch::async, [&, awaited = std::move(awaited)]() mutable {
+    std::vector<std::byte> buffer(256 << 10);
+    for (uint64_t at = 0, i = 0; i <= awaited.size(); ++i) {
+      if (i < awaited.size()) awaited[i].get();
+      const uint64_t end = i + 1 < awaited.size() ? weights_[i + 1].offset : size_;
+      while (at < end) {
+        const std::span chunk(buffer.data(), std::min<uint64_t>(buffer.size(), end - at));
+        if (!file.read(at, chunk)) throw Error("cannot read back " + file.path());
+        follow(chunk);
+        at += chunk.size();
+      }
+    }
+  });
+  watch_write(size_, [&](const CountBytes& count) {
+    run_in_parallel(weights_.size(), writing_threads(), [&](size_t i) {
+      stream_into(file, weights_[i].offset, weights_[i].constant, count);
+      written[i].set_value();
+    });
+  });
+  follower.get();
+}
+
 void FilePlan::fill(const OutputFile& file) const {
   std::vector<const Weight*> largest_first;
   largest_first.reserve(weights_.size());
@@ -70,13 +111,8 @@ void FilePlan::fill(const OutputFile& file) const {
                      return a->constant.byte_size() > b->constant.byte_size();
                    });
 
-  // Writes to one file take turns in the kernel, so for a copy more threads would only hold more
-  // memory.
-  constexpr size_t kCopyingThreads = 3;
-  const bool computes = std::ranges::any_of(
-      weights_, [](const Weight& weight) { return weight.constant.storage->is_derived(); });
   watch_write(size_, [&](const CountBytes& count) {
-    run_in_parallel(largest_first.size() + 1, computes ? SIZE_MAX : kCopyingThreads, [&](size_t i) {
+    run_in_parallel(largest_first.size() + 1, writing_threads(), [&](size_t i) {
       if (i < largest_first.size())
         return stream_into(file, largest_first[i]->offset, largest_first[i]->constant, count);
       for (const Literal& literal : literals_) file.write(literal.offset, as_bytes(literal.bytes));

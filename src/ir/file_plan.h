@@ -24,6 +24,8 @@ class FilePlan {
   void write(const std::string& path) const;
   /// As `write`, into a file of `size()` bytes that the caller commits.
   void fill(const OutputFile& file) const;
+  /// Meanwhile another thread hands `follow` the file's bytes, from the first to the last.
+  void fill(const OutputFile& file, const std::function<void(Bytes)>& follow) const;
 
  private:
   struct Literal {
@@ -34,6 +36,8 @@ class FilePlan {
     uint64_t offset;
     Constant constant;
   };
+
+  size_t writing_threads() const;
 
   std::vector<Literal> literals_;
   std::vector<Weight> weights_;

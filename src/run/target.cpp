@@ -9,6 +9,7 @@
 #include "ops/core/control.h"
 #include "ops/core/promotion.h"
 #include "passes/fusions/fusions.h"
+#include "lowering/narrowing.h"
 
 namespace pt2c {
 namespace {
@@ -57,7 +58,7 @@ Lowered canonicalise_to_run(const Program& source) {
 
 Graph decomposed(const Graph& graph, const Operator& op, const std::function<Args()>& make_args,
                  const Types& results) {
-  static const RuleSet kRules({add_kernel_rules});
+  static const RuleSet kRules({add_narrowing_rules, add_kernel_rules});
   // All graphs of a model share their tables of types and sizes.
   static std::mutex building;
   const std::lock_guard lock(building);

@@ -65,6 +65,15 @@ def _first(wrong: Array, got: Array, want: Array) -> str:
     return f"at {list(at)} got {got[at].item():.10g}, expected {want[at].item():.10g}"
 
 
+def with_dtypes_of(wanted: list[Array], got: list[Array]) -> list[Array]:
+    """Undoes what stands in for int64 and bfloat16 in Core AI."""
+    stand_ins = {("int32", "int64"), ("float32", "bfloat16")}
+    return [
+        a.astype(b.dtype) if (a.dtype.name, b.dtype.name) in stand_ins else a
+        for a, b in zip(got, wanted, strict=False)
+    ] + got[len(wanted) :]
+
+
 def first_difference(got: list[Array], run: Run, narrowed: bool = False) -> str | None:
     """`narrowed` says that the converter warned of computing float64 in float32."""
     count = len(run.outputs)
@@ -100,11 +109,13 @@ def state_difference(
 def run_difference(got: list[Array], run: Run, to: str) -> str | None:
     """Also holds the outputs beyond the model's own to the state, if the run records that."""
     count = len(run.outputs)
+    if to == "aimodel":
+        got = with_dtypes_of(run.outputs + [x for x, is_changed in run.final_inputs if is_changed], got)
     if not (run.final_buffers or run.final_inputs) or len(got) < count:
         return first_difference(got, run)
     if to in ("onnx", "run"):
         own, updates, state = got[:count], got[count:], run.final_buffers + run.final_inputs
-    elif to == "tflite":
+    elif to in ("tflite", "aimodel"):
         own, updates, state = got[:count], got[count:], run.final_inputs
     else:
         own, updates, state = got[len(got) - count :], got[: len(got) - count], run.final_inputs

@@ -12,7 +12,7 @@ from typing import Any
 PORTABLE = "portable.pte"
 # For `pt2c run`, which takes the archive itself.
 EXECUTOR = "run"
-TARGETS = ("onnx", "pte", PORTABLE, "tflite", EXECUTOR)
+TARGETS = ("onnx", "pte", PORTABLE, "tflite", "aimodel", EXECUTOR)
 
 
 class Refused(Exception):
@@ -87,6 +87,7 @@ def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str
     import torch
     import torch.ao.quantization.fx._decomposed  # Lets quantised archives load.
     import transformers.integrations.moe  # noqa: F401  And those with experts.
+    from coreai_runtime import convert_with_apple
     from runtimes import load_executorch_kernels
 
     try:
@@ -94,6 +95,8 @@ def convert_with_peer(archive: Path, out: Path, opset: int | None = None) -> str
             program = torch.export.load(archive)
             if out.suffix == ".onnx":
                 torch.onnx.export(program, (), out, opset_version=opset, verbose=False)
+            elif out.suffix == ".aimodel":
+                convert_with_apple(program, out)
             else:
                 load_executorch_kernels()
                 out.write_bytes(_lowered(program, not flags_for(out)).to_executorch().buffer)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from coreai_runtime import Function
 from executor import run_in_executor
 from recording import Array, as_pairs
 from releases import Release
@@ -147,9 +148,11 @@ def load_tflite(path: Path, kernels: str = "AUTO") -> Model:
 
 
 def load_model(path: Path) -> Model:
-    """Checks and loads a .onnx, a .pte or a .tflite file, or an archive for pt2c's executor."""
+    """Checks and loads a converted model, or an archive for pt2c's executor."""
     if path.suffix == ".run":
         return functools.partial(run_in_executor, path)
+    if path.suffix == ".aimodel":
+        return Function(path)
     if path.suffix == ".tflite":
         return load_tflite(path)
     return _load_pte(path) if path.suffix == ".pte" else _load_onnx(path)

@@ -40,7 +40,7 @@ def verified(entry: Entry, out: Path) -> bool | None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="+", choices=[s for s in catalog.SUITES if s != "opinfo"])
-    parser.add_argument("--to", choices=["onnx", "pte", "tflite"], default="onnx")
+    parser.add_argument("--to", choices=["onnx", "pte", "tflite", "aimodel"], default="onnx")
     parser.add_argument("--only", type=re.compile, default="", help="a pattern for the names")
     arguments = parser.parse_args()
     sys.path.insert(0, str(Path(pt2c_program()).with_name("python")))

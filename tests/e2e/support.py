@@ -18,7 +18,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from comparison import difference, first_difference
+from comparison import difference, first_difference, with_dtypes_of
 from converters import flags_for, pt2c_program
 from editing import ARCHIVES
 from exporting import as_run, call, final_state
@@ -141,6 +141,8 @@ def assert_computes(
             for state in _written_state(module, args):
                 if all(difference(out, state, slack) for out in extra):
                     pytest.fail(f"{converted}, call {i}: no output holds the new state {state}")
+        if converted.suffix == ".aimodel":
+            got = with_dtypes_of(expected.outputs, got)
         if why := first_difference(got, expected, narrowed):
             pytest.fail(f"{converted}, call {i}: {why}")
 

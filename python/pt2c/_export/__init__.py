@@ -90,7 +90,7 @@ def export(
 ) -> OnnxProgram:
     """Exports a module or an ExportedProgram, with `torch.onnx.export`'s arguments.
 
-    A name that ends in .pte or .tflite gets that format, and any other ONNX.
+    A name that ends in .pte, .tflite or .aimodel gets that format, and any other ONNX.
     An option that pt2c cannot honour raises Error, and a model that it cannot convert raises
     DoesNotFitError. Without `external_data`, weights go to a second file only past 2 GB.
     """

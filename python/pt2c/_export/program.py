@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pt2c._verify.runtimes import OnnxRuntime
 
 _WEIGHTS = {None: "auto", True: "external", False: "embed"}
-TARGETS = {".onnx": "onnx", ".pte": "executorch", ".tflite": "litert"}
+TARGETS = {".onnx": "onnx", ".pte": "executorch", ".tflite": "litert", ".aimodel": "coreai"}
 
 
 def extension_of(destination: object) -> str:
@@ -60,6 +60,8 @@ class OnnxProgram:
             return self._write(destination, _WEIGHTS[weights])
         if external_data:
             raise Error("external_data needs a path, and not a file object")
+        if extension_of(destination) == ".aimodel":
+            raise Error("an .aimodel is a folder, and needs a path")
         with tempfile.TemporaryDirectory(dir=self._archive.parent) as folder:
             path = Path(folder, "model" + extension_of(destination))
             result = self._write(path, "embed")

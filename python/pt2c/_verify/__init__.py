@@ -19,6 +19,7 @@ _NEEDED = {
     ".onnx": ("torch", "numpy", "onnx", "onnxruntime"),
     ".pte": ("torch", "executorch"),
     ".tflite": ("torch", "numpy", "ai_edge_litert"),
+    ".aimodel": ("torch", "numpy", "coreai"),
 }
 
 
@@ -27,12 +28,13 @@ def require_extra(output: StrPath) -> None:
     if needed is None:
         raise Error(
             f"cannot tell which format {os.fspath(output)} has",
-            "give a .onnx, a .pte or a .tflite file",
+            "give a .onnx, a .pte or a .tflite file, or an .aimodel",
         )
     if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
+        extra = "coreai" if "coreai" in needed else "verify"
         raise Error(
             f"verify needs {', '.join(missing)}, which this Python lacks",
-            "install the `verify` extra with `pip install 'pt2c[verify]'`",
+            f"install the `{extra}` extra with `pip install 'pt2c[{extra}]'`",
         )
 
 
@@ -66,7 +68,7 @@ def verify(
     if max_loss is not None and not max_loss >= 0:
         raise Error(f"a loss cannot be {max_loss}")
     try:
-        Path(output).open("rb").close()
+        (os.scandir(output) if Path(output).suffix == ".aimodel" else open(output, "rb")).close()  # noqa: SIM115
     except OSError as error:
         raise Error(f"cannot read {os.fspath(output)}: {error.strerror}") from error
     from pt2c._verify.trials import Verifier

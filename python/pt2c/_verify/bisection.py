@@ -1,4 +1,4 @@
-"""Finds the first node whose result differs in a .pte or a .tflite file.
+"""Finds the first node whose result differs in a .pte, a .tflite or an .aimodel.
 
 A delegate shows none of its inner values. So the program is cut short at one node after another,
 and each such prefix is converted and run.
@@ -23,6 +23,7 @@ from torch.export.graph_signature import (
 
 from pt2c._api import convert
 from pt2c._verify.comparing import compare
+from pt2c._verify.coreai import CoreAi, with_dtype_of
 from pt2c._verify.litert import LiteRt
 from pt2c._verify.original import Original, notes_on_randomness
 from pt2c._verify.runtimes import ExecuTorchRuntime
@@ -61,7 +62,7 @@ def _mismatch_after(
     original: Original,
     inputs: list[Any],
     tolerance: float,
-    runtime: ExecuTorchRuntime | LiteRt,
+    runtime: ExecuTorchRuntime | LiteRt | CoreAi,
 ) -> Comparison | None:
     cut = _prefix(original.program, last)
     original.reset()
@@ -73,14 +74,15 @@ def _mismatch_after(
         path = Path(folder, "prefix").with_suffix(runtime.path.suffix)
         convert(cut, path, **runtime.conversion_options())
         got = type(runtime)(path, cut).run(inputs)
-        # Mutated inputs come last in LiteRT, and first in ExecuTorch.
-        got = got[: len(names)] if isinstance(runtime, LiteRt) else got[-len(names) :]
+        # Mutated inputs come first in ExecuTorch, and last in the others.
+        got = got[-len(names) :] if isinstance(runtime, ExecuTorchRuntime) else got[: len(names)]
+        got = list(map(with_dtype_of, wanted, got))
         comparisons = [compare(*each, tolerance) for each in zip(names, got, wanted, strict=True)]
     return next((each for each in reversed(comparisons) if each.mismatch), None)
 
 
 def divergence_by_bisection(
-    runtime: ExecuTorchRuntime | LiteRt, original: Original, inputs: list[Any], tolerance: float
+    runtime: ExecuTorchRuntime | LiteRt | CoreAi, original: Original, inputs: list[Any], tolerance: float
 ) -> tuple[str, Comparison, tuple[str, ...]] | None:
     """Gives the archive's name for the value, how it differs, and notes."""
     nodes = [node for node in original.program.graph.nodes if _is_comparable(node)]

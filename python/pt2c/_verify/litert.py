@@ -12,7 +12,7 @@ from torch.export import ExportedProgram
 from pt2c._signature import is_frozen, user_inputs
 from pt2c._verify.comparing import as_converted
 from pt2c._verify.original import Expected, Original
-from pt2c._verify.runtimes import UPDATED, Mismatch, Pair, narrowed
+from pt2c._verify.runtimes import Mismatch, Pair, named_pairs, narrowed
 from pt2c._verify.text import first_line
 from pt2c.errors import Error
 
@@ -130,17 +130,8 @@ class LiteRt:
 
     def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
         got = dict(zip(self._given, self.run(inputs), strict=True))
-        steps = original.quantisation_steps()
-        own = [pair for pair in zip(expected.outputs, steps, strict=True) if pair[0] is not None]
-        if len(got) < len(own):
-            raise Mismatch(f"it gives {len(got)} outputs, and the original {len(own)}")
         details = self._runner.get_output_details()
-        for (name, value), (want, step) in zip(got.items(), own, strict=False):
+        for name, value, want, step in named_pairs(got, self._inputs, expected, original):
             scale, zero = details[name]["quantization"]
             is_codes = scale and torch.as_tensor(want).is_floating_point()
             yield name, (value.float() - zero) * scale if is_codes else value, want, step
-        for position, want in expected.inputs.items():
-            name = self._inputs[position] + UPDATED
-            if name not in got:
-                raise Mismatch(f"it has no output {name}")
-            yield name, got[name], want, 0.0

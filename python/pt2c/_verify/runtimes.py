@@ -33,6 +33,23 @@ def narrowed(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.int() if tensor.dtype == torch.int64 else tensor
 
 
+def named_pairs(
+    got: dict[str, torch.Tensor], inputs: dict[int, str], expected: Expected, original: Original
+) -> Iterator[Pair]:
+    """For a runtime that gives the model's own outputs, and then each mutated input by name."""
+    steps = original.quantisation_steps()
+    own = [pair for pair in zip(expected.outputs, steps, strict=True) if pair[0] is not None]
+    if len(got) < len(own):
+        raise Mismatch(f"it gives {len(got)} outputs, and the original {len(own)}")
+    for (name, value), (want, step) in zip(got.items(), own, strict=False):
+        yield name, value, want, step
+    for position, want in expected.inputs.items():
+        name = inputs[position] + UPDATED
+        if name not in got:
+            raise Mismatch(f"it has no output {name}")
+        yield name, got[name], want, 0.0
+
+
 def _to_ort(tensor: torch.Tensor) -> Any:
     """By way of its bits, since NumPy has neither bfloat16 nor float8."""
     import numpy

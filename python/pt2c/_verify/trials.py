@@ -12,6 +12,7 @@ from pt2c._api import inspect
 from pt2c._source import Source, opened
 from pt2c._verify.bisection import divergence_by_bisection
 from pt2c._verify.comparing import compare
+from pt2c._verify.coreai import CoreAi
 from pt2c._verify.devices import (
     FLOAT16_TOLERANCE,
     LiteRtOnGpu,
@@ -77,15 +78,18 @@ class Verifier:
                 self._max_loss = DEFAULT_MAX_LOSS
             elif rounds_activations(self._original.program):
                 self._max_loss = ROUNDING_LOSS
-        usual = max(self._original.tolerance(), FLOAT16_TOLERANCE if device else 0)
+        is_in_float16 = device or (self._is_for_device and isinstance(self._runtime, CoreAi))
+        usual = max(self._original.tolerance(), FLOAT16_TOLERANCE if is_in_float16 else 0)
         self._tolerance = usual if tolerance is None else tolerance
 
-    def _load(self, output: Path, method: str | None) -> OnnxRuntime | ExecuTorchRuntime | LiteRt:
+    def _load(self, output: Path, method: str | None) -> OnnxRuntime | ExecuTorchRuntime | LiteRt | CoreAi:
         program = self._original.program
         if self._device:
             return on_device(output, program, method, self._device)
         if output.suffix == ".onnx":
             return OnnxRuntime(output, program)
+        if output.suffix == ".aimodel":
+            return CoreAi(output, program, method)
         return (ExecuTorchRuntime if output.suffix == ".pte" else LiteRt)(output, program, method)
 
     def run(

@@ -18,9 +18,11 @@ from pt2c._signature import is_frozen, own_outputs
 from pt2c._source import StrPath, save_program
 from pt2c.errors import ConversionWarning
 from pt2c.huggingface._fidelity import require_eager_results
-from pt2c.huggingface._runners import ConvertedFile, ExecutorchRunner, LiteRtRunner, OnnxRunner
+from pt2c.huggingface._runners import ConvertedFile, CoreAiRunner, ExecutorchRunner, LiteRtRunner, OnnxRunner
 
 __all__ = [
+    "CoreAiConfig",
+    "CoreAiExporter",
     "ExecutorchConfig",
     "ExecutorchExporter",
     "LiteRtConfig",
@@ -67,6 +69,11 @@ class ExecutorchConfig(_Config):
 @dataclass
 class LiteRtConfig(_Config):
     export_format: str = "pt2c-litert"
+
+
+@dataclass
+class CoreAiConfig(_Config):
+    export_format: str = "pt2c-coreai"
 
 
 class _Exporter(DynamoExporter):
@@ -124,6 +131,16 @@ class LiteRtExporter(_Exporter):
     config_class, program_suffix = LiteRtConfig, ".tflite"
 
 
+class CoreAiExporter(_Exporter):
+    export_format = CoreAiConfig.export_format
+    config_class, program_suffix = CoreAiConfig, ".aimodel"
+
+    @classmethod
+    def save_program(cls, program: ConvertedFile, path: StrPath) -> None:
+        shutil.copytree(program.path, path, dirs_exist_ok=True)
+
+
+register_backend(CoreAiExporter, CoreAiRunner)
 register_backend(OnnxExporter, OnnxRunner)
 register_backend(ExecutorchExporter, ExecutorchRunner)
 register_backend(LiteRtExporter, LiteRtRunner)

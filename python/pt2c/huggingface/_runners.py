@@ -11,6 +11,7 @@ from torch.fx._pytree import tree_flatten_spec
 from transformers.exporters.metadata import load_treespec
 from transformers.exporters.runners.base import ModelRunner
 
+from pt2c._verify.coreai import Function
 from pt2c._verify.litert import Signature
 from pt2c._verify.runtimes import load_pte, run_session
 from pt2c.errors import Error
@@ -93,3 +94,13 @@ class LiteRtRunner(_Runner):
     def _run(self, leaves: list[Any]) -> list[Any]:
         feed = dict(zip(self._signature.inputs, _tensors(leaves), strict=True))
         return list(self._signature.run(feed).values())
+
+
+class CoreAiRunner(_Runner):
+    def _load(self, path: Path) -> None:
+        self._function = Function(path, "main")
+
+    def _run(self, leaves: list[Any]) -> list[Any]:
+        feed = dict(zip(self._function.inputs, _tensors(leaves), strict=True))
+        results = self._function.run(feed).values()
+        return [each.long() if each.dtype == torch.int32 else each for each in results]

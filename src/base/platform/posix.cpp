@@ -77,7 +77,7 @@ std::string proc_path(const File& file) { return fmt::format("/proc/self/fd/{}",
 File unnamed_file([[maybe_unused]] const std::string& folder,
                   [[maybe_unused]] const std::string& name) {
 #ifdef O_TMPFILE
-  File file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kReadWrite), name);
+  File file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kReadWrite), name);
   if (file && access(proc_path(file).c_str(), F_OK) == 0) return file;
 #endif
   return {};
@@ -152,7 +152,7 @@ Draft::Draft(std::string folder, std::string name, uint64_t size)
   if (!file_) {
     int opened = -1;
     own_path_ = create_in(folder_, name_, [&](const char* path) {
-      opened = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kReadWrite);
+      opened = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kReadWrite);
       return opened >= 0;
     });
     file_ = {opened, name_};

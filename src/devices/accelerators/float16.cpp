@@ -36,13 +36,7 @@ MaybeTensor scaled_mask(Tensor a, Tensor b) {
 MaybeTensor attention(Tensor query, Tensor key, Tensor value, MaybeTensor mask, double dropout,
                       bool is_causal, std::optional<double> scale, bool enable_gqa) {
   AttentionOperands in(query, key, value, mask, is_causal, scale, enable_gqa);
-  if (in.bias) in.bias = maximum(*in.bias, kMasked);
-  // In float32, a row of the lowest number absorbs its scores, and so weighs all keys alike.
-  if (in.bias && mask && !is_bool(mask->dtype()) && facts_of(*mask).low < kMasked) {
-    const Tensor shows_a_key = cast(amax(*in.bias, {-1}, true) > kMasked, in.query.dtype());
-    if (!is_constant(shows_a_key) || facts_of(shows_a_key).low == 0)
-      in.query = in.query * shows_a_key;
-  }
+  limit_mask(in, mask);
   return attend(in, dropout, query.dtype())[0];
 }
 
@@ -125,13 +119,27 @@ MaybeTensor euclidean_norm(Tensor x, double order, const MaybeAxes& dim, bool ke
 
 }  // namespace
 
+void limit_mask(AttentionOperands& in, MaybeTensor mask) {
+  if (in.bias) in.bias = maximum(*in.bias, kMasked);
+  // In float32, a row of the lowest number absorbs its scores, and so weighs all keys alike.
+  if (in.bias && mask && !is_bool(mask->dtype()) && facts_of(*mask).low < kMasked) {
+    const Tensor shows_a_key = cast(amax(*in.bias, {-1}, true) > kMasked, in.query.dtype());
+    if (!is_constant(shows_a_key) || facts_of(shows_a_key).low == 0)
+      in.query = in.query * shows_a_key;
+  }
+}
+
+void add_float16_mask_rules(RuleSet& rules) {
+  rules.add("aten::mul.Tensor", scaled_mask).only({DType::Float32});
+  rules.add("aten::_softmax", softmax).only({DType::Float32});
+}
+
 void add_float16_rules(RuleSet& rules) {
+  add_float16_mask_rules(rules);
   const auto add = [&](std::string_view op, auto rule) {
     rules.add(op, rule).only({DType::Float32});
   };
-  add("aten::mul.Tensor", scaled_mask);
   add(kAttention, attention);
-  add("aten::_softmax", softmax);
   add("aten::rms_norm", rms_norm);
   add("aten::linalg_vector_norm", euclidean_norm);
 }

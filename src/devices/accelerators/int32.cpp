@@ -15,15 +15,11 @@ namespace {
 /// The int32 that a lowered node casts to `id`; else no id.
 ValueId source_of_cast(const Graph& graph, ValueId id) {
   const Node* node = graph.producer_of(id);
-  if (node == nullptr || !is_one_of(after(node->op->base_name(), "::"), "CAST Cast")) return {};
+  if (node == nullptr || !is_one_of(after(node->op->base_name(), "::"), "CAST Cast cast")) return {};
   ValueId source;
   for_each_value(node->args, [&](ValueId operand) { source = operand; });
   return graph.dtype_of(id) == DType::Int64 && graph.dtype_of(source) == DType::Int32 ? source
                                                                                       : ValueId();
-}
-
-Tensor widened(Tensor x) {
-  return is_constant(x) ? cast(x, DType::Int64) : primitive(kWiden, {x}, {DType::Int64, x.shape()});
 }
 
 /// A product with such a constant is likely a hash, which needs all 64 bits.
@@ -31,8 +27,22 @@ bool is_large_factor(Tensor x) {
   return is_constant(x) && facts_of(x).largest_magnitude() > 0x1p12;
 }
 
-/// Sums of ids, positions and counts do not overflow. A product that is not proved to fit is
-/// checked.
+/// Whether the facts of its operands hold the result of the current call within int32.
+bool provably_fits(const Tensors& operands) {
+  const std::string_view op = current_operator().name;
+  const auto magnitude = [&](size_t i) { return facts_of(operands[i]).largest_magnitude(); };
+  double largest = 0;
+  if (is_one_of(op, "aten::add.Tensor aten::sub.Tensor")) largest = magnitude(0) + magnitude(1);
+  if (is_one_of(op, "aten::neg aten::abs aten::div.Tensor_mode aten::fmod.Tensor"))
+    largest = magnitude(0);
+  if (op == "aten::mul.Tensor") largest = magnitude(0) * magnitude(1);
+  if (is_one_of(op, "aten::sum.dim_IntList aten::cumsum"))
+    largest = magnitude(0) * static_cast<double>(operands[0].numel().range().max);
+  return largest <= INT32_MAX;
+}
+
+/// On a device, sums of ids, positions and counts are taken not to overflow, and a product that is
+/// not proved to fit is checked. A CPU computes in int64 what is not proved to fit.
 std::optional<Tensors> in_int32() {
   Args args = current_arguments();
   Tensors operands;
@@ -44,11 +54,9 @@ std::optional<Tensors> in_int32() {
     });
   }
   if (operands.empty() || std::ranges::count(operands, DType::Int64, &Tensor::dtype) > 0) return {};
+  if (!is_for_device() && !provably_fits(operands)) return {};
   const std::string_view op = current_operator().name;
-  const bool may_overflow =
-      op == "aten::mul.Tensor" &&
-      facts_of(operands[0]).largest_magnitude() * facts_of(operands[1]).largest_magnitude() >
-          0x1p31;
+  const bool may_overflow = op == "aten::mul.Tensor" && !provably_fits(operands);
   if (may_overflow && std::ranges::any_of(operands, is_large_factor)) return {};
   const Types wanted = result_types();
   Types types = wanted;
@@ -70,7 +78,7 @@ std::optional<Tensors> in_int32() {
 
 MaybeTensor convert(Tensor x, DType dtype) {
   // Such as the logarithm of 0, which a later `where` leaves out.
-  if (is_constant(x) && is_floating(x.dtype()) && dtype == DType::Int64) {
+  if (is_for_device() && is_constant(x) && is_floating(x.dtype()) && dtype == DType::Int64) {
     const Tensor finite = where(abs(x) < 0x1p31, x, cast(-0x1p31, x.dtype()));
     if (is_constant(finite) && !finite.is(x)) return cast(finite, dtype);
   }
@@ -81,8 +89,12 @@ MaybeTensor convert(Tensor x, DType dtype) {
   if (dtype != DType::Int64 || x.dtype() == DType::Int32 || info(x.dtype()).bytes > 4 ||
       x.dtype() == DType::UInt32)
     return {};
+  if (!is_for_device() && is_floating(x.dtype()) && facts_of(x).largest_magnitude() > INT32_MAX)
+    return {};
   return widened(cast(x, DType::Int32));
 }
+
+}  // namespace
 
 void add_cast(Graph& graph, ValueId from, ValueId to) {
   graph.add_node(Graph::kMain, {.op = &graph.context().operator_named("aten::_to_copy"),
@@ -90,20 +102,20 @@ void add_cast(Graph& graph, ValueId from, ValueId to) {
                                 .results = {to}});
 }
 
-Lowered with_int32_inputs(Program program, const Target& canonical) {
+void take_inputs_as(Program& program, DType given, DType taken) {
   Graph& graph = program.graph;
   for (size_t i = 0; i < program.inputs.size(); ++i) {
     Input& input = program.inputs[i];
-    const ValueId wide = input.value.value();
-    if (!wide || graph.dtype_of(wide) != DType::Int64) continue;
-    const Type type{DType::Int32, graph.type_of(wide).shape};
+    const ValueId original = input.value.value();
+    if (!original || graph.dtype_of(original) != given) continue;
+    const Type type{taken, graph.type_of(original).shape};
     input.value = graph.add_value(type, input.name);
     if (input.initial)
       input.initial =
           Constant::from_elements(type.dtype, input.initial->sizes, input.initial->elements());
-    std::ranges::replace(graph.main().inputs, wide, input.value.value());
-    graph[wide].name = {};
-    add_cast(graph, input.value.value(), wide);
+    std::ranges::replace(graph.main().inputs, original, input.value.value());
+    graph[original].name = {};
+    add_cast(graph, input.value.value(), original);
     std::rotate(graph.main().nodes.begin(), graph.main().nodes.end() - 1, graph.main().nodes.end());
     for (size_t at = 0; at < program.outputs.size(); ++at) {
       if (program.outputs[at].updates != i) continue;
@@ -112,10 +124,8 @@ Lowered with_int32_inputs(Program program, const Target& canonical) {
       graph.main().outputs[at] = updated;
     }
   }
-  return rewrite(program, canonical);
 }
 
-/// An output that needs 64 bits keeps them.
 void give_int32_outputs(Graph& lowered) {
   for (Arg& output : lowered.main().outputs) {
     if (const ValueId narrow = source_of_cast(lowered, output.value())) output = narrow;
@@ -128,7 +138,9 @@ void give_int32_outputs(Graph& lowered) {
   });
 }
 
-}  // namespace
+Tensor widened(Tensor x) {
+  return is_constant(x) ? cast(x, DType::Int64) : primitive(kWiden, {x}, {DType::Int64, x.shape()});
+}
 
 Tensor narrowed(Tensor x) {
   if (x.dtype() != DType::Int64) return x;
@@ -174,7 +186,10 @@ void adapt(Recipe& recipe, std::string_view device, const RuleSet& rules) {
   target.folds_all_constants = true;
   target.highest_rank = [](const Operator&) -> int64_t { return 4; };
   recipe.passes = Recipe::Passes::Required;
-  recipe.early_passes.push_back({"int32", with_int32_inputs});
+  recipe.early_passes.push_back({"int32", [](Program program, const Target& canonical) {
+    take_inputs_as(program, DType::Int64, DType::Int32);
+    return rewrite(program, canonical);
+  }});
   recipe.complete = [rest = recipe.complete](Lowered& lowered) {
     if (!has_errors(lowered.findings)) give_int32_outputs(lowered.program.graph);
     rest(lowered);

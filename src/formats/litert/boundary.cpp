@@ -269,7 +269,7 @@ void compute_constants_first(Graph& lowered) {
     return reads_constants(id) && !is_stored_form(lowered[id]);
   };
   if (std::ranges::any_of(nodes, is_rejected))
-    std::ranges::stable_partition(nodes, reads_constants);
+    std::stable_partition(nodes.begin(), nodes.end(), reads_constants);
 }
 
 }  // namespace pt2c::litert

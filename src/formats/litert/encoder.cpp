@@ -10,6 +10,7 @@
 #include "formats/litert/builtins.h"
 #include "formats/litert/in_place.h"
 #include "pt2c/error.h"
+#include "formats/unique_names.h"
 
 namespace pt2c::litert {
 namespace {
@@ -283,16 +284,14 @@ class BlockEncoder : public SubgraphTables {
 struct Ports {
   void add(ModelTables& model, std::string_view name, int32_t tensor) {
     // One value may be returned twice, under one name.
-    std::string unique(name);
-    for (int i = 1; !names.insert(unique).second; ++i) unique = fmt::format("{}_{}", name, i);
-    const Ref text = model.text(unique);
+    const Ref text = model.text(names.add(name));
     using Of = schema::TensorMap;
     tables.push_back(
         model.sparse_table(At{Of::Name, text}, At{Of::TensorIndex, static_cast<uint32_t>(tensor)}));
     tensors.push_back(tensor);
   }
 
-  std::set<std::string> names;
+  UniqueNames names;
   std::vector<Ref> tables;
   Indices tensors;
 };

@@ -10,7 +10,7 @@
 #include "ir/builder.h"
 #include "lowering/narrowing.h"
 #include "ops/quantized/grouped.h"
-#include "sym/dim_pool.h"
+#include "formats/int32_sizes.h"
 
 namespace pt2c::litert {
 namespace {
@@ -23,28 +23,6 @@ bool needs_range_of_float64(Tensor x) {
     return std::isnormal(each.real) && !std::isnormal(static_cast<float>(each.real));
   };
   return std::ranges::any_of(known_elements(x).value_or(std::vector<Element>()), is_lost);
-}
-
-Tensor int32_vector(const Ints& values) {
-  const auto fits = [](int64_t value) { return value >= INT32_MIN && value <= INT32_MAX; };
-  require(std::ranges::all_of(values, fits), "a size does not fit 32 bits");
-  return constant(values, {std::ssize(values)}, DType::Int32);
-}
-
-/// Without a cast where it can, since the runtime then knows the size before it plans its memory.
-Tensor int32_size(Dim size) {
-  if (size.is_static()) return int32_vector({size.constant_term()});
-  MaybeTensor total;
-  for (const Term& term : size.polynomial()->terms) {
-    Tensor part = int32_vector({term.coefficient});
-    for (const Atom* factor : term.factors) {
-      const SymbolSource* source = Builder::current().source_of(*factor);
-      if (source == nullptr || !source->axis) return reshape(cast(size, DType::Int32), {1});
-      part = part * narrow(sizes_of(Tensor(source->value), DType::Int32), 0, *source->axis, 1);
-    }
-    total = total ? *total + part : part;
-  }
-  return total.value() + size.constant_term();
 }
 
 }  // namespace
@@ -139,10 +117,7 @@ Tensors Op::outputs(const Types& types) const {
 }
 
 Tensor vector_of(const Shape& sizes) {
-  if (const std::optional<Ints> known = static_sizes(sizes)) return int32_vector(*known);
-  Tensors parts;
-  for (const Dim size : sizes) parts.push_back(int32_size(size));
-  return cat(parts, 0);
+  return int32_sizes(sizes, [](Tensor x) { return sizes_of(x, DType::Int32); });
 }
 
 Tensor sizes_of(Tensor x, DType dtype) {

@@ -14,7 +14,7 @@
 #include "formats/onnx/rules/grouped.h"
 #include "formats/onnx/shared_cache.h"
 #include "formats/onnx/user_rules.h"
-#include "kernels/fold.h"
+#include "formats/narrow_weights.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -49,24 +49,6 @@ std::vector<const RuleSet*> rules_for(const Program& source, const ConvertOption
   return {&integer_fusion_rules(), &unsigned_code_rules(), &builtin_rules()};
 }
 
-/// A weight that is float32 only by a cast stays narrow in the file. Runtimes fold the cast.
-void store_narrow(Graph& graph, int opset) {
-  const std::vector<uint32_t> uses = graph.use_counts();
-  const auto first_cast = std::ssize(graph.main().nodes);
-  for (size_t i = 0; i < uses.size(); ++i) {
-    const ValueId id(i);
-    const Constant* wide = uses[i] > 0 ? graph.constant_of(id) : nullptr;
-    const std::optional<Constant> narrow = wide != nullptr ? wide->narrow_form() : std::nullopt;
-    if (!narrow || narrow->numel() <= kMostEvaluatedElements) continue;
-    const ValueId stored = graph.add_constant(*narrow, graph[id].name);
-    graph[id].constant = {};
-    graph.add_node(Graph::kMain,
-                   {find_operator("Cast", opset), {stored, DType::Float32}, {"", "to"}, {id}});
-  }
-  std::vector<NodeId>& nodes = graph.main().nodes;
-  std::rotate(nodes.begin(), nodes.begin() + first_cast, nodes.end());
-}
-
 LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset) {
   const ConvertOptions& options = pipeline.options();
   const bool has_kernels = opset >= kFirstAttentionOpset && !quantizes_activations(source.graph);
@@ -93,7 +75,9 @@ LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset
   }
   recipe.complete = [opset](Lowered& lowered) {
     place_checks(lowered.program.graph);
-    store_narrow(lowered.program.graph, opset);
+    store_narrow(lowered.program.graph, [opset](ValueId stored) {
+      return Node{find_operator("Cast", opset), {stored, DType::Float32}, {"", "to"}};
+    });
     check_boundary(lowered, opset);
   };
   Lowered lowered = pipeline.lower(source, std::move(recipe)).lowered;

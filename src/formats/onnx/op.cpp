@@ -211,11 +211,6 @@ Tensors Op::outputs(const std::vector<Shape>& shapes) {
 
 bool has_operator(std::string_view type) { return find_operator(type, target_opset()) != nullptr; }
 
-Tensor from_start_only(Tensor index) {
-  if (!has_checks() || facts_of(index).low >= 0) return index;
-  return where(index < 0, INT32_MAX, index);
-}
-
 Tensor vector_of(const Shape& sizes) {
   Tensors parts;
   Ints known;

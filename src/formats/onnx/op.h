@@ -42,9 +42,6 @@ class Op {
 
 /// Whether the target's opset has this operator.
 bool has_operator(std::string_view type);
-/// For an operator that takes no index from the end in PyTorch, but does in ONNX: `index`, with
-/// what is negative made too large, so that the call fails.
-Tensor from_start_only(Tensor index);
 
 /// Sizes, static or not, as an int64 vector.
 Tensor vector_of(const Shape& sizes);

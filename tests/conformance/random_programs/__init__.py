@@ -2,7 +2,7 @@
 
 SUITE = "random_programs"
 # The percentage that must be ok.
-GOALS = {"onnx": 95, "pte": 85, "tflite": 70, "run": 95}
+GOALS = {"onnx": 95, "pte": 85, "tflite": 70, "aimodel": 90, "run": 95}
 
 
 def subject(name: str):

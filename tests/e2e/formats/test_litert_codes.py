@@ -114,6 +114,12 @@ def test_a_nan_is_not_quantised():
     assert np.isnan(run(out, np.array([0, np.nan, 1, 2], np.float32))[0]).all()
 
 
+def test_a_factor_that_gives_ties_rounds_as_pytorch_does():
+    model, x = OnCodes(lambda x: x * 3, step=0.2), randn(200)
+    (got,) = run(convert(save(model, (x,)), Path("model.tflite")), x.numpy())
+    np.testing.assert_allclose(got, model(x), atol=1e-5)
+
+
 def test_no_ops_are_removed():
     def function(x):
         x = qdq(F.dropout(qdq(x).view(4, 6), training=False))

@@ -6,15 +6,10 @@
 #include "ir/builder.h"
 #include "lowering/nan_checks.h"
 #include "ops/core/check.h"
+#include "formats/while_loop.h"
 
 namespace pt2c::litert {
 namespace {
-
-Types types_of(const Tensors& values) {
-  Types types;
-  for (const Tensor x : values) types.push_back(x.type());
-  return types;
-}
 
 Tensors with_blocks(std::string_view name, const Tensors& inputs, const Args& blocks,
                     const Types& results) {
@@ -35,38 +30,6 @@ Tensor with_row(Tensor rows, Tensor row, Tensor step) {
   return Op("DYNAMIC_UPDATE_SLICE", {rows, unsqueeze(row, 0)}, {start}).like(rows);
 }
 
-/// WHILE carries the step, the condition, the loop's own values, and room for all of its rows.
-Tensors loop(MaybeTensor count, Tensor condition, const Tensors& carried, const Arg& body) {
-  Builder& builder = Builder::current();
-  const Types& results = result_types();
-  Types given;
-  for (const Arg& output : builder.graph()[body.block()].outputs)
-    given.push_back(tensor_of(output).type());
-  Tensors state{cast(0, DType::Int64), condition};
-  state.insert(state.end(), carried.begin(), carried.end());
-  const auto taken = std::ssize(state);
-  for (size_t i = carried.size(); i < results.size(); ++i) {
-    Shape shape = given[i + 1].shape;
-    shape.insert(shape.begin(), results[i].shape[0]);
-    state.push_back(full(shape, 0, results[i].dtype));
-  }
-
-  const Types types = types_of(state);
-  const BlockId test = builder.block(types, [&](const Tensors& now) {
-    return Tensors{count ? now[1] & (now[0] < *count) : now[1]};
-  });
-  const BlockId step = builder.block(types, [&](const Tensors& now) {
-    Tensors next = with_blocks(kSplice, {now.begin(), now.begin() + taken}, {body}, given);
-    next.insert(next.begin(), now[0] + 1);
-    for (auto i = taken; i < std::ssize(next); ++i) next[i] = with_row(now[i], next[i], now[0]);
-    return next;
-  });
-  Types last{types[0], types[1]};
-  last.insert(last.end(), results.begin(), results.end());
-  const Tensors all = with_blocks("WHILE", state, {test, step}, last);
-  return {all.begin() + 2, all.end()};
-}
-
 /// No builtin raises an error, but GATHER_ND fails beyond its table. Its result names the
 /// condition.
 Tensors gather_or_fail(Tensor condition, std::string_view message) {
@@ -84,7 +47,7 @@ Tensors gather_or_fail(Tensor condition, std::string_view message) {
 
 void add_control_rules(RuleSet& rules) {
   rules.add(kIf, if_else);
-  rules.add(kLoop, loop);
+  rules.add(kLoop, WhileLoop{with_blocks, "WHILE", kSplice, with_row});
   rules.add(kCheck, gather_or_fail);
 }
 

@@ -5,22 +5,13 @@
 #include "formats/litert/op.h"
 #include "ir/builder.h"
 #include "kernels/fold.h"
-#include "lowering/nan_checks.h"
 #include "ops/core/check.h"
+#include "formats/indices.h"
 
 namespace pt2c::litert {
 namespace {
 
 /// The kernels hold an index only to the whole tensor, and would reach into another row.
-Tensor checked(Tensor index, Dim size) {
-  const Facts facts = facts_of(index);
-  if (facts.low >= 0 && size.is_static() && facts.high < static_cast<double>(size.constant_term()))
-    return index;
-  guard(!any((index < 0) | (index >= Tensor(size)), axis_range(0, index.rank())),
-        "each index is in range");
-  return index;
-}
-
 Tensor take(Tensor x, int64_t axis, Tensor index) {
   // The GPU takes only a vector of int32, and not two constants.
   constexpr int64_t kMostFolded = 1 << 18;

@@ -1,5 +1,8 @@
 // Quantize and dequantize, and the functions between them that have a kernel on codes.
 
+#include <algorithm>
+#include <array>
+
 #include "formats/litert/rules/codes.h"
 #include "lowering/dispatcher.h"
 #include "ops/quantized/affine.h"
@@ -100,6 +103,13 @@ Tensor product(const Args& args, const Quantizer& result) {
   return rescaling(Op("BATCH_MATMUL", {a, b}), result);
 }
 
+/// Whether at least one multiple of `ratio` in 16 ends in a half.
+bool has_many_ties(double ratio) {
+  return std::ranges::any_of(std::array{1, 2, 4, 8}, [&](int multiple) {
+    return std::fabs(std::fmod(ratio * multiple, 1) - 0.5) < 1e-5;
+  });
+}
+
 /// A positive factor only changes the scale.
 Tensor scaled(const Args& args, const Quantizer& result) {
   const double factor = fixed_value(tensor_of(calls::Binary{args}.right), "its factor");
@@ -107,6 +117,8 @@ Tensor scaled(const Args& args, const Quantizer& result) {
   require(same(codes.shape(), result_types()[0].shape), "its factor adds axes");
   Quantizer same_values = result;
   same_values.scale /= factor;
+  require(!has_many_ties(quantization_of(codes).scale / same_values.scale),
+          "many of its results lie halfway between two steps, where integers round otherwise");
   return as_quantized(requantized(codes, same_values), quantization_for(result));
 }
 

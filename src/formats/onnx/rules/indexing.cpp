@@ -1,15 +1,8 @@
-#include "ops/indexing.h"
-
+#include "formats/indices.h"
 #include "formats/onnx/op.h"
 
 namespace pt2c::onnx {
 namespace {
-
-/// One row of coordinates for each element of `shape`, as GatherND and ScatterND take them.
-Tensor coordinates(Tensors indices, const Shape& shape) {
-  for (Tensor& index : indices) index = expand(index, shape);
-  return stack(indices, -1);
-}
 
 MaybeTensor index_get(Tensor x, const Indices& indices) {
   const IndexRun run(indices);
@@ -23,13 +16,7 @@ MaybeTensor index_get(Tensor x, const Indices& indices) {
 MaybeTensor index_put(Tensor x, const Indices& indices, Tensor values, bool accumulates) {
   // ONNX Runtime's ScatterND reduces on several threads, and loses updates to a repeated place.
   if (accumulates) return std::nullopt;
-  const IndexRun run(indices);
-  const Shape shape = sizes_between(values, 0, run.first_axis + std::ssize(run.shape));
-  Tensors all;
-  for (const int64_t axis : axis_range(0, run.first_axis))
-    all.push_back(along(iota(x.size(axis)), axis, std::ssize(shape)));
-  all.insert(all.end(), run.tensors.begin(), run.tensors.end());
-  return Op("ScatterND", {x, coordinates(all, shape), values}).like(x);
+  return Op("ScatterND", {x, put_coordinates(x, IndexRun(indices), values), values}).like(x);
 }
 
 Tensor scatter(Tensor x, int64_t axis, Tensor index, Tensor source) {

@@ -2,6 +2,7 @@
 
 #include "formats/onnx/op.h"
 #include "ops/nn/experts.h"
+#include "formats/indices.h"
 
 namespace pt2c::onnx {
 namespace {

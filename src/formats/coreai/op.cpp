@@ -1,0 +1,101 @@
+#include "formats/coreai/op.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "devices/accelerators/rules.h"
+#include "formats/coreai/table.h"
+#include "formats/int32_sizes.h"
+#include "ir/builder.h"
+
+namespace pt2c::coreai {
+
+Op::Op(std::string_view name, const Tensors& operands, const Tensors& parameters)
+    : name_(name), operands_(operands), parameters_(parameters) {}
+
+Op& Op::with(std::string_view attribute) {
+  attribute_ = Builder::current().context().intern(attribute);
+  return *this;
+}
+
+Op& Op::yielding(DType dtype) {
+  result_dtype_ = dtype;
+  return *this;
+}
+
+Tensor Op::shaped(const Shape& shape) {
+  const DType given = operands_[0].dtype();
+  const DTypeSet supported = operator_row(name_)->dtypes;
+  const DType dtype = is_bool(given) && !supported.contains(given) ? DType::Int32 : given;
+  if (!supported.contains(dtype))
+    refuse(fmt::format("Core AI's {} does not take {}", name_, to_string(given)));
+  Tensors all;
+  for (const Tensor x : operands_) all.push_back(saturated(x, dtype));
+  all.insert(all.end(), parameters_.begin(), parameters_.end());
+  const Tensor y = emit(name_, all, {result_dtype_.value_or(dtype), shape}, attribute_);
+  return result_dtype_ ? y : saturated(y, given);
+}
+
+Tensor emit(std::string_view name, const Tensors& operands, const Type& result, Arg attribute) {
+  if (type_code(info(result.dtype).name) == 0)
+    refuse("Core AI has no dtype " + to_string(result.dtype));
+  Builder& builder = Builder::current();
+  Args inputs;
+  for (const Tensor x : operands) inputs.emplace_back(builder.as_tensor(x));
+  return builder.emit(make_node(builder.context(), name, std::move(inputs), std::move(attribute)),
+                      {result})[0];
+}
+
+Tensor elementwise(std::string_view name, const Tensors& operands, MaybeDType result) {
+  // The optimiser may crash where it merges the constants of two plain operators.
+  const auto is_plain = [&](Tensor x) { return same(x.shape(), operands[0].shape()) && !is_constant(x); };
+  const std::string variant =
+      fmt::format("{}{}", std::ranges::all_of(operands, is_plain) ? "" : "broadcasting_", name);
+  const Shape shape = broadcast_shape(operands);
+  if (name == "where") return emit(variant, operands, {operands[1].dtype(), shape});
+  Op op(variant, operands);
+  return (result ? op.yielding(*result) : op).shaped(shape);
+}
+
+Tensor saturated(Tensor x, DType dtype) {
+  x = Builder::current().as_tensor(x);
+  if (x.dtype() != dtype) x = accelerators::narrowed(x);
+  if (x.dtype() == dtype) return x;
+  if (is_constant(x) && !is_floating(x.dtype()) && is_integer(dtype)) {
+    const Facts facts = facts_of(x);
+    if (facts.low >= static_cast<double>(integer_min(dtype)) &&
+        facts.high <= static_cast<double>(integer_max(dtype)) && known_elements(x))
+      return Builder::current().literal({dtype, x.shape()}, *known_elements(x));
+  }
+  return emit("cast", {x}, {dtype, x.shape()});
+}
+
+DType product_dtype(DType dtype) { return is_for_device() ? dtype : compute_type(dtype); }
+
+Tensor vector_of(const Shape& sizes, DType dtype) {
+  return saturated(int32_sizes(sizes, sizes_of), dtype);
+}
+
+Tensor axis_operand(int64_t axis, DType dtype) { return constant(Ints{axis}, {}, dtype); }
+
+Tensor flag_operand(bool value) { return constant(Ints{value ? 1 : 0}, {}, DType::Bool); }
+
+Tensor sizes_of(Tensor x) {
+  return saturated(emit("get_shape", {x}, {DType::UInt32, {x.rank()}}), DType::Int32);
+}
+
+// Each family's file defines one of these functions.
+#define PT2C_FAMILY(name) void add_##name##_rules(RuleSet& rules);
+#include "formats/coreai/families.inc"
+#undef PT2C_FAMILY
+
+const RuleSet& builtin_rules() {
+#define PT2C_FAMILY(name) add_##name##_rules,
+  static const RuleSet kRules({
+#include "formats/coreai/families.inc"
+  });
+  return kRules;
+}
+
+}  // namespace pt2c::coreai
