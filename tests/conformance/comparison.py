@@ -95,22 +95,23 @@ def first_difference(got: list[Array], run: Run, narrowed: bool = False) -> str 
 
 
 def state_difference(
-    updates: list[Array], state: list[tuple[Array, bool]], slack: float = 0.0
+    updates: list[Array], state: list[tuple[Array, bool]], slack: float = 0.0, to: str = ""
 ) -> str | None:
     """`updates` must be the values in `state`, in order. Unchanged ones may be left out."""
     if not state:
         return "an output is no result and no new state" if updates else None
     (value, is_changed), rest = state[0], state[1:]
-    why = difference(updates[0], value, slack) if updates else "no output holds it"
-    why = f"new state: {why}" if why else state_difference(updates[1:], rest, slack)
-    return state_difference(updates, rest, slack) if why and not is_changed else why
+    first = with_dtypes_of([value], updates[:1]) if to == "aimodel" else updates
+    why = difference(first[0], value, slack) if updates else "no output holds it"
+    why = f"new state: {why}" if why else state_difference(updates[1:], rest, slack, to)
+    return state_difference(updates, rest, slack, to) if why and not is_changed else why
 
 
 def run_difference(got: list[Array], run: Run, to: str) -> str | None:
     """Also holds the outputs beyond the model's own to the state, if the run records that."""
     count = len(run.outputs)
     if to == "aimodel":
-        got = with_dtypes_of(run.outputs + [x for x, is_changed in run.final_inputs if is_changed], got)
+        got = with_dtypes_of(run.outputs, got)
     if not (run.final_buffers or run.final_inputs) or len(got) < count:
         return first_difference(got, run)
     if to in ("onnx", "run"):
@@ -119,4 +120,4 @@ def run_difference(got: list[Array], run: Run, to: str) -> str | None:
         own, updates, state = got[:count], got[count:], run.final_inputs
     else:
         own, updates, state = got[len(got) - count :], got[: len(got) - count], run.final_inputs
-    return first_difference(own, run) or state_difference(updates, state, run.slack)
+    return first_difference(own, run) or state_difference(updates, state, run.slack, to)

@@ -56,7 +56,10 @@ class Function:
         feed = {}
         for name, array in zip(self.desc.input_names, map(as_pairs, inputs), strict=False):
             dtype = str(self.desc.input_descriptor(name).dtype)
-            feed[name] = self._wrap(np.array(array, dtype, order="C"))
+            taken = np.array(array, dtype, order="C")
+            if array.dtype == np.int64 and (taken != array).any():
+                raise OverflowError(f"{name} does not fit {dtype}")
+            feed[name] = self._wrap(taken)
         state = {name: self.state[name] for name in self.desc.state_names}
         results = self._wait(self._function(feed, state))
         return [results[name].numpy().copy() for name in self.desc.output_names]

@@ -15,7 +15,8 @@ namespace {
 /// The int32 that a lowered node casts to `id`; else no id.
 ValueId source_of_cast(const Graph& graph, ValueId id) {
   const Node* node = graph.producer_of(id);
-  if (node == nullptr || !is_one_of(after(node->op->base_name(), "::"), "CAST Cast cast")) return {};
+  if (node == nullptr || !is_one_of(after(node->op->base_name(), "::"), "CAST Cast cast"))
+    return {};
   ValueId source;
   for_each_value(node->args, [&](ValueId operand) { source = operand; });
   return graph.dtype_of(id) == DType::Int64 && graph.dtype_of(source) == DType::Int32 ? source
@@ -102,12 +103,13 @@ void add_cast(Graph& graph, ValueId from, ValueId to) {
                                 .results = {to}});
 }
 
-void take_inputs_as(Program& program, DType given, DType taken) {
+void take_inputs_as(Program& program, DType given, DType taken, bool with_updates) {
   Graph& graph = program.graph;
   for (size_t i = 0; i < program.inputs.size(); ++i) {
     Input& input = program.inputs[i];
     const ValueId original = input.value.value();
-    if (!original || graph.dtype_of(original) != given) continue;
+    if (!original || graph.dtype_of(original) != given || (input.initial && !with_updates))
+      continue;
     const Type type{taken, graph.type_of(original).shape};
     input.value = graph.add_value(type, input.name);
     if (input.initial)
@@ -118,7 +120,7 @@ void take_inputs_as(Program& program, DType given, DType taken) {
     add_cast(graph, input.value.value(), original);
     std::rotate(graph.main().nodes.begin(), graph.main().nodes.end() - 1, graph.main().nodes.end());
     for (size_t at = 0; at < program.outputs.size(); ++at) {
-      if (program.outputs[at].updates != i) continue;
+      if (program.outputs[at].updates != i || !with_updates) continue;
       const ValueId updated = graph.add_value(type);
       add_cast(graph, graph.main().outputs[at].value(), updated);
       graph.main().outputs[at] = updated;
@@ -187,9 +189,9 @@ void adapt(Recipe& recipe, std::string_view device, const RuleSet& rules) {
   target.highest_rank = [](const Operator&) -> int64_t { return 4; };
   recipe.passes = Recipe::Passes::Required;
   recipe.early_passes.push_back({"int32", [](Program program, const Target& canonical) {
-    take_inputs_as(program, DType::Int64, DType::Int32);
-    return rewrite(program, canonical);
-  }});
+                                   take_inputs_as(program, DType::Int64, DType::Int32);
+                                   return rewrite(program, canonical);
+                                 }});
   recipe.complete = [rest = recipe.complete](Lowered& lowered) {
     if (!has_errors(lowered.findings)) give_int32_outputs(lowered.program.graph);
     rest(lowered);

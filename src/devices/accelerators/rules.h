@@ -3,8 +3,8 @@
 // What GPUs, NPUs and microcontrollers need in any format. A device picks among these families, and
 // they are tried before its format's rules.
 
-#include "pipeline/pipeline.h"
 #include "ops/nn/attention_operands.h"
+#include "pipeline/pipeline.h"
 
 namespace pt2c::accelerators {
 
@@ -35,8 +35,9 @@ Tensor widened(Tensor x);
 
 /// Appends a cast to a canonical graph.
 void add_cast(Graph& graph, ValueId from, ValueId to);
-/// Has a canonical program take in the dtype `taken` each input and state of the dtype `given`.
-void take_inputs_as(Program& program, DType given, DType taken);
+/// Has a canonical program take in the dtype `taken` each input of the dtype `given`.
+/// `with_updates`, its state and the new values of mutated inputs get that dtype too.
+void take_inputs_as(Program& program, DType given, DType taken, bool with_updates = true);
 /// An output that needs 64 bits keeps them.
 void give_int32_outputs(Graph& lowered);
 

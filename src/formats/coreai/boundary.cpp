@@ -10,6 +10,7 @@
 #include "lowering/sweep.h"
 #include "ops/core/check.h"
 #include "partition/cost.h"
+#include "pt2c/error.h"
 
 namespace pt2c::coreai {
 namespace {
@@ -17,9 +18,27 @@ namespace {
 bool is_all_zero(const Constant& constant) {
   bool is_zero = true;
   constant.stream([&](Bytes bytes) {
-    is_zero = is_zero && std::ranges::all_of(bytes, [](auto each) { return each == decltype(each){}; });
+    is_zero =
+        is_zero && std::ranges::all_of(bytes, [](auto each) { return each == decltype(each){}; });
   });
   return is_zero;
+}
+
+/// Such inputs are hashes or times, and not ids.
+bool has_wide_example(const Program& program) {
+  const auto takes_int64 = [&](ValueId id) { return program.graph.dtype_of(id) == DType::Int64; };
+  if (!program.read_example || std::ranges::none_of(program.graph.main().inputs, takes_int64))
+    return false;
+  const auto is_wide = [](Element each) {
+    return each.integer != static_cast<int32_t>(each.integer);
+  };
+  try {
+    return std::ranges::any_of(program.read_example(), [&](const std::optional<Constant>& leaf) {
+      return leaf && leaf->dtype == DType::Int64 && std::ranges::any_of(leaf->elements(), is_wide);
+    });
+  } catch (const Error&) {
+    return false;  // An example with objects of the user's own classes cannot be read.
+  }
 }
 
 Constant zeros(DType dtype, const Ints& sizes) {
@@ -38,9 +57,9 @@ void add_flag(Program& program, size_t state) {
   const ValueId truth = graph.add_value({DType::Bool, {1}});
   const ValueId is_set = graph.add_value({DType::Bool});
   const auto add = [&](std::string_view op, Args args, ValueId result) {
-    graph.add_node(Graph::kMain, {.op = &graph.context().operator_named(op),
-                                  .args = std::move(args),
-                                  .results = {result}});
+    graph.add_node(
+        Graph::kMain,
+        {.op = &graph.context().operator_named(op), .args = std::move(args), .results = {result}});
   };
   std::vector<NodeId>& nodes = graph.main().nodes;
   const auto first_new = std::ssize(nodes);
@@ -63,7 +82,12 @@ void add_flag(Program& program, size_t state) {
 }  // namespace
 
 Lowered with_portable_dtypes(Program program, const Target& canonical) {
-  accelerators::take_inputs_as(program, DType::Int64, DType::Int32);
+  if (!has_wide_example(program)) {
+    accelerators::take_inputs_as(program, DType::Int64, DType::Int32, /*with_updates=*/false);
+  } else if (!canonical.device.empty()) {
+    return {std::move(program),
+            {{kNoRuleFits, "the example inputs have integers beyond int32, which a device lacks"}}};
+  }
   accelerators::take_inputs_as(program, DType::BFloat16, DType::Float32);
   Graph& graph = program.graph;
   for (Arg& output : graph.main().outputs) {
@@ -107,7 +131,8 @@ Lowered with_zeroed_state(Program program, const Target& canonical) {
     const std::optional<Constant>& initial = program.inputs[i].initial;
     if (initial && !is_all_zero(*initial)) add_flag(program, i);
   }
-  return program.inputs.size() > count ? rewrite(program, canonical) : Lowered{std::move(program), {}};
+  return program.inputs.size() > count ? rewrite(program, canonical)
+                                       : Lowered{std::move(program), {}};
 }
 
 void tie_checks_to_outputs(Graph& lowered) {
@@ -124,13 +149,15 @@ void tie_checks_to_outputs(Graph& lowered) {
       const ValueId more = lowered[id].args[0].value();
       zero = zero ? add("add", {zero, more}, {DType::Int32}) : more;
     }
-    const auto smallest = std::ranges::min_element(lowered[block].outputs, {}, [&](const Arg& each) {
-      return each.value() ? largest_product(lowered.type_of(each.value()).shape) : INT64_MAX;
-    });
+    const auto smallest =
+        std::ranges::min_element(lowered[block].outputs, {}, [&](const Arg& each) {
+          return each.value() ? largest_product(lowered.type_of(each.value()).shape) : INT64_MAX;
+        });
     if (!zero || smallest == lowered[block].outputs.end() || !smallest->value()) continue;
     const Type type{lowered.dtype_of(smallest->value()), lowered.type_of(smallest->value()).shape};
     if (type.dtype != DType::Int32) zero = add("cast", {zero}, {type.dtype});
-    *smallest = add(is_bool(type.dtype) ? "broadcasting_or" : "broadcasting_sub", {*smallest, zero}, type);
+    *smallest =
+        add(is_bool(type.dtype) ? "broadcasting_or" : "broadcasting_sub", {*smallest, zero}, type);
   }
   remove_checks(lowered);
 }

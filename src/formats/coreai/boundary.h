@@ -7,6 +7,7 @@
 namespace pt2c::coreai {
 
 /// A pass after which the program takes int32 for int64, and takes and gives float32 for bfloat16.
+/// It keeps int64 if its example inputs need that.
 Lowered with_portable_dtypes(Program program, const Target& canonical);
 /// One warning for all inputs and outputs whose dtypes are not those of `source`, if there are any.
 std::optional<Finding> changed_dtypes(const Program& source, const Program& lowered);

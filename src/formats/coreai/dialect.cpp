@@ -111,7 +111,8 @@ FilePlan Dialect::plan(std::vector<mlir::Operation> graphs) {
   std::vector<Constant> resources;
   for (const NamedConstant& each : weights_.constants()) resources.push_back(each.constant);
   // Every operation needs a location. All get this one, so that no path of the user's is shipped.
-  const Index file = module.attribute({kSourceFile, module.text("-"), module.text(""), module.text("")});
+  const Index file =
+      module.attribute({kSourceFile, module.text("-"), module.text(""), module.text("")});
   const Index range = module.attribute({kSourceRange, file, 1, 1, 1, 1});
   return module.plan(asset, module.attribute({kLocation, range, module.attribute({kUnit}), 0, 0}),
                      resources);
@@ -141,6 +142,13 @@ Operand Writer::vector(const Ints& values, DType dtype) {
 
 Operand Writer::add(std::string_view name, const Operands& operands, const TensorType& result,
                     std::string_view attribute) {
+  // With a number, the runtime would make 1 of a dynamic shape's size of 0.
+  if (name.starts_with(kBroadcasting) && !result.is_static() && operands.size() == 2 &&
+      operands[1].type.rank() == 0) {
+    const Operand shape = add("get_shape", {operands[0]}, {DType::UInt32, {result.rank()}});
+    const Operand whole = add("broadcast_to", {operands[1], shape}, operands[0].type);
+    return add(name.substr(kBroadcasting.size()), {operands[0], whole}, result);
+  }
   mlir::Operation& op = append(operator_row(name)->spelling, operands, {dialect_.tensor(result)});
   if (!attribute.empty()) {
     const auto [kind, code] = attribute_code(name, attribute);

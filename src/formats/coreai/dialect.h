@@ -87,6 +87,7 @@ class Writer {
   mlir::Region& region_;
 };
 
+inline constexpr std::string_view kBroadcasting = "broadcasting_";
 inline constexpr std::string_view kYield = "dataflow.yield_v1";
 
 }  // namespace pt2c::coreai

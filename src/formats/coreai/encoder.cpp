@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 #include <unordered_map>
 
@@ -55,6 +56,19 @@ class ModuleEncoder {
   /// The name of each, by its declaration and the types of its operands.
   std::map<Indices, std::string> composites;
 };
+
+/// What the runtime infers for a `concat`, which may be less or more than `type` says.
+TensorType joined_type(const Operands& operands, TensorType type, int64_t axis) {
+  for (int64_t i = 0; i < type.rank(); ++i) {
+    int64_t& size = type.sizes[i] = i == axis ? 0 : kDynamic;
+    for (const Operand& part : std::span(operands).subspan(1)) {
+      const int64_t own = part.type.sizes[i];
+      if (i != axis) size = std::max(size, own);
+      if (i == axis) size = std::min(size, own) == kDynamic ? kDynamic : size + own;
+    }
+  }
+  return type;
+}
 
 /// Encodes the nodes of one region.
 class RegionEncoder {
@@ -148,8 +162,14 @@ class RegionEncoder {
     if (view.name() == kIfElse) return if_else(view, operands, types);
     if (view.name() == kWhile) return conformed(loop(view, operands), types);
     if (view.name() == kComposite) return invoke(view, operands, types[0]);
+    if (view.name() == "concat") {
+      const int64_t axis = graph_.constant_of(view.operands()[0].value())->elements()[0].integer;
+      return {conformed(writer.add("concat", operands, joined_type(operands, types[0], axis)),
+                        types[0])};
+    }
     const Arg& attribute = view.attribute();
-    return {writer.add(view.name(), operands, types[0], attribute.is_none() ? "" : attribute.text())};
+    return {
+        writer.add(view.name(), operands, types[0], attribute.is_none() ? "" : attribute.text())};
   }
 
   Operand stored(const NodeView& view, TensorType type) {
@@ -169,6 +189,20 @@ class RegionEncoder {
     return append("controlflow.if_v1", condition, types, std::move(regions));
   }
 
+  /// The runtime reuses the memory of a loop's values while the next step still reads them, unless
+  /// they are copied at both ends of a step. These are copies that its optimiser leaves.
+  Operands copied(Operands values) {
+    for (Operand& x : values) {
+      const DType dtype = x.type.dtype;
+      const Element lowest = is_floating(dtype)
+                                 ? Element::of_real(-INFINITY)
+                                 : Element::of_integer(is_bool(dtype) ? 0 : integer_min(dtype));
+      x = writer.add(is_bool(dtype) ? "broadcasting_not_equal" : "broadcasting_maximum",
+                     {x, writer.filled({dtype}, lowest)}, x.type);
+    }
+    return values;
+  }
+
   Operands loop(const NodeView& view, const Operands& start) {
     const std::vector<TensorType> types = types_of(graph_[view.block(0)].inputs);
     std::vector<mlir::Region> regions(2);
@@ -177,8 +211,9 @@ class RegionEncoder {
     verdict.insert(verdict.begin(), test.encode(view.block(0), verdict)[0]);
     test.writer.append("controlflow.condition_v1", verdict);
     RegionEncoder step(module_, graph_, regions[1], this);
-    const Operands next = step.encode(view.block(1), step.arguments_for(view.block(1)));
-    step.writer.append(kYield, step.conformed(next, types));
+    const Operands next =
+        step.encode(view.block(1), step.copied(step.arguments_for(view.block(1))));
+    step.writer.append(kYield, step.conformed(step.copied(next), types));
     return append("controlflow.while_v1", conformed(start, types), types, std::move(regions));
   }
 
@@ -215,17 +250,20 @@ class RegionEncoder {
       name = fmt::format("{}.{}", parts[0].text(), module_.composites.size());
       GraphParts graph{.name = name, .composite = key[0]};
       for (const Arg& input : parts[1].items())
-        graph.argument_attributes.push_back(dialect().array({module_.name_attribute(input.text())}));
+        graph.argument_attributes.push_back(
+            dialect().array({module_.name_attribute(input.text())}));
       RegionEncoder body(module_, graph_, graph.body);
       Operands arguments;
-      for (const Operand& operand : operands) arguments.push_back(body.writer.argument(operand.type));
+      for (const Operand& operand : operands)
+        arguments.push_back(body.writer.argument(operand.type));
       // Its operands may be float16 where its block computes in float32.
       arguments = body.conformed(arguments, types_of(graph_[view.block(0)].inputs));
       const Operands outputs = body.conformed(body.encode(view.block(0), arguments), {result});
       module_.add_graph(std::move(graph), outputs);
     }
     const Index none = dialect().array({});
-    return append("dataflow.invoke_v1", operands, {result}, {}, dialect().module.properties({none, dialect().callee(name), none}));
+    return append("dataflow.invoke_v1", operands, {result}, {},
+                  dialect().module.properties({none, dialect().callee(name), none}));
   }
 
   ModuleEncoder& module_;
@@ -287,7 +325,8 @@ void add_function(ModuleEncoder& module, const NamedProgram& function) {
     }
     auto& [handle, token] = state->second;
     const Operands operands{handle, body.conformed(*value++, handle.type), token};
-    token = {body.writer.append("dataflow.write_handle_v1", operands, {dialect.token()}).results[0]};
+    token = {
+        body.writer.append("dataflow.write_handle_v1", operands, {dialect.token()}).results[0]};
   }
   for (const auto& [input, state] : states) give(state.token, program.inputs[input].name);
   module.add_graph(std::move(graph), results);

@@ -39,7 +39,6 @@ Delegated lower(const Program& source, const Pipeline& pipeline) {
   Recipe recipe{.target = {.title = "Core AI",
                            .rules = {&kInt32Rules, &builtin_rules()},
                            .loses_nan = loses_nan,
-                           .skips_empty_calls = true,
                            .hides_state = true,
                            .carries_nan = true},
                 .passes = Recipe::Passes::Required,
@@ -81,10 +80,7 @@ Compiled assemble(std::span<const NamedProgram> sources, const Pipeline& pipelin
 }
 
 WeightFormats weight_formats(const ConvertOptions& /*options*/) {
-  return {.kernels = "Core AI",
-          .has_signed_scales = false,
-          .has_float16_scales = true,
-          .has_float_results = true};
+  return {.kernels = "Core AI", .has_signed_scales = false, .has_float_results = true};
 }
 
 std::vector<std::string> side_files(const std::string& /*path*/, const ConvertOptions& options) {

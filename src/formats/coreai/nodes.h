@@ -19,7 +19,8 @@ inline constexpr std::string_view kSplice = "splice";
 inline constexpr std::string_view kComposite = "composite";
 /// The 4-bit codes of its constant operand, which has two in each byte.
 inline constexpr std::string_view kNibbles = "nibbles";
-/// A constant whose elements all equal its operand. With the attribute `kNibbles`, it has 4 bits.
+/// A constant whose elements all equal its first operand. With the attribute `kNibbles`, it has 4
+/// bits.
 inline constexpr std::string_view kSplat = "splat";
 
 class NodeView {

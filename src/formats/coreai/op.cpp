@@ -8,6 +8,7 @@
 #include "formats/coreai/table.h"
 #include "formats/int32_sizes.h"
 #include "ir/builder.h"
+#include "ops/core/check.h"
 
 namespace pt2c::coreai {
 
@@ -41,18 +42,36 @@ Tensor emit(std::string_view name, const Tensors& operands, const Type& result, 
   if (type_code(info(result.dtype).name) == 0)
     refuse("Core AI has no dtype " + to_string(result.dtype));
   Builder& builder = Builder::current();
+  // Many kernels crash on what is empty.
+  if (name != "reshape" && product(result.shape).is(0))
+    return emit("reshape", {full({0}, 0, result.dtype), vector_of(result.shape)}, result);
   Args inputs;
   for (const Tensor x : operands) inputs.emplace_back(builder.as_tensor(x));
   return builder.emit(make_node(builder.context(), name, std::move(inputs), std::move(attribute)),
                       {result})[0];
 }
 
-Tensor elementwise(std::string_view name, const Tensors& operands, MaybeDType result) {
+bool may_broadcast_to_nothing(const Shape& shape) {
+  return !static_sizes(shape) && std::ranges::any_of(shape, may_be_zero);
+}
+
+Tensor elementwise(std::string_view name, Tensors operands, MaybeDType result) {
+  const Shape shape = broadcast_shape(operands);
+  if (may_broadcast_to_nothing(shape)) {
+    const auto whole =
+        std::ranges::find_if(operands, [&](Tensor x) { return same(x.shape(), shape); });
+    const Tensor sizes = whole != operands.end()
+                             ? emit("get_shape", {*whole}, {DType::UInt32, {whole->rank()}})
+                             : vector_of(shape, DType::UInt32);
+    for (Tensor& x : operands)
+      x = same(x.shape(), shape) ? x : emit("broadcast_to", {x, sizes}, {x.dtype(), shape});
+  }
   // The optimiser may crash where it merges the constants of two plain operators.
-  const auto is_plain = [&](Tensor x) { return same(x.shape(), operands[0].shape()) && !is_constant(x); };
+  const auto is_plain = [&](Tensor x) {
+    return same(x.shape(), operands[0].shape()) && !is_constant(x);
+  };
   const std::string variant =
       fmt::format("{}{}", std::ranges::all_of(operands, is_plain) ? "" : "broadcasting_", name);
-  const Shape shape = broadcast_shape(operands);
   if (name == "where") return emit(variant, operands, {operands[1].dtype(), shape});
   Op op(variant, operands);
   return (result ? op.yielding(*result) : op).shaped(shape);
@@ -71,7 +90,26 @@ Tensor saturated(Tensor x, DType dtype) {
   return emit("cast", {x}, {dtype, x.shape()});
 }
 
-DType product_dtype(DType dtype) { return is_for_device() ? dtype : compute_type(dtype); }
+DType product_dtype(DType dtype) {
+  if (is_floating(dtype)) return is_for_device() ? dtype : compute_type(dtype);
+  return is_for_device() && info(dtype).bytes < 8 ? DType::Int32 : DType::Int64;
+}
+
+Tensor wrapping_sum(Tensor x, const std::function<Tensor(Tensor)>& add_up) {
+  const DType dtype = x.dtype();
+  if (is_floating(dtype) || (is_for_device() && dtype == DType::Int32)) return add_up(x);
+  const double bound = facts_of(x).largest_magnitude() * static_cast<double>(x.numel().range().max);
+  if (bound < static_cast<double>(integer_max(dtype))) return add_up(x);
+  if (info(accelerators::narrowed(x).dtype()).bytes < 8)
+    return cast(add_up(saturated(x, DType::Int64)), dtype);
+  const Tensor base = cast(int64_t{1} << 32, dtype);
+  const Tensor low = elementwise("modulo", {x, base});
+  return add_up(low) + add_up(elementwise("floor_divide", {x - low, base})) * base;
+}
+
+Tensor unless_empty(Dim count, Tensor y, Scalar empty) {
+  return may_be_zero(count) ? where(Tensor(count) > 0, y, cast(empty, y.dtype())) : y;
+}
 
 Tensor vector_of(const Shape& sizes, DType dtype) {
   return saturated(int32_sizes(sizes, sizes_of), dtype);

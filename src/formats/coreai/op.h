@@ -2,6 +2,8 @@
 
 // What Core AI's rules are written with.
 
+#include <functional>
+
 #include "formats/coreai/nodes.h"
 #include "ir/facts.h"
 #include "lowering/target.h"
@@ -34,13 +36,21 @@ class Op {
 
 /// Any node, with no regard for the dtypes of its operands.
 Tensor emit(std::string_view name, const Tensors& operands, const Type& result, Arg attribute = {});
+/// Where sizes are dynamic, the operators that broadcast make 1 of the sizes 0 and 1.
+bool may_broadcast_to_nothing(const Shape& shape);
 /// The operator `name`, or its variant that broadcasts if the operands differ in shape.
-Tensor elementwise(std::string_view name, const Tensors& operands, MaybeDType result = {});
+Tensor elementwise(std::string_view name, Tensors operands, MaybeDType result = {});
 /// The runtime's own cast, which gives the nearest value that `dtype` has.
 Tensor saturated(Tensor x, DType dtype);
-/// The dtype in which to add up products of `dtype`. On a CPU, the runtime
-/// would round a sum of halves after each term.
+/// The dtype in which to add up products of `dtype`. On a CPU, the runtime would round a sum of
+/// halves after each term, and crash where one of integers overflows.
 DType product_dtype(DType dtype);
+
+/// `add_up(x)`, for a kernel that adds elements of `x`. It would crash where integers overflow, and
+/// PyTorch wraps around.
+Tensor wrapping_sum(Tensor x, const std::function<Tensor(Tensor)>& add_up);
+/// `y`, or `empty` if `count` turns out to be 0: the kernels then leave their result unwritten.
+Tensor unless_empty(Dim count, Tensor y, Scalar empty);
 
 /// Sizes, static or not, as a vector.
 Tensor vector_of(const Shape& sizes, DType dtype = DType::Int32);

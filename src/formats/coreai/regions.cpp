@@ -8,8 +8,6 @@
 namespace pt2c::coreai {
 namespace {
 
-constexpr std::string_view kBroadcasting = "broadcasting_";
-
 /// The region of one operation, whose arguments are `in`.
 struct Definition : Writer {
   Operand number(double value) { return filled({result.dtype}, Element::of_real(value)); }
@@ -55,10 +53,10 @@ struct Definition : Writer {
   }
 
   Operand extreme(DType dtype, bool is_highest) {
-    return filled({dtype}, is_floating(dtype)
-                               ? Element::of_real(is_highest ? INFINITY : -INFINITY)
-                               : Element::of_integer(is_highest ? integer_max(dtype)
-                                                                : integer_min(dtype)));
+    return filled({dtype},
+                  is_floating(dtype)
+                      ? Element::of_real(is_highest ? INFINITY : -INFINITY)
+                      : Element::of_integer(is_highest ? integer_max(dtype) : integer_min(dtype)));
   }
 
   Operands in;
@@ -71,7 +69,8 @@ Operand broadcast_first(Definition& f, std::string_view primitive) {
     shape = f.vector(f.result.sizes, DType::UInt32);
   } else {
     shape = f.shape_of(f.in[0]);
-    for (const Operand& x : std::span(f.in).subspan(1)) shape = f.common_shape(shape, f.shape_of(x));
+    for (const Operand& x : std::span(f.in).subspan(1))
+      shape = f.common_shape(shape, f.shape_of(x));
   }
   Operands operands;
   for (const Operand& x : f.in)

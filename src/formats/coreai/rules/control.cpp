@@ -19,24 +19,13 @@ Tensors with_blocks(std::string_view name, const Tensors& inputs, const Args& bl
   return builder.emit_unshared(std::move(node), results);
 }
 
-/// The runtime lets an operator overwrite a value of the loop that it, or a later one, still reads.
-/// So each new value is copied at the end, by a choice that the optimiser cannot foresee.
-Tensors with_copied_values(std::string_view name, const Tensors& inputs, const Args& blocks,
-                           const Types& types) {
-  Tensors results = with_blocks(name, inputs, blocks, types);
-  if (name != kSplice) return results;
-  const Tensor has_begun = elementwise("greater", {inputs[0], cast(-1, DType::Int64)}, DType::Bool);
-  for (size_t i = 1; i + 1 < inputs.size(); ++i)
-    results[i] = elementwise("where", {has_begun, results[i], inputs[i + 1]});
-  return results;
-}
-
 Tensors if_else(Tensor condition, const Arg& then, const Arg& otherwise) {
   return with_blocks(kIfElse, {condition}, {then, otherwise}, result_types());
 }
 
 Tensor with_row(Tensor rows, Tensor row, Tensor step) {
-  return Op("scatter_nd", {rows}, {reshape(saturated(step, DType::Int32), {1, 1}), unsqueeze(row, 0)})
+  return Op("scatter_nd", {rows},
+            {reshape(saturated(step, DType::Int32), {1, 1}), unsqueeze(row, 0)})
       .like(rows);
 }
 
@@ -52,7 +41,7 @@ Tensors gather_or_fail(Tensor condition, std::string_view /*message*/) {
 
 void add_control_rules(RuleSet& rules) {
   rules.add(kIf, if_else);
-  rules.add(kLoop, WhileLoop{with_copied_values, kWhile, kSplice, with_row});
+  rules.add(kLoop, WhileLoop{with_blocks, kWhile, kSplice, with_row});
   rules.add(kCheck, gather_or_fail);
 }
 

@@ -65,13 +65,13 @@ MaybeTensor index_put(Tensor x, const Indices& indices, Tensor values, bool accu
 
 Tensor scatter(std::string_view mode, Tensor x, int64_t axis, Tensor index, Tensor source) {
   const Tensor part = corner(x, axis, index);
-  const DType dtype = mode == "update"      ? x.dtype()
+  const DType dtype = mode == "update"     ? x.dtype()
                       : is_bool(x.dtype()) ? DType::Int32
                                            : compute_type(x.dtype());
   const Tensors parameters{as_index(checked(index, x.size(axis))), cast(source, dtype),
                            axis_operand(axis)};
-  const Tensor y = cast(Op("scatter_along_axis", {cast(part, dtype)}, parameters).with(mode).like(part),
-                        x.dtype());
+  const Tensor y = cast(
+      Op("scatter_along_axis", {cast(part, dtype)}, parameters).with(mode).like(part), x.dtype());
   if (part.is(x)) return y;
   const auto for_each_axis = [&](int64_t value) { return vector_of(Shape(x.rank(), value)); };
   return Op("slice_update", {x}, {for_each_axis(0), vector_of(y.shape()), for_each_axis(1), y})
@@ -89,7 +89,10 @@ void add_indexing_rules(RuleSet& rules) {
     return scatter("update", x, axis, index, source);
   });
   rules.add("aten::scatter_add", [](Tensor x, int64_t axis, Tensor index, Tensor source) {
-    return scatter("add", x, axis, index, source);
+    if (!is_integer(x.dtype())) return scatter("add", x, axis, index, source);
+    return x + wrapping_sum(source, [&](Tensor terms) {
+             return scatter("add", full(x.shape(), 0, terms.dtype()), axis, index, terms);
+           });
   });
   rules.add("aten::scatter_reduce.two",
             [](Tensor x, int64_t axis, Tensor index, Tensor source, std::string_view reduce) {

@@ -13,15 +13,26 @@ using Sizes = const Shape&;
 
 Tensor product_of(Tensor a, Tensor b) {
   const DType dtype = product_dtype(a.dtype());
+  const Shape& shape = result_types()[0].shape;
+  if (const Shape batch(shape.begin(), shape.end() - 2); may_broadcast_to_nothing(batch)) {
+    for (Tensor* x : {&a, &b}) {
+      Shape whole = batch;
+      whole.insert(whole.end(), {x->size(-2), x->size(-1)});
+      *x = expand(*x, whole);
+    }
+  }
   const bool has_one_batch =
       same(sizes_between(a, 0, a.rank() - 2), sizes_between(b, 0, b.rank() - 2));
   Op op(has_one_batch ? "batch_matmul" : "broadcasting_batch_matmul",
         {cast(a, dtype), cast(b, dtype)});
-  return cast(op.result(), a.dtype());
+  return cast(unless_empty(a.size(-1), op.result(), 0), a.dtype());
 }
 
 /// The runtime would copy a matrix for each item of the batch.
 Tensor multiply_matrices(Tensor a, Tensor b) {
+  // The kernel crashes where integers overflow.
+  if (is_integer(a.dtype()) && info(a.dtype()).bytes > 2)
+    return cast(sum(unsqueeze(a, -1) * unsqueeze(b, -3), {-2}), a.dtype());
   if (a.rank() <= 2 || b.rank() != 2) return product_of(a, b);
   return reshape(matmul(flatten(a, 0, -2), b), result_types()[0].shape);
 }
@@ -49,11 +60,11 @@ MaybeTensor convolution(Tensor x, Tensor weight, MaybeTensor bias, Sizes stride,
                         Sizes dilation, bool transposed, Sizes output_padding, Dim groups) {
   if (weight.numel().is(0) || x.rank() > 5) return {};
   if (x.rank() == 3) {
-    return squeeze(call("aten::convolution",
-                        {unsqueeze(x, 2), unsqueeze(weight, 2), bias, after(1, stride),
-                         after(0, padding), after(1, dilation), transposed,
-                         after(0, output_padding), groups}),
-                   2);
+    return squeeze(
+        call("aten::convolution",
+             {unsqueeze(x, 2), unsqueeze(weight, 2), bias, after(1, stride), after(0, padding),
+              after(1, dilation), transposed, after(0, output_padding), groups}),
+        2);
   }
   const DType given = x.dtype();
   const DType dtype = product_dtype(given);

@@ -1,6 +1,8 @@
+#include "base/text.h"
 #include "devices/accelerators/table.h"
 #include "formats/coreai/op.h"
 #include "lowering/nan_checks.h"
+#include "lowering/narrowing.h"
 
 namespace pt2c::coreai {
 namespace {
@@ -22,18 +24,21 @@ constexpr Row kUnary[] = {
     {"aten::tan", "tan"},         {"aten::tanh", "tanh"},
 };
 
+constexpr Row kArithmetic[] = {{"aten::add.Tensor", "add"},
+                               {"aten::div.Tensor", "divide"},
+                               {"aten::mul.Tensor", "mul"},
+                               {"aten::sub.Tensor", "sub"}};
+
 constexpr Row kBinary[] = {
     {"aten::bitwise_and.Tensor", "bitwise_and", kIntegers},
     {"aten::bitwise_or.Tensor", "bitwise_or", kIntegers},
     {"aten::bitwise_xor.Tensor", "bitwise_xor", kIntegers},
-    {"aten::div.Tensor", "divide"},
     {"aten::fmod.Tensor", "modulo", kFloats},
     {"aten::logical_and", "and"},
     {"aten::logical_or", "or"},
     {"aten::logical_xor", "xor"},
     {"aten::maximum", "maximum"},
     {"aten::minimum", "minimum"},
-    {"aten::mul.Tensor", "mul"},
     {"aten::pow.Tensor_Tensor", "pow", kFloats},
 };
 
@@ -41,11 +46,15 @@ Tensor compare(std::string_view name, Tensor a, Tensor b) {
   return elementwise(name, {a, b}, DType::Bool);
 }
 
-/// The optimiser adds up the constants in `x + c - c`, where a large one is there to round `x`.
-Tensor sum_of(std::string_view name, Tensor a, Tensor b) {
+/// The optimiser merges the constants in `x * a / b` and `x + a - b`. This keeps it from that where
+/// the last bit counts, and where a large term is there to round `x`.
+Tensor arithmetic(std::string_view name, Tensor a, Tensor b) {
   const Tensor y = elementwise(name, {a, b});
-  const auto is_large = [](Tensor x) { return std::fabs(known_value(x).value_or(0)) >= 0x1p10; };
-  if (!is_floating(y.dtype()) || !(is_large(a) || is_large(b))) return y;
+  const Tensor fixed = is_constant(a) ? a : b;
+  if (!is_floating(y.dtype()) || !is_constant(fixed)) return y;
+  const bool rounds =
+      is_one_of(name, "add sub") && std::fabs(known_value(fixed).value_or(0)) >= 0x1p10;
+  if (!rounds && !current_demand().reaches_jump) return y;
   return elementwise("maximum", {y, cast(-INFINITY, y.dtype())});
 }
 
@@ -59,8 +68,9 @@ Tensor at_most(Tensor a, Tensor b) {
 Tensor divide_integers(std::string_view name, Tensor a, Tensor b) {
   if (const Facts facts = facts_of(b); facts.low <= 0 && facts.high >= 0) {
     const Tensor is_zero = b == 0;
-    guard(!any(expand(is_zero, broadcast_shape({a, b})), axis_range(0, std::max(a.rank(), b.rank()))),
-          "no integer is divided by zero");
+    guard(
+        !any(expand(is_zero, broadcast_shape({a, b})), axis_range(0, std::max(a.rank(), b.rank()))),
+        "no integer is divided by zero");
     b = b + cast(is_zero, b.dtype());
   }
   const Tensor remainder = elementwise("modulo", {a, b});
@@ -104,8 +114,8 @@ void add_pointwise_rules(RuleSet& rules) {
     const auto lower = [&row](Tensor a, Tensor b) { return elementwise(row.name, {a, b}); };
     rules.add(row.op, lower).only(row.dtypes);
   }
-  rules.add("aten::add.Tensor", [](Tensor a, Tensor b) { return sum_of("add", a, b); });
-  rules.add("aten::sub.Tensor", [](Tensor a, Tensor b) { return sum_of("sub", a, b); });
+  for (const Row& row : kArithmetic)
+    rules.add(row.op, [&row](Tensor a, Tensor b) { return arithmetic(row.name, a, b); });
   rules.add("aten::eq.Tensor", [](Tensor a, Tensor b) { return compare("equal", a, b); });
   rules.add("aten::lt.Tensor", [](Tensor a, Tensor b) { return compare("greater", b, a); });
   rules.add("aten::le.Tensor", at_most);
@@ -115,8 +125,9 @@ void add_pointwise_rules(RuleSet& rules) {
     return is_floating(x.dtype()) ? elementwise("mul", {x, cast(-1, x.dtype())})
                                   : elementwise("sub", {cast(0, x.dtype()), x});
   });
-  rules.add("aten::reciprocal",
-            [](Tensor x) { return elementwise("divide", {cast(1, x.dtype()), x}); });
+  rules.add("aten::reciprocal", [](Tensor x) {
+    return elementwise("divide", {cast(1, x.dtype()), x});
+  });
   rules.add("aten::floor", round_down);
   rules.add("aten::ceil", [](Tensor x) { return -floor(-x); });
   rules.add("aten::gelu", [](Tensor x, std::string_view approximate) {
@@ -133,6 +144,7 @@ void add_pointwise_rules(RuleSet& rules) {
     return elementwise("where", {condition, a, b});
   });
   rules.add("aten::_to_copy", convert);
+  add_narrowing_rules(rules);
   rules.add(accelerators::kWiden, [](Tensor x) { return saturated(x, DType::Int64); });
 }
 

@@ -25,7 +25,7 @@ Tensors affine(Tensor scale, Tensor zero, DType dtype) {
 }
 
 MaybeTensor quantize(Tensor x, Tensor scale, Tensor zero, int64_t low, int64_t high, DType dtype) {
-  if (!holds(dtype, zero) || x.rank() == 0) return {};
+  if (!holds(dtype, zero) || x.rank() == 0 || possibly(x.numel() == 0)) return {};
   const Tensor codes =
       Op("quantize", {cast(x, DType::Float32)}, affine(scale, zero, dtype)).yielding(dtype).like(x);
   if (low <= integer_min(dtype) && high >= integer_max(dtype)) return codes;
@@ -33,7 +33,9 @@ MaybeTensor quantize(Tensor x, Tensor scale, Tensor zero, int64_t low, int64_t h
 }
 
 Tensor splat(Tensor element, const Shape& shape, bool is_nibbles = false) {
-  return emit(kSplat, {element}, {element.dtype(), shape}, is_nibbles ? Arg(kNibbles) : Arg());
+  // The shape tells it from others of the same element.
+  return emit(kSplat, {element, vector_of(shape)}, {element.dtype(), shape},
+              is_nibbles ? Arg(kNibbles) : Arg());
 }
 
 /// Each of `scales` and `zeros` is for one block of `codes`.
@@ -60,7 +62,9 @@ MaybeTensor dequantize(Tensor codes, Tensor scale, Tensor zero, Dim low, Dim hig
                        MaybeDType out_dtype) {
   if (is_constant(codes))
     return dequantize_channels(codes, scale, zero, 0, low, high, dtype, out_dtype);
-  if (!holds(codes.dtype(), zero) || codes.rank() == 0 || out_dtype == DType::Float64) return {};
+  if (!holds(codes.dtype(), zero) || codes.rank() == 0 || possibly(codes.numel() == 0) ||
+      out_dtype == DType::Float64)
+    return {};
   Tensors operands = affine(scale, zero, codes.dtype());
   operands.insert(operands.begin(), codes);
   return cast(emit("dequantize", operands, {DType::Float32, codes.shape()}), out_dtype);
@@ -70,14 +74,14 @@ MaybeTensor linear(Tensor x, const Arg& packed, MaybeTensor bias, int64_t roundi
   const GroupedWeight weight = GroupedWeight::from(packed);
   const bool is_nibbles = weight.bits == 4;
   if (static_cast<Rounding>(rounding) == Rounding::ByRow || (is_nibbles && weight.zeros)) return {};
-  const Tensor codes =
-      is_nibbles ? emit(kNibbles, {weight.codes}, {DType::UInt8, {weight.rows(), weight.padded_columns()}})
-                 : weight.codes;
+  const Tensor codes = is_nibbles ? emit(kNibbles, {weight.codes},
+                                         {DType::UInt8, {weight.rows(), weight.padded_columns()}})
+                                  : weight.codes;
   const Tensor zeros = weight.zeros ? *weight.zeros
                                     : splat(cast(1 << (weight.bits - 1), DType::UInt8),
                                             weight.scales.shape(), is_nibbles);
   const Tensor values = from_blocks(codes, saturated(weight.scales, DType::Float32), zeros);
-  return call("aten::linear", {weight.padded(x), values, bias});
+  return call("aten::linear", {x, weight.trimmed(values), bias});
 }
 
 }  // namespace

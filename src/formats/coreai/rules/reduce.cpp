@@ -10,7 +10,10 @@ namespace {
 
 Reduction kernel(std::string_view name) {
   return [name](Tensor x, const Ints& axes) {
-    return Op(name, {x}, {vector_of(to_shape(axes))}).shaped(reduced_shape(x, axes, true));
+    const Tensor y =
+        Op(name, {x}, {vector_of(to_shape(axes))}).shaped(reduced_shape(x, axes, true));
+    const double empty = name == "reduce_mean" ? NAN : name == "reduce_product" ? 1 : 0;
+    return unless_empty(reduced_count(x, axes), y, empty);
   };
 }
 
@@ -18,7 +21,9 @@ Reduction kernel(std::string_view name) {
 Tensor as_result(Tensor kept) { return reshape(kept, result_types()[0].shape); }
 
 Tensor total(Tensor x, const Ints& axes, bool /*keep_axes*/) {
-  const Reduction sum = kernel("reduce_sum");
+  const Reduction sum = [](Tensor y, const Ints& along) {
+    return wrapping_sum(y, [&](Tensor terms) { return kernel("reduce_sum")(terms, along); });
+  };
   return as_result(is_long_sum(x, axes) ? sum_in_stages(x, axes, sum) : sum(x, axes));
 }
 
@@ -30,8 +35,8 @@ Tensor average(Tensor x, const Ints& axes, bool /*keep_axes*/) {
 
 Tensor running_sum(Tensor x, int64_t axis) {
   const Tensors parameters{axis_operand(axis, DType::UInt32), flag_operand(false)};
-  return compensated_cumsum(
-      x, axis, [&](Tensor y) { return Op("scan", {y}, parameters).with("sum").like(y); });
+  const auto scan = [&](Tensor y) { return Op("scan", {y}, parameters).with("sum").like(y); };
+  return is_floating(x.dtype()) ? compensated_cumsum(x, axis, scan) : wrapping_sum(x, scan);
 }
 
 bool may_have_nan(Tensor x) { return is_floating(x.dtype()) && facts_of(x).may_be_nan; }
@@ -84,12 +89,14 @@ void add_reduce_rules(RuleSet& rules) {
   }
   rules.add("aten::sum.dim_IntList", total);
   rules.add("aten::mean.dim", average, Promote::Halves);
-  rules.add(
-      "aten::prod.dim_int",
-      [](Tensor x, int64_t axis, bool /*keep_axis*/) {
-        return as_result(kernel("reduce_product")(x, {axis}));
-      },
-      Promote::Halves);
+  rules
+      .add(
+          "aten::prod.dim_int",
+          [](Tensor x, int64_t axis, bool /*keep_axis*/) {
+            return as_result(kernel("reduce_product")(x, {axis}));
+          },
+          Promote::Halves)
+      .only(kFloats);
   rules.add("aten::cumsum", running_sum, Promote::Halves);
   rules.add("aten::argmax", [](Tensor x, int64_t axis, bool) { return place_of_largest(x, axis); });
   rules.add("aten::argmin", [](Tensor x, int64_t axis, bool) {

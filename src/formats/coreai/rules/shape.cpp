@@ -48,6 +48,10 @@ Tensor take_range(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
 }
 
 Tensor put_range(Tensor x, Tensor source, int64_t axis, Dim start, Dim end, Dim step) {
+  // This operator does not clamp a bound before the start.
+  for (Dim* bound : {&start, &end}) {
+    if (surely(*bound < 0)) *bound = max(*bound + x.size(axis), 0);
+  }
   Tensors parameters = window(x, axis, start, end, step);
   parameters.push_back(source);
   return Op("slice_update", {x}, parameters).like(x);
@@ -59,6 +63,8 @@ Tensor join(Tensors parts, int64_t axis) {
 }
 
 MaybeTensor pad(Tensor x, const Shape& amounts, Tensor value) {
+  // The kernel crashes on an empty tensor.
+  if (may_be_zero(x.numel())) return {};
   Shape margins(2 * x.shape().size(), 0);
   for (const auto& [axis, before, after] : margins_of(x, amounts)) {
     if (possibly(before < 0) || possibly(after < 0)) return {};
@@ -78,8 +84,9 @@ Tensor progression(Scalar start, Scalar /*end*/, Scalar step, DType /*int64*/) {
   const Dim length = result_types()[0].shape[0];
   const Tensors bounds{axis_operand(0), reshape(vector_of({length}), {}), axis_operand(1)};
   const Tensor counts = emit("range", bounds, {DType::Int32, {length}});
-  import_facts({.low = 0, .high = static_cast<double>(std::min<int64_t>(length.range().max, INT32_MAX))},
-               counts);
+  import_facts(
+      {.low = 0, .high = static_cast<double>(std::min<int64_t>(length.range().max, INT32_MAX))},
+      counts);
   const Tensor steps = is_exactly(step, 1) ? widened(counts) : widened(counts) * step;
   return is_exactly(start, 0) ? steps : steps + start;
 }
