@@ -27,7 +27,7 @@ if(SKBUILD)
 else()
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/pt2c)
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-    pt2c/*.py pt2c/*.pyi pt2c/py.typed pt2c/_export pt2c/_verify pt2c/huggingface)
+    pt2c/*.py pt2c/*.pyi pt2c/py.typed pt2c/_export pt2c/_pretrained pt2c/_verify pt2c/huggingface)
   foreach(entry IN LISTS entries)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/${entry} SYMBOLIC)
   endforeach()

@@ -33,7 +33,7 @@ Program read_program(std::string_view text) {
 std::string transcript(std::string_view command, std::string_view program) {
   std::ostringstream printed;
   cli::Console console{printed, printed};
-  console.open = [&](const std::string&, const std::string&) {
+  console.open = [&](const std::string&, const std::string&, const std::string&) {
     return Model(std::make_shared<Program>(read_program(program)));
   };
   const std::vector<std::string_view> words = split(command, ' ');

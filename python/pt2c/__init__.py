@@ -6,12 +6,14 @@ Importing this package imports neither torch nor NumPy.
 from pt2c._api import check, convert, inspect, partition, run
 from pt2c._export import OnnxProgram, export
 from pt2c._native import version as __version__
+from pt2c._pretrained import export_pretrained
 from pt2c._verify import verify
 from pt2c.errors import ConversionWarning, DoesNotFitError, Error, InternalError
 from pt2c.results import (
     CheckResult,
     ConvertResult,
     Diagnostic,
+    ExportResult,
     Location,
     PartitionResult,
     Progress,
@@ -26,6 +28,7 @@ __all__ = [
     "Diagnostic",
     "DoesNotFitError",
     "Error",
+    "ExportResult",
     "InternalError",
     "Location",
     "OnnxProgram",
@@ -37,6 +40,7 @@ __all__ = [
     "check",
     "convert",
     "export",
+    "export_pretrained",
     "inspect",
     "partition",
     "run",

@@ -111,6 +111,7 @@ def convert(
     model: Source | Mapping[str, Source],
     output: StrPath,
     *,
+    checkpoint: StrPath | None = None,
     opset: int | None = None,
     weights: WeightStorage = "auto",
     rename_inputs: Renames | None = None,
@@ -154,6 +155,7 @@ def convert(
     An exception from `progress` cancels the call.
     """
     options = _native_options(locals())
+    options["checkpoint"] = checkpoint and os.fspath(checkpoint)
     methods = model if isinstance(model, Mapping) else {"": model}
     if weights == "link" and not is_path(model):
         raise Error("weights='link' needs the model to be a file", "save it, and pass its path")

@@ -327,3 +327,15 @@ class VerifyResult:
 
     def __bool__(self) -> bool:
         return self.ok
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    task: str
+    """Such as `text generation`."""
+    files: tuple[str, ...]
+    """The paths of all that was written, the model's first."""
+    notes: tuple[str, ...]
+    """What is slower than it could be, and what was not checked."""
+    verified: VerifyResult | None
+    """With `verify`."""

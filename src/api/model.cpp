@@ -7,12 +7,18 @@
 #include "ir/text_form.h"
 #include "ir/tied_weights.h"
 #include "pt2/importer.h"
+#include "api/checkpoint.h"
 
 namespace pt2c {
 namespace {
 
-Model import_model(const std::shared_ptr<const InputFile>& file, const std::string& program) {
-  return Model(std::make_shared<Program>(import_program(file, program)));
+AbsentWeights weights_in(const std::string& checkpoint) {
+  return checkpoint.empty() ? AbsentWeights() : open_checkpoint(checkpoint);
+}
+
+Model import_model(const std::shared_ptr<const InputFile>& file, const std::string& program,
+                   const std::string& checkpoint) {
+  return Model(std::make_shared<Program>(import_program(file, program, weights_in(checkpoint))));
 }
 
 void count_weights(const Program& program, Summary& summary) {
@@ -39,14 +45,14 @@ std::vector<Summary::OperatorCount> count_operators(const Graph& graph) {
 
 }  // namespace
 
-Model Model::open(const std::string& path, const std::string& program) {
+Model Model::open(const std::string& path, const std::string& program, const std::string& checkpoint) {
   if (std::error_code missing; std::filesystem::is_directory(platform::path_of(path), missing))
-    return Model(std::make_shared<Program>(import_folder(path, program)));
-  return import_model(std::make_shared<InputFile>(path), program);
+    return Model(std::make_shared<Program>(import_folder(path, program, weights_in(checkpoint))));
+  return import_model(std::make_shared<InputFile>(path), program, checkpoint);
 }
 
-Model Model::from_bytes(std::string archive, const std::string& program) {
-  return import_model(std::make_shared<InputFile>("the archive", std::move(archive)), program);
+Model Model::from_bytes(std::string archive, const std::string& program, const std::string& checkpoint) {
+  return import_model(std::make_shared<InputFile>("the archive", std::move(archive)), program, checkpoint);
 }
 
 Summary Model::summary() const {

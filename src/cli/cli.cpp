@@ -76,7 +76,7 @@ Exit parse_and_run(std::vector<std::string> words, Console& console) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {inspect_command(), check_command(),      convert_command(), verify_command(),
+  return {export_command(), inspect_command(), check_command(),      convert_command(), verify_command(),
           run_command(),     partition_command(),  report_command(),  explain_command(),
           ops_command(),     completion_command(), manual_command()};
 }

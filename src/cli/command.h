@@ -69,6 +69,7 @@ Command ops_command();
 Command partition_command();
 Command report_command();
 Command run_command();
+Command export_command();
 Command verify_command();
 
 }  // namespace pt2c::cli

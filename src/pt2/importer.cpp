@@ -79,9 +79,9 @@ void read_description(const Json& root, Program& program) {
   });
 }
 
-Program import_entries(Entries given, std::string_view path, std::string_view name) {
+Program import_entries(Entries given, std::string_view path, std::string_view name, const AbsentWeights& absent) {
   const auto entries = std::make_shared<Entries>(std::move(given));
-  const Package package = open_package(*entries, path, name);
+  const Package package = open_package(*entries, path, name, absent);
   Program program = import_package(package);
   if (!entries->contains(package.example)) return program;
   program.read_example = [entries, entry = package.example] {
@@ -92,15 +92,15 @@ Program import_entries(Entries given, std::string_view path, std::string_view na
 
 }  // namespace
 
-Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name) {
+Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name, const AbsentWeights& absent) {
   if (!starts_like_zip(*file)) reject_foreign_file(*file);
-  Program program = import_entries(zip_entries(file), file->path(), name);
+  Program program = import_entries(zip_entries(file), file->path(), name, absent);
   program.archive = file;
   return program;
 }
 
-Program import_folder(const std::string& path, std::string_view name) {
-  return import_entries(folder_entries(path), path, name);
+Program import_folder(const std::string& path, std::string_view name, const AbsentWeights& absent) {
+  return import_entries(folder_entries(path), path, name, absent);
 }
 
 Program import_package(const Package& package) {

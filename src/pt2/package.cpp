@@ -59,7 +59,7 @@ Weights flat_weights(Entries& entries, const std::string& root) {
   return weights;
 }
 
-Weights pt2_weights(Entries& entries, const StoredProgram& program) {
+Weights pt2_weights(Entries& entries, const StoredProgram& program, const AbsentWeights& absent) {
   require_little_endian(entries, program.root);
   Weights weights;
   for (const std::string_view kind : {"weights", "constants"}) {
@@ -68,7 +68,7 @@ Weights pt2_weights(Entries& entries, const StoredProgram& program) {
       read_pickled_weights(*entries.read(pickled), weights);
     } else {
       read_raw_weights(entries, folder, fmt::format("{}_{}_config.json", program.name, kind),
-                       weights);
+                       absent, weights);
     }
   }
   return weights;
@@ -83,7 +83,7 @@ StoredProgram find_program(const Entries& entries, std::string_view path,
   return choose(programs, program);
 }
 
-Package open_package(Entries& entries, std::string_view path, std::string_view program) {
+Package open_package(Entries& entries, std::string_view path, std::string_view program, const AbsentWeights& absent) {
   const StoredProgram chosen = find_program(entries, path, program);
   if (chosen.name.empty()) {
     return {entries.read(chosen.root + std::string(kFlatGraph), kJsonBytesLimit),
@@ -91,7 +91,7 @@ Package open_package(Entries& entries, std::string_view path, std::string_view p
             chosen.root + "serialized_example_inputs.pt"};
   }
   return {entries.read(fmt::format("{}models/{}.json", chosen.root, chosen.name), kJsonBytesLimit),
-          [&entries, chosen] { return pt2_weights(entries, chosen); },
+          [&entries, chosen, absent] { return pt2_weights(entries, chosen, absent); },
           fmt::format("{}data/sample_inputs/{}.pt", chosen.root, chosen.name)};
 }
 

@@ -23,6 +23,7 @@ struct StoredProgram {
 StoredProgram find_program(const Entries& entries, std::string_view path, std::string_view program);
 
 /// Opens what `find_program` finds. `entries` must outlive the result.
-Package open_package(Entries& entries, std::string_view path, std::string_view program);
+Package open_package(Entries& entries, std::string_view path, std::string_view program,
+ const AbsentWeights& absent = {});
 
 }  // namespace pt2c

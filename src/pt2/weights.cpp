@@ -17,7 +17,7 @@ using Object = Pickle::Object;
 [[noreturn]] void has_no_data(std::string_view name) {
   throw Error(
       fmt::format("the weight {} has no data: it was a meta or fake tensor at export", name),
-      "load real weights into the model, then export it again");
+      "give `convert` its safetensors files with --checkpoint, or export with real weights");
 }
 
 Constant weight_in(StoragePtr storage, DType dtype, Ints sizes, Ints strides, int64_t offset,
@@ -257,7 +257,7 @@ std::set<std::string> pickled_names(Entries& saved) {
 }
 
 void read_raw_weights(Entries& entries, const std::string& folder, const std::string& config,
-                      Weights& weights) {
+                      const AbsentWeights& absent, Weights& weights) {
   const JsonDocument document(*entries.read(folder + config, kJsonBytesLimit));
   document.root()["config"].for_each_member([&](std::string_view name, const Json& payload) {
     const std::optional<Json> meta = payload.find("tensor_meta");
@@ -268,8 +268,13 @@ void read_raw_weights(Entries& entries, const std::string& folder, const std::st
       return weights.merge(PickledWeights(saved).read_as(name));
     }
     const Ints sizes = static_integers((*meta)["sizes"]);
-    if (storage->size() == 0 && !product(to_shape(sizes)).is(0)) has_no_data(name);
-    weights.emplace(name, weight_in(storage, exported_dtype((*meta)["dtype"].integer()), sizes,
+    const DType dtype = exported_dtype((*meta)["dtype"].integer());
+    if (storage->size() == 0 && !product(to_shape(sizes)).is(0)) {
+      if (!absent) has_no_data(name);
+      weights.emplace(name, absent(name, dtype, sizes));
+      return;
+    }
+    weights.emplace(name, weight_in(storage, dtype, sizes,
                                     static_integers((*meta)["strides"]),
                                     (*meta)["storage_offset"]["as_int"].integer(), name));
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -11,6 +12,9 @@ namespace pt2c {
 
 /// By their names in the model, such as `conv.weight`. None of their bytes has been read.
 using Weights = std::map<std::string, Constant, std::less<>>;
+
+/// Gives a weight that was on the meta device at export, or throws an Error. May be empty.
+using AbsentWeights = std::function<Constant(std::string_view name, DType, const Ints& sizes)>;
 
 /// Adds the tensors of a dict that `torch.save` wrote into `entry`.
 void read_pickled_weights(const Storage& entry, Weights& weights);
@@ -26,7 +30,7 @@ std::set<std::string> pickled_names(Entries& saved);
 
 /// Adds the raw storages in `folder` that its entry `config` describes.
 void read_raw_weights(Entries& entries, const std::string& folder, const std::string& config,
-                      Weights& weights);
+                      const AbsentWeights& absent, Weights& weights);
 
 [[noreturn]] void reject_subclass(std::string_view name);
 

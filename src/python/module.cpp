@@ -96,6 +96,7 @@ struct Source {
 template <typename Work>
 auto with_models(const std::vector<Source>& sources, const nb::kwargs& options, Work work) {
   const auto program = option<std::string>(options, "program");
+  const auto checkpoint = option<std::string>(options, "checkpoint");
   const InterfaceChanges changes{
       option<Names>(options, "rename_inputs"), option<Names>(options, "rename_outputs"),
       option<Names>(options, "rename_dims"), option<Sizes>(options, "fix_dims")};
@@ -109,8 +110,8 @@ auto with_models(const std::vector<Source>& sources, const nb::kwargs& options, 
   const nb::gil_scoped_release released;
   std::vector<NamedModel> models;
   for (const auto& [bytes, is_path, name] : sources) {
-    const Model model = is_path ? Model::open(std::string(bytes), program)
-                                : Model::from_bytes(std::string(bytes), program);
+    const Model model = is_path ? Model::open(std::string(bytes), program, checkpoint)
+                                : Model::from_bytes(std::string(bytes), program, checkpoint);
     models.push_back({name, with_interface(model, changes)});
   }
   return work(models);

@@ -3,13 +3,11 @@
 import argparse
 import importlib
 import sys
-import traceback
 
+from pt2c._command import DOES_NOT_FIT, DONE, run_command
 from pt2c._verify import require_extra, verify
-from pt2c._verify.text import conclusion_text, printable_lines, trial_text
-from pt2c.errors import Error, InternalError
-
-DONE, MISMATCH, BAD_INPUT, BUG, INTERRUPTED = 0, 1, 2, 3, 130
+from pt2c._verify.text import conclusion_text, trial_text
+from pt2c.errors import Error
 
 
 def _fixed_size(text: str) -> tuple[str, int]:
@@ -63,25 +61,8 @@ def _run(arguments: argparse.Namespace) -> int:
         on_trial=lambda trial: print(trial_text(trial), flush=True),
     )
     print(conclusion_text(result))
-    return DONE if result else MISMATCH
-
-
-def main() -> int:
-    try:
-        return _run(_parse())
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except MemoryError:
-        print("error: there is not enough memory", file=sys.stderr)
-        return BAD_INPUT
-    except Exception as error:
-        if isinstance(error, Error) and not isinstance(error, InternalError):
-            print(printable_lines(f"error: {error}".split("\n")), file=sys.stderr)
-            return BAD_INPUT
-        traceback.print_exc()
-        print("error: this is a bug in pt2c: please report it to its maintainers", file=sys.stderr)
-        return BUG
+    return DONE if result else DOES_NOT_FIT
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_command(lambda: _run(_parse())))

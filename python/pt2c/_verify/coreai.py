@@ -56,6 +56,12 @@ class Function:
         return {name: torch.tensor(results[name].numpy()) for name in self.description.output_names}
 
 
+def marks_of(path: Path) -> dict[str, str]:
+    """What the model says of the options that it was converted with."""
+    metadata = json.loads((path / "metadata.json").read_text(encoding="utf-8"))
+    return dict(metadata.get("creatorDefinedMetadata", {}))
+
+
 def with_dtype_of(want: Any, got: torch.Tensor) -> torch.Tensor:
     """Undoes the dtypes that stand in for int64 and bfloat16."""
     dtype = torch.as_tensor(want).dtype
@@ -70,7 +76,7 @@ class CoreAi:
         self.path, self._method = path, method or "main"
         try:
             self.reset()
-            self._metadata = json.loads((path / "metadata.json").read_text(encoding="utf-8"))
+            self._metadata = marks_of(path)
         except Error:
             raise
         except Exception as error:
@@ -80,7 +86,7 @@ class CoreAi:
         self._inputs = dict(zip(self._positions, self._function.inputs, strict=False))
 
     def mark(self, name: str) -> str | None:
-        return self._metadata.get("creatorDefinedMetadata", {}).get(name)  # type: ignore[no-any-return]
+        return self._metadata.get(name)
 
     def aliases(self) -> dict[str, str]:
         return {name: self._arguments[i].name for i, name in self._inputs.items()}

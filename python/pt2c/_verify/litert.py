@@ -20,11 +20,12 @@ from pt2c.errors import Error
 class Signature:
     """One signature of a file, loaded. It takes and gives tensors as the file has them."""
 
-    def __init__(self, path: Path, key: str) -> None:
+    def __init__(self, path: Path, key: str, beside: "Signature | None" = None) -> None:
+        """It shares its state with `beside`."""
         from ai_edge_litert.interpreter import Interpreter
 
         self._read_tables(path, key)
-        self._model = Interpreter(str(path), num_threads=torch.get_num_threads())
+        self._model: Any = beside._model if beside else Interpreter(str(path), num_threads=torch.get_num_threads())
         self.runner = self._model.get_signature_runner(key)
 
     def _read_tables(self, path: Path, key: str) -> None:

@@ -147,7 +147,7 @@ void tie_checks_to_outputs(Graph& lowered) {
     for (const NodeId id : std::vector(lowered[block].nodes)) {
       if (lowered[id].op->name != kCheck) continue;
       const ValueId more = lowered[id].args[0].value();
-      zero = zero ? add("add", {zero, more}, {DType::Int32}) : more;
+      zero = zero ? add("add", {zero, more}, {DType::Float32, {1}}) : more;
     }
     const auto smallest =
         std::ranges::min_element(lowered[block].outputs, {}, [&](const Arg& each) {
@@ -155,7 +155,9 @@ void tie_checks_to_outputs(Graph& lowered) {
         });
     if (!zero || smallest == lowered[block].outputs.end() || !smallest->value()) continue;
     const Type type{lowered.dtype_of(smallest->value()), lowered.type_of(smallest->value()).shape};
-    if (type.dtype != DType::Int32) zero = add("cast", {zero}, {type.dtype});
+    if (type.dtype != DType::Float32) zero = add("cast", {zero}, {type.dtype, {1}});
+    if (type.shape.empty())
+      zero = add("reshape", {zero, lowered.add_constant(Constant::from_bytes(DType::Int32, {0}, ""))}, type);
     *smallest =
         add(is_bool(type.dtype) ? "broadcasting_or" : "broadcasting_sub", {*smallest, zero}, type);
   }

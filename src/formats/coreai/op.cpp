@@ -9,6 +9,7 @@
 #include "formats/int32_sizes.h"
 #include "ir/builder.h"
 #include "ops/core/check.h"
+#include "ops/core/control.h"
 
 namespace pt2c::coreai {
 
@@ -105,6 +106,13 @@ Tensor wrapping_sum(Tensor x, const std::function<Tensor(Tensor)>& add_up) {
   const Tensor base = cast(int64_t{1} << 32, dtype);
   const Tensor low = elementwise("modulo", {x, base});
   return add_up(low) + add_up(elementwise("floor_divide", {x - low, base})) * base;
+}
+
+Tensor if_any(Dim count, const std::function<Tensor()>& kernel, MaybeTensor otherwise) {
+  if (!possibly(count == 0)) return kernel();
+  const Type type = result_types()[0];
+  const auto instead = [&] { return Tensors{otherwise ? *otherwise : full(type.shape, 0, type.dtype)}; };
+  return branch(Tensor(count) > 0, [&] { return Tensors{kernel()}; }, instead)[0];
 }
 
 Tensor unless_empty(Dim count, Tensor y, Scalar empty) {

@@ -49,6 +49,8 @@ DType product_dtype(DType dtype);
 /// `add_up(x)`, for a kernel that adds elements of `x`. It would crash where integers overflow, and
 /// PyTorch wraps around.
 Tensor wrapping_sum(Tensor x, const std::function<Tensor(Tensor)>& add_up);
+/// For a `kernel` that crashes if `count` is 0. The call's result is then `otherwise`, or zeros.
+Tensor if_any(Dim count, const std::function<Tensor()>& kernel, MaybeTensor otherwise = {});
 /// `y`, or `empty` if `count` turns out to be 0: the kernels then leave their result unwritten.
 Tensor unless_empty(Dim count, Tensor y, Scalar empty);
 

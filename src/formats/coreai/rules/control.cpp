@@ -32,8 +32,8 @@ Tensor with_row(Tensor rows, Tensor row, Tensor step) {
 /// No operator raises an error, but a gather fails beyond its table.
 Tensors gather_or_fail(Tensor condition, std::string_view /*message*/) {
   if (carry_check(condition)) return {};
-  const Tensor index = reshape(cast(!condition, DType::Int32), {1});
-  const Tensor zero = Op("gather_nd", {constant(Ints{0}, {1}, DType::Int32)}, {index}).shaped({});
+  const Tensor index = reshape(cast(!condition, DType::Int32), {1, 1});
+  const Tensor zero = Op("gather_nd", {full({1}, 0, DType::Float32)}, {index}).shaped({1});
   return Builder::current().emit({&current_operator(), {zero}}, {});
 }
 

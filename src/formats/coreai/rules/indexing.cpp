@@ -60,7 +60,7 @@ MaybeTensor index_get(Tensor x, const Indices& indices) {
 MaybeTensor index_put(Tensor x, const Indices& indices, Tensor values, bool accumulates) {
   if (accumulates) return {};
   const Tensor places = as_index(put_coordinates(x, checked_run(x, indices), values));
-  return Op("scatter_nd", {x}, {places, values}).like(x);
+  return if_any(values.numel(), [&] { return Op("scatter_nd", {x}, {places, values}).like(x); }, x);
 }
 
 Tensor scatter(std::string_view mode, Tensor x, int64_t axis, Tensor index, Tensor source) {

@@ -78,8 +78,10 @@ MaybeTensor convolution(Tensor x, Tensor weight, MaybeTensor bias, Sizes stride,
   }
   const std::string name =
       std::string(transposed ? "conv_transpose" : "conv") + (x.rank() == 4 ? "2d" : "3d");
-  const Tensor y = Op(name, {cast(x, dtype), cast(weight, dtype)}, parameters).result();
-  return cast(bias ? y + along(cast(*bias, dtype), 1, y.rank()) : y, given);
+  return if_any(x.size(0), [&] {
+    const Tensor y = Op(name, {cast(x, dtype), cast(weight, dtype)}, parameters).result();
+    return cast(bias ? y + along(cast(*bias, dtype), 1, y.rank()) : y, given);
+  });
 }
 
 /// `kind` is `max` or `sum`.
@@ -149,8 +151,8 @@ MaybeTensor resize(Tensor x, const Resizing& resizing) {
 MaybeTensor softmax(Tensor x, int64_t axis, bool half_to_float) {
   if (x.rank() == 0 || x.numel().is(0)) return {};
   const DType dtype = half_to_float ? DType::Float32 : x.dtype();
-  return cast(Op("softmax", {cast(x, product_dtype(dtype))}, {axis_operand(x.wrap(axis))}).like(x),
-              dtype);
+  Op op("softmax", {cast(x, product_dtype(dtype))}, {axis_operand(x.wrap(axis))});
+  return if_any(x.numel(), [&] { return cast(op.like(x), dtype); });
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ constexpr Row kUnary[] = {
     {"aten::asin", "asin"},       {"aten::asinh", "asinh"},     {"aten::atan", "atan"},
     {"aten::atanh", "atanh"},     {"aten::cos", "cos"},         {"aten::cosh", "cosh"},
     {"aten::erf", "erf"},         {"aten::exp", "exp"},         {"aten::log", "log"},
-    {"aten::logical_not", "not"}, {"aten::relu", "relu"},       {"aten::round", "round"},
+    {"aten::logical_not", "not"}, {"aten::round", "round"},
     {"aten::rsqrt", "rsqrt"},     {"aten::sigmoid", "sigmoid"}, {"aten::silu", "silu"},
     {"aten::sin", "sin"},         {"aten::sinh", "sinh"},       {"aten::sqrt", "sqrt"},
     {"aten::tan", "tan"},         {"aten::tanh", "tanh"},
@@ -127,6 +127,9 @@ void add_pointwise_rules(RuleSet& rules) {
   });
   rules.add("aten::reciprocal", [](Tensor x) {
     return elementwise("divide", {cast(1, x.dtype()), x});
+  });
+  rules.add("aten::relu", [](Tensor x) {
+    return may_broadcast_to_nothing(x.shape()) ? maximum(x, 0) : Op("relu", {x}).like(x);
   });
   rules.add("aten::floor", round_down);
   rules.add("aten::ceil", [](Tensor x) { return -floor(-x); });

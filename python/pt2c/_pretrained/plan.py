@@ -1,0 +1,137 @@
+"""Which graphs a model becomes in each format, and the options that its runtime needs."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from torch.export import ExportedProgram
+
+from pt2c._pretrained import decoders, encoders
+from pt2c._pretrained.inputs import IMAGE, TEXT, Preprocessing
+from pt2c._pretrained.repository import Repository
+from pt2c._pretrained.tracing import Graph, NotExportableError, with_length
+
+DEFAULT_CONTEXT = 2048
+# For a model that reads its whole context at each call.
+SHORT_CONTEXT = 128
+PREFILL_LENGTH = 64
+_LIMITS = "max_target_positions", "max_position_embeddings", "n_positions", "max_seq_len"
+
+
+@dataclass
+class Method:
+    graph: Graph
+    program: ExportedProgram
+    length: int | None = None
+    """The number of tokens that it takes, if that is fixed."""
+
+
+@dataclass
+class Plan:
+    task: str
+    context: int
+    files: dict[str, dict[str, Method]]
+    """The methods of each file, by their names. A lone one may have an empty name."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """For `convert`, on the first file."""
+    generation: dict[str, Any] = field(default_factory=dict)
+    """For pt2c.json. Empty for a model that is called once."""
+    notes: list[str] = field(default_factory=list)
+
+
+def own_limit(repository: Repository) -> int | None:
+    config = repository.config.get_text_config(decoder=True)
+    limits = [getattr(config, name, None) for name in _LIMITS]
+    return next((each for each in limits if isinstance(each, int) and each > 0), None)
+
+
+def default_context(repository: Repository) -> int:
+    limits = [DEFAULT_CONTEXT, own_limit(repository) or DEFAULT_CONTEXT]
+    if repository.has("sentence_bert_config.json"):
+        limits.append(repository.read_json("sentence_bert_config.json").get("max_seq_length"))
+    limits.append(getattr(repository.tokenizer, "model_max_length", None))
+    return int(min(filter(None, limits)))
+
+
+def _traced(graph: Graph) -> Method:
+    return Method(graph, graph.trace())
+
+
+def plan_for_one_call(
+    model: Any, repository: Repository, source: Preprocessing, output: Path, context: int, device: str
+) -> Plan:
+    module = encoders.module_for(model, repository)
+    # The other formats are for phones, and plan their memory for the largest batch.
+    graph = encoders.graph_of(module, source, context, device != "cpu", output.suffix == ".onnx")
+    kind = {TEXT: "text", IMAGE: "images"}.get(source.kind, "sound")
+    is_embedding = isinstance(module, encoders.SentenceEmbedding)
+    task = "sentence embeddings" if is_embedding else f"{kind}, as {type(model).__name__}"
+    return Plan(task, context, {output.name: {"": _traced(graph)}})
+
+
+def _as_list(ids: Any) -> list[int]:
+    return [] if ids is None else [ids] if isinstance(ids, int) else list(ids)
+
+
+def _token_ids(model: Any, tokenizer: Any) -> dict[str, list[int]]:
+    """A chat model may end its turn with the tokenizer's, which the configuration lacks."""
+    config = model.generation_config
+    ends = _as_list(config.eos_token_id) + _as_list(getattr(tokenizer, "eos_token_id", None))
+    start = config.decoder_start_token_id if model.config.is_encoder_decoder else None
+    return {"eos_token_ids": list(dict.fromkeys(ends)), "start_token_ids": _as_list(start)}
+
+
+def _has_equal_heads(graph: Graph) -> bool:
+    return len({x.shape for x in graph.inputs.values() if x.ndim == 4}) == 1
+
+
+def plan_for_generation(
+    model: Any,
+    repository: Repository,
+    source: Preprocessing,
+    output: Path,
+    context: int,
+    device: str,
+    is_context_given: bool,
+) -> Plan:
+    plan = Plan("text generation", context, {output.name: {}})
+    methods, is_onnx = plan.files[output.name], output.suffix == ".onnx"
+    has_signatures = output.suffix == ".tflite" or (output.suffix == ".aimodel" and device != "cpu")
+    encoder = None
+    if model.config.is_encoder_decoder:
+        encoder = encoders.graph_of(decoders.Encoder(model), source, context, has_signatures, False)
+    try:
+        make = decoders.with_past if is_onnx else decoders.with_state
+        decoder, cache = _traced(make(model, context, encoder)), "inputs" if is_onnx else "state"
+    except NotExportableError as error:
+        if encoder:
+            raise
+        plan.context = context if is_context_given else min(context, SHORT_CONTEXT)
+        decoder, cache = _traced(decoders.without_cache(model, plan.context, not is_onnx)), "none"
+        plan.notes.append(
+            f"it has no cache, and reads all {plan.context} tokens of its context at each call, "
+            f"since {error.message}"
+        )
+    plan.generation = _token_ids(model, repository.tokenizer) | {"cache": cache}
+    ends = plan.generation["eos_token_ids"]
+
+    if has_signatures:
+        lengths = {"prefill": min(PREFILL_LENGTH, plan.context), "decode": 1}
+        for name, length in lengths.items():
+            methods[name] = Method(decoder.graph, with_length(decoder.program, length), length)
+        plan.generation["prefill_length"] = lengths["prefill"]
+        plan.options["share_state"] = True
+    else:
+        methods["decode" if encoder and not is_onnx else ""] = decoder
+    if encoder and is_onnx:
+        plan.files[f"{output.stem}.encoder.onnx"] = {"": _traced(encoder)}
+    elif encoder:
+        plan.files[output.name] = {"encode": _traced(encoder)} | methods
+    elif cache == "inputs" and ends and _has_equal_heads(decoder.graph):
+        constants = {"eos_token_id": ends, "context_length": [context]}
+        plan.options |= {"runtime": "onnxruntime", "genai": True, "constants": constants}
+    elif output.suffix == ".pte":
+        lengths = dict.fromkeys(("get_max_seq_len", "get_max_context_len"), plan.context)
+        constants = {name: [n] for name, n in lengths.items()} | ({"get_eos_ids": ends} if ends else {})
+        plan.options |= {"runtime": "executorch-llm", "constants": constants}
+    return plan
