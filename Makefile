@@ -123,5 +123,5 @@ test-dist: build venv
 	WINEDEBUG=-all $(BIN)/python tools/make_dist.py --test
 	$(BIN)/python -m pytest --quiet tests/dist
 
-bench: build venv
+bench: python-module
 	$(BIN)/python -m bench $(ARGS)

@@ -12,7 +12,6 @@ from bench.timing import seconds
 
 PROMPT, STEPS, ROUNDS = 448, 64, 9
 LENGTH = PROMPT + STEPS
-SHORTEST = 4  # Export holds an attention mask to that many tokens.
 
 # Takes tokens and the position of the first, and gives the logits of the last.
 Feed = Callable[[list[int], int], torch.Tensor]
@@ -26,19 +25,17 @@ class Decoder:
 
 
 def _round(decoders: list[Decoder], ids: list[int]) -> list[tuple[float, float]]:
-    """Tokens read and written in a second. The decoders take turns at each token."""
-    reading = [PROMPT / seconds(each.feed, ids[:PROMPT], 0) for each in decoders]
+    """Tokens per second in prefill and in decode. The decoders take turns at each token."""
+    prefill = [PROMPT / seconds(each.feed, ids[:PROMPT], 0) for each in decoders]
     steps = [
         [seconds(each.feed, [ids[at]], at) for each in decoders] for at in range(PROMPT, LENGTH)
     ]
-    writing = [STEPS / sum(own) for own in zip(*steps, strict=True)]
-    return list(zip(reading, writing, strict=True))
+    decode = [STEPS / sum(own) for own in zip(*steps, strict=True)]
+    return list(zip(prefill, decode, strict=True))
 
 
 def _divergence(feed: Feed, ids: list[int], exact: torch.Tensor) -> float:
-    later = (feed([ids[at]], at) for at in range(SHORTEST, LENGTH))
-    got = torch.stack([feed(ids[:SHORTEST], 0), *later]).log_softmax(-1)
-    exact = exact[SHORTEST - 1 :]
+    got = torch.stack([feed([ids[at]], at) for at in range(LENGTH)]).log_softmax(-1)
     return float((exact.exp() * (exact - got)).sum(-1).mean())
 
 
@@ -48,7 +45,7 @@ def compare(decoders: list[Decoder]) -> None:
         exact = smollm2.eager()(torch.tensor([ids])).logits[0].log_softmax(-1)
     rounds = [_round(decoders, ids) for _ in range(ROUNDS)]
     table = Table(
-        {"Size (MB)": ".0f", "Reads (tokens/s)": ".0f", "Writes (tokens/s)": ".1f", "Loss": ".3f"}
+        {"Size (MB)": ".0f", "Prefill (tokens/s)": ".0f", "Decode (tokens/s)": ".1f", "Loss": ".3f"}
     )
     for decoder, own in zip(decoders, zip(*rounds, strict=True), strict=True):
         speeds = map(statistics.median, zip(*own, strict=True))

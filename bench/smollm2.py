@@ -1,16 +1,13 @@
-"""SmolLM2-135M as archives, and as ExecuTorch's recipe and GenAI's builder write it."""
+"""SmolLM2-135M, as pt2c, ExecuTorch's recipe and GenAI's builder write it."""
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
 
-import numpy as np
 import torch
-
-from bench.timing import execute
+from converters import pt2c_program
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -29,53 +26,29 @@ def prose(length: int) -> list[int]:
     return list(AutoTokenizer.from_pretrained(NAME).encode(text)[:length])
 
 
-def save_samples(path: Path, count: int = 33, length: int = 256) -> None:
-    """Tokens of other texts than `prose`."""
-    from transformers import AutoTokenizer
-
-    texts = [" ".join(text.split()[:150]) for name, text in topics.items() if name != "objects"]
-    ids = AutoTokenizer.from_pretrained(NAME).encode(" ".join(texts))[: count * length]
-    np.savez(path, input_ids=np.reshape(ids, (count, length)))
+def save_samples(path: Path, count: int = 33) -> None:
+    """Paragraphs of other texts than `prose`."""
+    words = [word for name, text in topics.items() if name != "objects" for word in text.split()[:150]]
+    path.write_text("\n\n".join(" ".join(words[i * 170 :][:170]) for i in range(count)), "utf-8")
 
 
-def save_decoder(archive: Path, context: int) -> None:
-    from transformers.integrations.executorch import TorchExportableModuleForDecoderOnlyLM
-
-    model = eager()
-    model.forward = partial(model.forward, logits_to_keep=1)
-    cache = {"batch_size": 1, "max_cache_len": context}
-    model.generation_config.update(
-        use_cache=True, cache_implementation="static", cache_config=cache
-    )
-    length = torch.export.Dim("length", max=context - 1)
-    program = TorchExportableModuleForDecoderOnlyLM(model, 1, context).export(
-        input_ids=torch.tensor([[1, 2, 3]]),
-        cache_position=torch.arange(3),
-        dynamic_shapes={"input_ids": {1: length}, "cache_position": {0: length}},
-        strict=False,
-    )
-    torch.export.save(program, archive)
-
-
-def save_phases(folder: Path) -> None:
-    """Padding in the example keeps the attention mask in the graph."""
-    from transformers.exporters import DynamoConfig, DynamoExporter
-
-    mask = torch.tensor([[1, 1, 1, 1, 1], [0, 0, 1, 1, 1]])
-    example = {"input_ids": torch.tensor([prose(5)]) * mask, "attention_mask": mask}
-    DynamoExporter().export_for_generation(
-        eager(), example, DynamoConfig(dynamic=True), multi_token_decode=True
-    ).save_pretrained(folder)
-
-
-def run_builder(folder: Path, precision: str) -> None:
+def folder() -> Path:
     from huggingface_hub import snapshot_download
 
-    source = snapshot_download(NAME, allow_patterns=["*.json", "model.safetensors", "*.txt"])
+    return Path(snapshot_download(NAME, allow_patterns=["*.json", "model.safetensors", "*.txt"]))
+
+
+def export_command(source: Path, out: Path, *flags: object) -> list[object]:
+    package = Path(pt2c_program()).with_name("python")
+    environment = f"PYTHONPATH={package}", f"PT2C_PYTHON={sys.executable}"
+    return ["/usr/bin/env", *environment, pt2c_program(), "export", source, "-o", out, *flags]
+
+
+def builder_command(source: Path, out: Path, precision: str) -> list[object]:
     # Isolated, as the builder has a module of the same name as one of ours.
     builder = sys.executable, "-I", "-m", "onnxruntime_genai.models.builder"
-    places = "-i", source, "-o", folder, "-c", folder / "cache"
-    execute([*builder, *places, "-e", "cpu", "-p", precision, "--extra_options", "hf_token=false"])
+    places = "-i", source, "-o", out, "-c", out / "cache"
+    return [*builder, *places, "-e", "cpu", "-p", precision, "--extra_options", "hf_token=false"]
 
 
 def _recipe_weights(model: Any) -> dict[str, torch.Tensor]:

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -32,12 +33,16 @@ def execute(command: Sequence[object]) -> str:
     return done.stdout
 
 
+def remove(model: Path) -> None:
+    shutil.rmtree(model) if model.is_dir() else model.unlink(missing_ok=True)
+
+
 def process_seconds(command: Sequence[object], out: Path | None = None, repeats: int = 5) -> float:
     """The median time of a whole process. Each run writes `out` as a new file."""
     times = []
     for _ in range(repeats):
         if out:
-            out.unlink(missing_ok=True)
+            remove(out)
             os.sync()  # Or this run waits for the disk to take the output of earlier ones.
         times.append(seconds(execute, command))
     return statistics.median(times)

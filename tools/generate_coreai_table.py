@@ -125,9 +125,9 @@ def samples() -> Iterator[tuple[str, Sample]]:
 
 def inputs_of(sample: Sample, dtype: str) -> list[Any]:
     """Whole numbers that divide each other, so that every dtype gives the same result."""
-    shapes = [tuple(map(abs, each)) for each in sample.operands if not isinstance(each, str)]
+    shapes: list[Any] = [tuple(map(abs, each)) for each in sample.operands if not isinstance(each, str)]
     rows = [[1, 0], [1, 1]] if dtype == "bool" else [[4, 2, 8, 6], [2, 1]]
-    return [np.resize(np.float32(rows[i % 2]), shape) for i, shape in enumerate(shapes)]
+    return [np.resize(rows[i % 2], shape).astype("f") for i, shape in enumerate(shapes)]
 
 
 def program(name: str, sample: Sample, element: str, choice: int = 0) -> str:
@@ -200,7 +200,7 @@ def entries(bytecode: bytes) -> tuple[set[tuple[int, ...]], set[tuple[int, ...]]
 def rows(apple: Worker) -> Iterator[str]:
     def attempt(text: str, arrays: list[Any] | None = None) -> tuple[bytes, Any]:
         try:
-            return apple.call(saved_and_run, text, arrays)  # type: ignore[no-any-return]
+            return apple.call(saved_and_run, text, arrays)
         except Aborted:
             return b"", None
 
@@ -218,7 +218,8 @@ def rows(apple: Worker) -> Iterator[str]:
             [(kind, code)] = [each for each in attributes if len(each) == 2 and each[0] > 9]
             yield f"attribute {name}={value} {kind} {code}"
     for name, sample in table.items():
-        results, bytecode = {}, b""
+        results: dict[str, Any] = {}
+        bytecode = b""
         for dtype, element in ELEMENTS.items():
             if not dtype.endswith("int4"):
                 saved, result = attempt(program(name, sample, element), inputs_of(sample, dtype))

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from converters import pt2c_program
-from worker import Worker
 
 from bench import smollm2
 from bench.generation import LENGTH, Decoder, compare
@@ -37,24 +35,18 @@ def _loaded(name: str, folder: Path) -> Decoder:
     return Decoder(name, sum(each.stat().st_size for each in folder.glob("model.onnx*")), feed)
 
 
-def _convert(archive: Path, folder: Path, *flags: object) -> None:
-    folder.mkdir()
-    options = "--runtime", "onnxruntime", "--genai", "--constant", "eos_token_id=2", *flags
-    execute([pt2c_program(), "convert", archive, "-o", folder / "model.onnx", *options])
-
-
 def run(workspace: Workspace) -> None:
-    archive, decoders = workspace.upstream / "smollm2/decode.pt2", []
-    if not archive.exists():
-        Worker(timeout=3600).call(smollm2.save_phases, archive.parent)
+    source, decoders = smollm2.folder(), []
+
+    def exported(name: str, *flags: object) -> Decoder:
+        execute(smollm2.export_command(source, workspace.scratch / name / "model.onnx", *flags))
+        return _loaded(f"pt2c, {name}", workspace.scratch / name)
+
     for precision, flags in PRECISIONS.items():
-        ours, theirs = workspace.scratch / precision, workspace.upstream / f"genai-{precision}"
+        theirs = workspace.upstream / f"genai-{precision}"
         if not (theirs / "genai_config.json").exists():
-            smollm2.run_builder(theirs, precision)
-        _convert(archive, ours, *flags)
-        decoders += [_loaded(f"pt2c, {precision}", ours), _loaded(f"GenAI, {precision}", theirs)]
-    smollm2.save_samples(samples := workspace.scratch / "samples.npz")
-    for name, flags in CALIBRATED.items():
-        _convert(archive, workspace.scratch / name, "--calibrate", samples, *flags)
-        decoders.append(_loaded(f"pt2c, {name}", workspace.scratch / name))
+            execute(smollm2.builder_command(source, theirs, precision))
+        decoders += [exported(precision, *flags), _loaded(f"GenAI, {precision}", theirs)]
+    smollm2.save_samples(samples := workspace.scratch / "samples.txt")
+    decoders += [exported(name, "--calibrate", samples, *flags) for name, flags in CALIBRATED.items()]
     compare(decoders)

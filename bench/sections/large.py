@@ -11,7 +11,7 @@ from worker import Worker
 
 from bench.llama import save_llama
 from bench.table import Table
-from bench.timing import peak_bytes, process_seconds, seconds_beside_copy
+from bench.timing import peak_bytes, process_seconds, remove, seconds_beside_copy
 from bench.workspace import Workspace
 
 CALIBRATION_TOKENS = 1024
@@ -31,6 +31,7 @@ def run(workspace: Workspace) -> None:
         (".onnx", "link"),
         (".pte", "auto"),
         (".tflite", "auto"),
+        (".aimodel", "auto"),
     ):
         name, out = f"{suffix} --weights {weights}", archive.with_suffix(suffix)
         command = [pt2c_program(), "convert", archive, "-o", out, "--weights", weights]
@@ -41,7 +42,7 @@ def run(workspace: Workspace) -> None:
         for data in folder.glob("*.data"):
             data.unlink()
         time = process_seconds(command, out, repeats=1 if weights == "auto" else 5)
-        out.unlink()
+        remove(out)
         table.add(name, archive.stat().st_size / 1e9, time, peak / 1e6)
     print("\nIn each, the runtime computes what eager PyTorch computes.\n")
     table = Table({"Time (s)": ".2f", "Time / copy's": ".2f", "Peak memory (MB)": ".0f"})
@@ -56,6 +57,6 @@ def run(workspace: Workspace) -> None:
     np.savez(samples, np.random.default_rng(0).integers(9, 32000, (calls, *ids.shape)), *others)
     command = [*command[:4], archive.with_suffix(".pte"), *command[5:], "--calibrate", samples]
     start = perf_counter()
-    peak = peak_bytes(command) / 1e6
-    print(f"\nFrom {calls * ids.size} tokens: {perf_counter() - start:.0f} s, {peak:.0f} MB.")
+    peak = peak_bytes(command)
+    print(f"\nFrom {calls * ids.size} tokens: {perf_counter() - start:.0f} s, {peak / 1e6:.0f} MB.")
     shutil.rmtree(folder)

@@ -196,15 +196,11 @@ Model with_interface(const Model& model, const InterfaceChanges& changes) {
   const Program& source = model.program();
   // Nothing lowers a malformed graph, and what is reported about it needs no new names.
   if (!source.defects.empty()) return model;
-  auto sizes = changes.sizes;
-  for (const Atom* symbol : input_symbols(source)) {
-    if (symbol->range.min == symbol->range.max) sizes.emplace(symbol->name, symbol->range.min);
-  }
   if (changes.input_names.empty() && changes.output_names.empty() &&
-      changes.dimension_names.empty() && sizes.empty())
+      changes.dimension_names.empty() && changes.sizes.empty())
     return model;
   SymbolChanges symbols;
-  for (const auto& [name, size] : sizes) fix_size(source, name, size, symbols);
+  for (const auto& [name, size] : changes.sizes) fix_size(source, name, size, symbols);
   for (const auto& [old, name] : changes.dimension_names)
     name_dimension(source, old, name, symbols);
   check_shared_names(source, symbols);

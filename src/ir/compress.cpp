@@ -185,7 +185,8 @@ Constant packed_nibbles(const Constant& codes) {
         into[row * bytes + i] = static_cast<std::byte>(low + high * 16);
       }
       if (all < 0 || all > 15)
-        throw_damaged("its entry " + codes.storage->name() + " has codes beyond their range");
+        throw_damaged("its entry " + codes.storage->name() +
+                      " has quantised values beyond their range");
     });
   };
   return derived_from(

@@ -67,7 +67,7 @@ class Linter {
     });
     if (zero != zeros.end()) {
       report(kZeroPointOutOfRange, id,
-             fmt::format("the zero point {} is outside the range of codes, {} to {}", *zero,
+             fmt::format("the zero point {} is outside the quantised range, {} to {}", *zero,
                          quantization.min, quantization.max),
              "widen the observed range to include 0");
     }

@@ -119,7 +119,7 @@ class Prover {
     });
     if (!holds) return {};
     if (for_any_number) return "with these arguments it returns any number unchanged";
-    return fmt::format("it returns the value of each of its input's {} codes unchanged",
+    return fmt::format("it returns the value of each of its input's {} quantised values unchanged",
                        max_ - min_ + 1);
   }
 

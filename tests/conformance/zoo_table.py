@@ -16,7 +16,7 @@ from on_device import judge_on
 from verdicts import Verdict, judge
 
 PAGE = Path(__file__).parents[2] / "docs/models.md"
-TARGETS = {"onnx": "ONNX", "pte": "`.pte`", "tflite": "`.tflite`"}
+TARGETS = {"onnx": "ONNX", "pte": "`.pte`", "tflite": "`.tflite`", "aimodel": "`.aimodel`"}
 PEERS = {"onnx": "`torch.onnx.export`", "pte": "ExecuTorch's lowering"}
 NOT_RUN = "not run"
 GPU = "`.tflite` on the GPU"
@@ -33,7 +33,8 @@ OBSTACLES = {
 INTRODUCTION = """# Models
 
 Which architectures convert, and then compute what eager PyTorch computes. Each is built from its
-default configuration, shrunk, with random weights. A `dynamic` one is also run at another batch and
+default configuration, with fewer layers, narrower layers and a smaller vocabulary, and with random
+weights. An architecture has a row in each group that tests it, and the totals count rows. A `dynamic` one is also run at another batch and
 length, and a `cached` one takes and gives its keys and values. Of a vision-language model under
 `in_parts`, the image encoder and the decoder are judged, without what joins them. PyTorch's
 exporter and ExecuTorch's lowering to XNNPACK get the same archive; Hugging Face's exporters rewrite

@@ -79,11 +79,10 @@ def _call(module: Any, source: Preprocessing, plan: Plan, path: Path) -> Iterato
         yield _compare(methods, name, value, want)
 
 
-@torch.no_grad()
 def compare_with_original(
     repository: Repository, source: Preprocessing, plan: Plan, path: Path
 ) -> VerifyResult:
-    model = repository.load(with_weights=True)
+    model = repository.load(with_weights=True).requires_grad_(False)
     if plan.generation:
         return VerifyResult(tuple(_generation_trials(model, source, path)), None)
     module = encoders.module_for(model, repository)

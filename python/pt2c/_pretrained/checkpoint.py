@@ -34,7 +34,7 @@ class Part:
 
     def load(self) -> torch.Tensor:
         with safe_open(self.file, "pt") as file:
-            return file.get_tensor(self.name)  # type: ignore[no-any-return]
+            return file.get_tensor(self.name)
 
 
 class Stored(torch.Tensor):
@@ -43,11 +43,11 @@ class Stored(torch.Tensor):
     parts: tuple[Part, ...]
 
     def __new__(cls, parts: tuple[Part, ...], like: torch.Tensor) -> Stored:
-        self = torch.Tensor._make_wrapper_subclass(cls, like.shape, dtype=like.dtype, device="cpu")
+        self: Stored = torch.Tensor._make_wrapper_subclass(cls, like.shape, dtype=like.dtype, device="cpu")
         self.parts = parts
-        return self  # type: ignore[return-value]
+        return self
 
-    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+    __torch_function__ = torch._C._disabled_torch_function_impl
 
     def load(self) -> torch.Tensor:
         values = [each.load().flatten().to(self.dtype) for each in self.parts]
@@ -65,7 +65,7 @@ class Stored(torch.Tensor):
         return list(map(tuple, runs))
 
     @classmethod
-    def __torch_dispatch__(cls, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(cls, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if parts := _parts_after(op, *args):
             shapes = tree_map_only(Stored, _without_data, args)
@@ -85,7 +85,7 @@ def _without_data(x: torch.Tensor) -> torch.Tensor:
 def _parts_after(op: Any, first: Any = None, axis: Any = 0, *_: Any) -> tuple[Part, ...]:
     """Empty unless the result of `op` is whole parts, one after another."""
     if op.overloadpacket in _SAME_ELEMENTS and op is not aten.view.dtype:
-        return first.parts  # type: ignore[no-any-return]
+        return tuple(first.parts)
     if op.overloadpacket not in (aten.cat, aten.stack) or axis < 0:
         return ()
     count = math.prod(first[0].shape[:axis])
@@ -145,7 +145,7 @@ class Weightless:
                     plain = torch.empty(stored.shape, dtype=stored.dtype)
                     if table is module._parameters:
                         plain = nn.Parameter(plain, requires_grad=False)
-                    table[name] = plain = empty.setdefault((stored.parts, stored.shape), plain)  # type: ignore[assignment]
+                    table[name] = plain = empty.setdefault((stored.parts, stored.shape), plain)
                     self._parts[plain.data_ptr()] = stored.parts
         self._listed: dict[str, tuple[Part, ...]] = {}
 

@@ -9,8 +9,7 @@ from torch._subclasses import FakeTensorMode
 from transformers import cache_utils as caches
 
 from pt2c._pretrained.inputs import TEXT, Tensors
-from pt2c._pretrained.tracing import Graph, NotExportableError, up_to
-from pt2c._verify.text import first_line
+from pt2c._pretrained.tracing import Graph, NotExportableError, any_length, up_to
 
 SOURCE_MASK = "encoder_attention_mask"
 Pairs = list[tuple[torch.Tensor, torch.Tensor]]
@@ -20,12 +19,13 @@ class _GrowingLayer(caches.DynamicLayer):
     """Unlike its base, this does not ask whether it is empty, which would fix the answer."""
 
     def __init__(self, keys: torch.Tensor, values: torch.Tensor) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.lazy_initialization(keys, values)
         self.keys, self.values = keys, values
 
     def get_seq_length(self) -> int:
-        return self.keys.shape[-2]  # type: ignore[union-attr]
+        length: int = self.keys.shape[-2]
+        return length
 
 
 def _fixed_layer(keys: torch.Tensor, values: torch.Tensor, position: torch.Tensor) -> Any:
@@ -78,7 +78,7 @@ class Generating(nn.Module):
         if "logits_to_keep" in self.parameter_names:
             more["logits_to_keep"] = 1
         key = "cache" if "cache" in self.parameter_names else "past_key_values"
-        return self.model(**more, **{key: cache}, use_cache=True).logits[:, -1:]  # type: ignore[no-any-return]
+        return self.model(**more, **{key: cache}, use_cache=True).logits[:, -1:]
 
 
 class Encoder(Generating):
@@ -101,6 +101,10 @@ class WithPast(Generating):
     def forward(self, **inputs: torch.Tensor) -> Tensors:
         ids, past = inputs[TEXT], _pairs("past", inputs)
         more = {name: inputs[name] for name in ("attention_mask", "position_ids") if name in inputs}
+        for x in (x for pair in past for x in pair):
+            torch._check(x.shape[2] == past[0][0].shape[2])
+        for x in inputs.values():
+            torch._check(x.shape[0] == ids.shape[0])
         if "attention_mask" in more:
             # As two bounds, so that the mask's length stays a size of its own.
             excess = more["attention_mask"].shape[1] - ids.shape[1] - past[0][0].shape[2]
@@ -166,9 +170,7 @@ def cache_shapes(model: Any, source: Tensors) -> tuple[Pairs, Pairs]:
         if not own.layers or any(x is None or x.ndim != 4 for pair in _pairs_in(own) for x in pair):
             raise ValueError("it keeps no keys and values")
     except Exception as error:
-        raise NotExportableError(
-            f"the model's cache is not one of keys and values: {first_line(error)}"
-        ) from error
+        raise NotExportableError("its memory is not only of keys and values") from error
     return _pairs_in(own), cross
 
 
@@ -191,23 +193,32 @@ def _add_source(graph: Graph, cross: Pairs, encoder: Graph | None) -> Graph:
     return Graph(graph.module, graph.inputs | inputs, dynamic, from_sample=None)
 
 
+def _counts_from_padding(model: Any) -> bool:
+    """Its positions start after its padding token, as RoBERTa's do, and not at 0."""
+    return any(
+        "position" in name and getattr(module, "padding_idx", None) is not None
+        for name, module in model.named_modules()
+    )
+
+
 def with_past(model: Any, context: int, encoder: Graph | None) -> Graph:
     own, cross = cache_shapes(model, encoder.inputs if encoder else {})
     module = WithPast(model)
+    has_batch = encoder is None and not _counts_from_padding(model)
 
     def inputs_for(ids: torch.Tensor, past: int) -> Tensors:
         batch, length = ids.shape
         inputs = {TEXT: ids}
         if encoder is None:
             inputs["attention_mask"] = torch.ones(batch, past + length, dtype=torch.int64)
-        if encoder is None and "position_ids" in module.parameter_names:
+        if has_batch and "position_ids" in module.parameter_names:
             inputs["position_ids"] = torch.arange(past, past + length).repeat(batch, 1)
         return inputs | _named("past", _zeros(own, batch, past))
 
-    inputs = inputs_for(torch.zeros(1 if encoder else 2, 3, dtype=torch.int64), past=5)
-    batch = {} if encoder else {0: up_to(64)}
+    inputs = inputs_for(torch.zeros(2 if has_batch else 1, 3, dtype=torch.int64), past=5)
+    batch = {0: up_to(64)} if has_batch else {}
     dynamic = {
-        name: batch | ({2: up_to(context, 0)} if x.ndim == 4 else {1: up_to(context)})
+        name: batch | ({2: any_length(context, 0)} if x.ndim == 4 else {1: any_length(context)})
         for name, x in inputs.items()
     }
     graph = Graph(module, inputs, dynamic, lambda sample: inputs_for(sample[TEXT], past=0))
@@ -219,7 +230,12 @@ def _at_a_position(module: nn.Module, context: int) -> Graph:
         return {TEXT: sample[TEXT], "input_pos": torch.zeros(1, dtype=torch.int64)}
 
     inputs = inputs_for({TEXT: torch.zeros(1, 3, dtype=torch.int64)})
-    return Graph(module, inputs, {TEXT: {1: up_to(context)}}, inputs_for)
+    return Graph(module, inputs, {TEXT: {1: any_length(context)}}, inputs_for)
+
+
+def with_length(graph: Graph, length: int) -> Graph:
+    tokens = {TEXT: torch.zeros(1, length, dtype=torch.int64)}
+    return Graph(graph.module, graph.inputs | tokens, from_sample=graph.from_sample)
 
 
 def with_state(model: Any, context: int, encoder: Graph | None) -> Graph:

@@ -85,7 +85,7 @@ class Preprocessing:
             if self.kind == IMAGE:
                 from PIL import Image, ImageOps
 
-                items = [ImageOps.exif_transpose(Image.open(path)).convert("RGB")]
+                items: list[Any] = [ImageOps.exif_transpose(Image.open(path)).convert("RGB")]
             elif self.processor is not None:
                 items = [_read_sound(path, self.processor.sampling_rate)]
             elif self._tokenizer is None:

@@ -9,7 +9,7 @@ from torch.export import ExportedProgram
 from pt2c._pretrained import decoders, encoders
 from pt2c._pretrained.inputs import IMAGE, TEXT, Preprocessing
 from pt2c._pretrained.repository import Repository
-from pt2c._pretrained.tracing import Graph, NotExportableError, with_length
+from pt2c._pretrained.tracing import Graph, NotExportableError
 
 DEFAULT_CONTEXT = 2048
 # For a model that reads its whole context at each call.
@@ -46,15 +46,15 @@ def own_limit(repository: Repository) -> int | None:
 
 
 def default_context(repository: Repository) -> int:
-    limits = [DEFAULT_CONTEXT, own_limit(repository) or DEFAULT_CONTEXT]
+    limits: list[Any] = [DEFAULT_CONTEXT, own_limit(repository) or DEFAULT_CONTEXT]
     if repository.has("sentence_bert_config.json"):
         limits.append(repository.read_json("sentence_bert_config.json").get("max_seq_length"))
     limits.append(getattr(repository.tokenizer, "model_max_length", None))
     return int(min(filter(None, limits)))
 
 
-def _traced(graph: Graph) -> Method:
-    return Method(graph, graph.trace())
+def _traced(graph: Graph, length: int | None = None) -> Method:
+    return Method(graph, graph.trace(), length)
 
 
 def plan_for_one_call(
@@ -100,14 +100,23 @@ def plan_for_generation(
     encoder = None
     if model.config.is_encoder_decoder:
         encoder = encoders.graph_of(decoders.Encoder(model), source, context, has_signatures, False)
+
+    def methods_of(graph: Graph) -> dict[str, Method]:
+        if not has_signatures:
+            return {"decode" if encoder and not is_onnx else "": _traced(graph)}
+        lengths = {"prefill": min(PREFILL_LENGTH, plan.context), "decode": 1}
+        return {name: _traced(decoders.with_length(graph, n), n) for name, n in lengths.items()}
+
     try:
         make = decoders.with_past if is_onnx else decoders.with_state
-        decoder, cache = _traced(make(model, context, encoder)), "inputs" if is_onnx else "state"
+        decoder, cache = make(model, context, encoder), "inputs" if is_onnx else "state"
+        methods |= methods_of(decoder)
     except NotExportableError as error:
         if encoder:
             raise
         plan.context = context if is_context_given else min(context, SHORT_CONTEXT)
-        decoder, cache = _traced(decoders.without_cache(model, plan.context, not is_onnx)), "none"
+        decoder, cache = decoders.without_cache(model, plan.context, not is_onnx), "none"
+        methods |= methods_of(decoder)
         plan.notes.append(
             f"it has no cache, and reads all {plan.context} tokens of its context at each call, "
             f"since {error.message}"
@@ -116,18 +125,13 @@ def plan_for_generation(
     ends = plan.generation["eos_token_ids"]
 
     if has_signatures:
-        lengths = {"prefill": min(PREFILL_LENGTH, plan.context), "decode": 1}
-        for name, length in lengths.items():
-            methods[name] = Method(decoder.graph, with_length(decoder.program, length), length)
-        plan.generation["prefill_length"] = lengths["prefill"]
+        plan.generation["prefill_length"] = methods["prefill"].length
         plan.options["share_state"] = True
-    else:
-        methods["decode" if encoder and not is_onnx else ""] = decoder
     if encoder and is_onnx:
         plan.files[f"{output.stem}.encoder.onnx"] = {"": _traced(encoder)}
     elif encoder:
         plan.files[output.name] = {"encode": _traced(encoder)} | methods
-    elif cache == "inputs" and ends and _has_equal_heads(decoder.graph):
+    elif cache == "inputs" and ends and _has_equal_heads(decoder):
         constants = {"eos_token_id": ends, "context_length": [context]}
         plan.options |= {"runtime": "onnxruntime", "genai": True, "constants": constants}
     elif output.suffix == ".pte":

@@ -12,7 +12,6 @@ import torch
 from torch import nn
 from torch.export import Dim, ExportedProgram
 from torch.fx.experimental import _config as shape_config
-from torch.utils._sympy.value_ranges import ValueRanges
 
 from pt2c._pretrained.checkpoint import Weightless
 from pt2c._verify.text import first_line
@@ -30,6 +29,11 @@ def up_to(largest: int, least: int = 1) -> Any:
     return Dim.AUTO(min=least, max=largest)
 
 
+def any_length(largest: int, least: int = 1) -> Any:
+    """A size that must be dynamic."""
+    return Dim.DYNAMIC(min=least, max=largest)
+
+
 @dataclass
 class Graph:
     module: nn.Module
@@ -41,11 +45,11 @@ class Graph:
 
     def trace(self) -> ExportedProgram:
         inputs = {name: x.clone() for name, x in self.inputs.items()}
-        shapes = torch.export.ShapesCollection()  # type: ignore[no-untyped-call]
+        shapes = torch.export.ShapesCollection()
         for name, sizes in self.dynamic.items():
             shapes[inputs[name]] = sizes
         # Without this setting, export takes for granted that no dynamic size is 0 or 1.
-        any_size = shape_config.patch(backed_size_oblivious=True)  # type: ignore[attr-defined]
+        any_size = shape_config.patch(backed_size_oblivious=True)
         try:
             with torch.no_grad(), any_size, contextlib.redirect_stderr(io.StringIO()):
                 return torch.export.export(self.module, (), inputs, dynamic_shapes=shapes)
@@ -54,16 +58,6 @@ class Graph:
                 f"PyTorch cannot export the model: {type(error).__name__}: {first_line(error)}",
                 "export it with torch.export yourself, and give the archive to `pt2c convert`",
             ) from error
-
-
-def with_length(program: ExportedProgram, length: int) -> ExportedProgram:
-    """For a program whose inputs have one dynamic size."""
-    inputs = (node.meta["val"] for node in program.graph.nodes if node.op == "placeholder")
-    symbols = {n.node.expr for x in inputs for n in x.shape if isinstance(n, torch.SymInt)}
-    fixed = copy.copy(program)
-    only: Any = ValueRanges(length, length)
-    fixed._range_constraints = program.range_constraints | dict.fromkeys(symbols, only)
-    return fixed
 
 
 def save(program: ExportedProgram, weights: Weightless, path: Path) -> Path:
@@ -77,6 +71,6 @@ def save(program: ExportedProgram, weights: Weightless, path: Path) -> Path:
 
 def used_weights(program: ExportedProgram) -> set[str]:
     signature = program.graph_signature
-    names = signature.inputs_to_parameters | signature.inputs_to_buffers  # type: ignore[operator]
+    names = signature.inputs_to_parameters | signature.inputs_to_buffers
     program.graph.eliminate_dead_code()
     return {names[node.name] for node in program.graph.nodes if node.name in names and node.users}

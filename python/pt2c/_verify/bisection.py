@@ -44,6 +44,8 @@ def _prefix(program: ExportedProgram, last: torch.fx.Node) -> ExportedProgram:
         if node > last and node.target is not operator.getitem:
             break
         copies[node] = graph.node_copy(node, copies.__getitem__)
+        # A copy of `input` would get another name, since Python has a function of that one.
+        copies[node].name = node.name
     alive = [
         copies[node]
         for node in copies

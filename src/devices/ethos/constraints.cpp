@@ -85,8 +85,8 @@ class Judge {
 
   void tensor(ValueId id, bool needs_scales) {
     const Type& type = graph_.type_of(id);
-    require(!is_floating(type.dtype), "it {} {}, not codes", id == result_ ? "gives" : "takes",
-            to_string(type.dtype));
+    require(!is_floating(type.dtype), "it {} {}, not quantised values",
+            id == result_ ? "gives" : "takes", to_string(type.dtype));
     require(static_sizes(type.shape).has_value(), "its shape, {}, is dynamic",
             to_string(type.shape));
     require(!needs_scales || quantization_of(graph_, id), "its {} is not quantised",

@@ -41,7 +41,7 @@ void require_fit(const Shape& shape) {
 
 Quantization Quantization::of(const Quantizer& quantizer) {
   const auto scale = static_cast<float>(quantizer.scale);
-  require(quantizer.dtype == DType::Int8, "its codes are not int8");
+  require(quantizer.dtype == DType::Int8, "it is not quantised to int8");
   require(std::isnormal(scale) && std::isnormal(1 / scale) && scale > 0 &&
               quantizer.zero >= INT8_MIN && quantizer.zero <= INT8_MAX,
           "its scale or its zero point is out of range");

@@ -15,7 +15,7 @@ bool is_float_convolution(const Node* node) {
   return call.op == "aten::convolution" && !call.quantizer;
 }
 
-bool has_idle_taps(const Graph& graph, const Node& node) {
+bool has_padded_taps(const Graph& graph, const Node& node) {
   if (!is_float_convolution(&node)) return false;
   const FusedCall call = FusedCall::from(kFused, node.args);
   const calls::Convolution conv{call.args};
@@ -67,7 +67,7 @@ class Search {
       passes_it_on = passes_it_on && !arg.block();
     }
     if (!passes_it_on) return stop_at(node.args);
-    bool is_reached = has_idle_taps(graph_, node) || is_sigmoid_of_image(graph_, node);
+    bool is_reached = has_padded_taps(graph_, node) || is_sigmoid_of_image(graph_, node);
     for_each_value(node.args,
                    [&](ValueId id) { is_reached = is_reached || is_reached_[id.index]; });
     for (const ValueId result : node.results) is_reached_[result.index] = is_reached;

@@ -47,7 +47,14 @@ Tensor emit(std::string_view name, const Tensors& operands, const Type& result, 
   if (name != "reshape" && product(result.shape).is(0))
     return emit("reshape", {full({0}, 0, result.dtype), vector_of(result.shape)}, result);
   Args inputs;
-  for (const Tensor x : operands) inputs.emplace_back(builder.as_tensor(x));
+  for (Tensor x : operands) {
+    x = builder.as_tensor(x);
+    // The runtime may keep a size as a plain number, which it cannot broadcast.
+    if (name.starts_with("broadcast") && x.rank() == 0 && !result.shape.empty() &&
+        !is_floating(x.dtype()) && !is_constant(x))
+      x = reshape(x, {1});
+    inputs.emplace_back(x);
+  }
   return builder.emit(make_node(builder.context(), name, std::move(inputs), std::move(attribute)),
                       {result})[0];
 }
@@ -111,8 +118,11 @@ Tensor wrapping_sum(Tensor x, const std::function<Tensor(Tensor)>& add_up) {
 Tensor if_any(Dim count, const std::function<Tensor()>& kernel, MaybeTensor otherwise) {
   if (!possibly(count == 0)) return kernel();
   const Type type = result_types()[0];
-  const auto instead = [&] { return Tensors{otherwise ? *otherwise : full(type.shape, 0, type.dtype)}; };
-  return branch(Tensor(count) > 0, [&] { return Tensors{kernel()}; }, instead)[0];
+  const auto instead = [&] {
+    return Tensors{otherwise ? *otherwise : full(type.shape, 0, type.dtype)};
+  };
+  return branch(
+      Tensor(count) > 0, [&] { return Tensors{kernel()}; }, instead)[0];
 }
 
 Tensor unless_empty(Dim count, Tensor y, Scalar empty) {

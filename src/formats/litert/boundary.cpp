@@ -63,13 +63,12 @@ bool move_channels(Program& program, std::string_view name) {
 }
 
 Finding stays_float(std::string_view name) {
-  return {
-      kNoRuleFits,
-      fmt::format(
-          "--integer-io cannot make codes of {}, since the model computes with it in floats", name),
-      nullptr,
-      {},
-      "quantise the operators beside it, to int8 or symmetric int16"};
+  return {kNoRuleFits,
+          fmt::format("--integer-io cannot quantise {}, since the model computes with it in floats",
+                      name),
+          nullptr,
+          {},
+          "quantise the operators beside it, to int8 or symmetric int16"};
 }
 
 /// If the node alone reads an input. It stays the producer, and so tells the input's quantisation.

@@ -116,9 +116,11 @@ AttentionOperands::AttentionOperands(Tensor queries, Tensor keys, Tensor values,
   const Tensor sees_a_key = any(is_bool(mask->dtype()) ? *mask : *bias != -INFINITY, {-1}, true);
   bias = is_bool(mask->dtype()) ? where(*mask, zero, where(sees_a_key, -INFINITY, zero))
                                 : where(sees_a_key, *bias, zero);
-  sighted = cast(sees_a_key, dtype);
+  has_visible_key = cast(sees_a_key, dtype);
 }
 
-Tensor AttentionOperands::without_blind_rows(Tensor x) const { return sighted ? x * *sighted : x; }
+Tensor AttentionOperands::without_blind_rows(Tensor x) const {
+  return has_visible_key ? x * *has_visible_key : x;
+}
 
 }  // namespace pt2c

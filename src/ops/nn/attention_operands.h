@@ -26,7 +26,7 @@ struct AttentionOperands {
   /// Added to the scores. No row of it is all -inf, so softmax gives no NaN.
   MaybeTensor bias;
   /// 0 for a query that may see no key, else 1. Absent if there is provably no such query.
-  MaybeTensor sighted;
+  MaybeTensor has_visible_key;
   /// What is known of the mask and `is_causal` together.
   Band band;
 };

@@ -79,7 +79,7 @@ DType dtype_spanning(int64_t low, int64_t high) {
   for (const DType dtype : {DType::UInt8, DType::Int8, DType::Int16, DType::UInt16, DType::Int32}) {
     if (integer_min(dtype) <= low && high <= integer_max(dtype)) return dtype;
   }
-  refuse("the range of codes is wider than int32");
+  refuse("the quantised range is wider than int32");
 }
 
 Tensor fake_quantize(Tensor x, Tensor scale, Tensor zero, int64_t low, int64_t high) {

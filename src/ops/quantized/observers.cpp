@@ -33,7 +33,7 @@ Parameters chosen_for(Tensor least, Tensor most, int64_t low, int64_t high, bool
 Tensors observe_and_round(Tensor x, Tensor observes, Tensor rounds, Tensor least, Tensor most,
                           Tensor scale, Tensor zero, double momentum, int64_t low, int64_t high,
                           int64_t axis, bool is_per_channel, bool is_symmetric) {
-  require(INT32_MIN <= low && low < high && high <= INT32_MAX, "its range of codes is empty");
+  require(INT32_MIN <= low && low < high && high <= INT32_MAX, "its quantised range is empty");
   require(least.numel().is(is_per_channel ? x.size(axis) : 1), "its observer has seen no input");
   if (!is_exactly(observes, 0)) {
     const Tensor rows =

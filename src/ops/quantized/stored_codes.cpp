@@ -26,7 +26,7 @@ std::vector<double> for_each_channel(std::vector<double> values, size_t channels
 }  // namespace
 
 std::vector<double> StoredCodes::channel_scales(int64_t channel_axis, int64_t channels) const {
-  require(codes.dtype() == DType::Int8, "its weight's codes are not int8");
+  require(codes.dtype() == DType::Int8, "its weight is not int8");
   require(scales.size() == 1 || axis == channel_axis,
           "its weight's scales lie along another axis than the output channels");
   return for_each_channel(scales, channels);

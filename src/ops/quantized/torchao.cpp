@@ -41,11 +41,12 @@ struct Blocks {
 
 struct Range {
   Range(DType dtype, Bound given_low, Bound given_high) {
-    require(is_integer(dtype) && info(dtype).bytes <= 4, "its codes are no small integers");
+    require(is_integer(dtype) && info(dtype).bytes <= 4,
+            "its quantised values are no small integers");
     low = given_low.value_or(integer_min(dtype));
     high = given_high.value_or(integer_max(dtype));
     require(integer_min(dtype) <= low && low < high && high <= integer_max(dtype),
-            "its range of codes is empty, or beyond their dtype");
+            "its quantised range is empty, or beyond its dtype");
   }
 
   int64_t low;

@@ -48,7 +48,7 @@ GroupedWeight weight_of(const Found& found, const Pattern& dequantize) {
   std::string offset;
   for (const Element each : constant_of(zeros).elements()) {
     require(!each.is_real && each.integer >= -half && each.integer < half,
-            "a zero point is no code");
+            "a zero point is outside the quantised range");
     offset.push_back(static_cast<char>(each.integer + half));
   }
   weight.zeros = constant_like(

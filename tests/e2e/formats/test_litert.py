@@ -107,7 +107,7 @@ def test_channels_last_at_both_ends_of_a_dynamic_model():
     ("flags", "code", "cause"),
     [
         ("--channels-last picture", 2, "picture names no input or output"),
-        ("--integer-io", 1, "cannot make codes of args_0"),
+        ("--integer-io", 1, "cannot quantise args_0"),
         ("--opset 17", 2, "--opset is for ONNX"),
         ("--weights external", 2, "holds its own weights"),
         ("--constant name=text", 2, "takes numbers"),

@@ -13,7 +13,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def downloads(page):
-    return any("from_pretrained" in example.text for example in examples_in(page))
+    return any(re.search("from_pretrained|pt2c export", example.text) for example in examples_in(page))
 
 
 def failure_in(page):
@@ -49,6 +49,12 @@ def test_a_wrong_example_is_found(mark, language, text):
     comment = f"<!-- example: {mark} -->" if mark else ""
     Path("page.md").write_text(f"{comment}\n```{language}\n{text}\n```\n")
     assert failure_in(Path("page.md")).startswith("page.md:3: ")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_uses_the_words_of_the_field(page):
+    private = r"(?i)(quantised|4-bit|8-bit|two|their) codes|(reads|writes) (\d+ )?(\(?tokens)"
+    assert not re.findall(private, page.read_text())
 
 
 def without_blocks(page):

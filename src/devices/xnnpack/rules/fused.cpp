@@ -54,7 +54,7 @@ Tensor codes_of(const Arg& operand) {
   const std::optional<Args> dequantize = inlined_call(kDequantize, operand);
   if (!dequantize) refuse("an operand is not quantised");
   const Tensor codes = tensor_of((*dequantize)[0]);
-  require(codes.dtype() == DType::Int8, "its codes are not int8");
+  require(codes.dtype() == DType::Int8, "it is not quantised to int8");
   return as_quantized(codes, Quantization::of(Quantizer::from(*dequantize)));
 }
 
@@ -68,7 +68,7 @@ Op finishing(Op op, const FusedCall& call) {
   // A bound that saturation already enforces would cost a node of its own.
   const double low = std::max(call.low, value_at(call.quantizer->low));
   const double high = std::min(call.high, value_at(call.quantizer->high));
-  require(low + output.scale < high, "its result has a single code");
+  require(low + output.scale < high, "its result has a single quantised value");
   return op.quantized(output).clamped(low > value_at(INT8_MIN) ? low : -INFINITY,
                                       high < value_at(INT8_MAX) ? high : INFINITY);
 }

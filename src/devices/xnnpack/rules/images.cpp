@@ -15,7 +15,8 @@ constexpr int64_t kAlignCorners = 0x8;
 
 /// Refuses a call that has anything fused into it.
 Tensor plain_image(const FusedCall& call) {
-  require(!call.is_clamped() && !call.quantizer && call.input().value(), "it has a clamp or codes");
+  require(!call.is_clamped() && !call.quantizer && call.input().value(),
+          "it has a clamp, or is quantised");
   const Tensor x = tensor_of(call.input());
   return is_floating(x.dtype()) ? cast(x, DType::Float32) : for_picking(x);
 }

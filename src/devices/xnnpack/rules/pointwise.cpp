@@ -121,7 +121,7 @@ Tensor dequantize_stored(Tensor codes, Tensor scales, MaybeTensor zeros, int64_t
 
 Tensor dequantize(Tensor codes, Tensor scale, Tensor zero) {
   if (is_constant(codes) && is_exactly(zero, 0)) return dequantize_stored(codes, scale, zero, 0);
-  require(codes.dtype() == DType::Int8, "its codes are not int8");
+  require(codes.dtype() == DType::Int8, "it is not quantised to int8");
   codes = as_quantized(codes, Quantization::of(Quantizer::from(current_arguments())));
   return cast(Op("Convert", {codes}).shaped(codes.shape()), result_types()[0].dtype);
 }

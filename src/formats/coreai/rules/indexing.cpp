@@ -60,7 +60,12 @@ MaybeTensor index_get(Tensor x, const Indices& indices) {
 MaybeTensor index_put(Tensor x, const Indices& indices, Tensor values, bool accumulates) {
   if (accumulates) return {};
   const Tensor places = as_index(put_coordinates(x, checked_run(x, indices), values));
-  return if_any(values.numel(), [&] { return Op("scatter_nd", {x}, {places, values}).like(x); }, x);
+  return if_any(
+      values.numel(),
+      [&] {
+        return Op("scatter_nd", {x}, {places, values}).like(x);
+      },
+      x);
 }
 
 Tensor scatter(std::string_view mode, Tensor x, int64_t axis, Tensor index, Tensor source) {
@@ -70,8 +75,11 @@ Tensor scatter(std::string_view mode, Tensor x, int64_t axis, Tensor index, Tens
                                            : compute_type(x.dtype());
   const Tensors parameters{as_index(checked(index, x.size(axis))), cast(source, dtype),
                            axis_operand(axis)};
-  const Tensor y = cast(
-      Op("scatter_along_axis", {cast(part, dtype)}, parameters).with(mode).like(part), x.dtype());
+  const Tensor updated = cast(part, dtype);
+  Op op("scatter_along_axis", {updated}, parameters);
+  const Tensor y = cast(if_any(
+                            index.numel(), [&] { return op.with(mode).like(part); }, updated),
+                        x.dtype());
   if (part.is(x)) return y;
   const auto for_each_axis = [&](int64_t value) { return vector_of(Shape(x.rank(), value)); };
   return Op("slice_update", {x}, {for_each_axis(0), vector_of(y.shape()), for_each_axis(1), y})

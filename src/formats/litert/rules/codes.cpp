@@ -29,7 +29,7 @@ Quantization quantization_for(const Quantizer& quantizer) {
   const auto scale = static_cast<float>(quantizer.scale);
   require(
       quantizer.dtype == DType::Int8 || (quantizer.dtype == DType::Int16 && quantizer.zero == 0),
-      "its codes are neither int8 nor symmetric int16");
+      "it is quantised neither to int8 nor to symmetric int16");
   require(
       std::isnormal(scale) && scale > 0 && quantizer.zero >= INT8_MIN && quantizer.zero <= INT8_MAX,
       "its scale or its zero point is out of range");

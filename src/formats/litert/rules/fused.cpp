@@ -22,7 +22,8 @@ Tensor arithmetic(const FusedCall& call) {
   require(std::max(a.rank(), b.rank()) <= 4, "it has over 4 axes");
   Op op(builtin, {a, b});
   if (const std::optional<Quantizer> result = call.quantizer) {
-    require(a.dtype() == result->dtype && b.dtype() == result->dtype, "its codes differ in width");
+    require(a.dtype() == result->dtype && b.dtype() == result->dtype,
+            "its quantised operands differ in dtype");
     const auto [first, second] = std::pair(quantization_of(a).scale, quantization_of(b).scale);
     if (builtin == "MUL") {
       require_rescaling(first * second / result->scale,
@@ -82,7 +83,7 @@ Tensor lower_fused() {
   const DType dtype = result_types()[0].dtype;
   const bool has_codes = call.quantizer || call.op == "aten::max_pool2d";
   require(has_codes || compute_type(dtype) == DType::Float32,
-          "it computes neither in float32 nor on codes");
+          "it computes neither in float32 nor on quantised values");
   const bool has_windows =
       is_one_of(call.op, "aten::convolution aten::max_pool2d aten::avg_pool2d");
   if (has_windows && call.input().value() && possibly(result_types()[0].shape[0] == 0))
@@ -103,7 +104,7 @@ Tensor lower_fused() {
 Tensor mean_over(const FusedCall& call, const Ints& axes) {
   const Tensor codes = codes_of(inlined_call(kDequantize, call.input()));
   require(call.quantizer && !call.is_clamped() && call.quantizer->dtype == codes.dtype(),
-          "it has a clamp, or codes of two widths");
+          "it has a clamp, or two quantised dtypes");
   const Quantizer& result = call.quantizer.value();
   require_rescaling(quantization_of(codes).scale / result.scale, 0x1p-8, 0x1p8);
   const bool keeps_axes = std::ssize(result_types()[0].shape) == codes.rank();

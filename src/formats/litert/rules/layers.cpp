@@ -21,7 +21,8 @@ class Layer {
     require(stored || !call.quantizer, "its weight is not quantised");
     input = operand_of(call, call.input());
     if (!call.quantizer) input = cast(input, DType::Float32);
-    require(!call.quantizer || call.quantizer->dtype == input.dtype(), "its codes differ in width");
+    require(!call.quantizer || call.quantizer->dtype == input.dtype(),
+            "its quantised operands differ in dtype");
   }
 
   /// The weight with its axes in this order, of which `channel_axis` has the output channels.
@@ -85,7 +86,7 @@ Tensor transposed_convolution(const FusedCall& call, const Layer& in, const Wind
                 surely(window.padding + shape[1 + i] <= spread[1 + i]),
             "it is dilated or grouped, or reaches beyond its windows");
   }
-  require(in.input.dtype() != DType::Int16, "its codes are int16");
+  require(in.input.dtype() != DType::Int16, "it is quantised to int16");
   const Ending ending(call);
   Op op("TRANSPOSE_CONV", {vector_of(spread), in.filter({1, 2, 3, 0}, 0), in.input, in.bias()});
   op.since(ending.has_activation() ? 4 : 3).quantized({}, DType::Float32);

@@ -26,7 +26,8 @@ Tensor rescaling(Op op, const Quantizer& result) {
 
 Tensor int8_codes(const Args& args, const Quantizer& result) {
   const Tensor codes = codes_behind(args[0]);
-  require(codes.dtype() == DType::Int8 && result.dtype == DType::Int8, "its codes are not int8");
+  require(codes.dtype() == DType::Int8 && result.dtype == DType::Int8,
+          "it is not quantised to int8");
   return codes;
 }
 

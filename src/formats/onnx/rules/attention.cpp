@@ -127,9 +127,10 @@ Tensor AttentionCall::finish(const Tensors& outputs) const {
     supersede(value, outputs[2]);
   }
   Tensor y = outputs[0];
-  const bool is_alike_for_heads = sighted && sighted->rank() == 4 && sighted->size(1).is(1);
+  const bool is_alike_for_heads =
+      has_visible_key && has_visible_key->rank() == 4 && has_visible_key->size(1).is(1);
   if (y.rank() == 3 && is_alike_for_heads) {
-    y = split_heads(y * squeeze(*sighted, 1), query.size(1));
+    y = split_heads(y * squeeze(*has_visible_key, 1), query.size(1));
   } else {
     y = without_blind_rows(y.rank() == 3 ? split_heads(y, query.size(1)) : y);
   }

@@ -44,7 +44,7 @@ MaybeTensor linear(Tensor x, const Arg& packed, MaybeTensor bias, int64_t roundi
   return bias ? y + *bias : y;
 }
 
-/// Reads the bytes of the linear layer. Gather takes no 4-bit codes. The Transpose is folded when
+/// Reads the bytes of the linear layer. Gather takes no 4-bit values. The Transpose is folded when
 /// the model is loaded, which leaves the layer a weight of its own, as its fusion needs.
 MaybeTensor tied_rows(const Arg& packed, Tensor index) {
   const GroupedWeight weight = GroupedWeight::from(packed);
