@@ -4,12 +4,12 @@
 
 #include "base/text.h"
 #include "kernels/kernel.h"
+#include "lowering/narrowing.h"
 #include "lowering/sweep.h"
 #include "ops/calls.h"
 #include "ops/core/control.h"
 #include "ops/core/promotion.h"
 #include "passes/fusions/fusions.h"
-#include "lowering/narrowing.h"
 
 namespace pt2c {
 namespace {
@@ -51,14 +51,16 @@ bool has_kernel(const Operator& op, const Args& args, const Graph& graph) {
 
 Lowered canonicalise_to_run(const Program& source) {
   const auto is_fast = [](const Operator& op) { return fast_kernel(op.name) != nullptr; };
-  return legalise(
-      source,
-      {.title = "pt2c's executor", .has_float8 = true, .walk = {true, is_fast, &weight_fusions()}});
+  static const RuleSet kRules({add_narrowing_rules});
+  return legalise(source, {.title = "pt2c's executor",
+                           .rules = {&kRules},
+                           .has_float8 = true,
+                           .walk = {true, is_fast, &weight_fusions()}});
 }
 
 Graph decomposed(const Graph& graph, const Operator& op, const std::function<Args()>& make_args,
                  const Types& results) {
-  static const RuleSet kRules({add_narrowing_rules, add_kernel_rules});
+  static const RuleSet kRules({add_kernel_rules});
   // All graphs of a model share their tables of types and sizes.
   static std::mutex building;
   const std::lock_guard lock(building);

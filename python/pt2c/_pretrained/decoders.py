@@ -10,9 +10,14 @@ from transformers import cache_utils as caches
 
 from pt2c._pretrained.inputs import TEXT, Tensors
 from pt2c._pretrained.tracing import Graph, NotExportableError, any_length, up_to
+from pt2c._verify.comparing import DEFAULT_TOLERANCE, compare
 
 SOURCE_MASK = "encoder_attention_mask"
 Pairs = list[tuple[torch.Tensor, torch.Tensor]]
+
+
+class OtherMemoryError(NotExportableError):
+    """The model has a recurrent state, or no cache."""
 
 
 class _GrowingLayer(caches.DynamicLayer):
@@ -170,7 +175,7 @@ def cache_shapes(model: Any, source: Tensors) -> tuple[Pairs, Pairs]:
         if not own.layers or any(x is None or x.ndim != 4 for pair in _pairs_in(own) for x in pair):
             raise ValueError("it keeps no keys and values")
     except Exception as error:
-        raise NotExportableError("its memory is not only of keys and values") from error
+        raise OtherMemoryError("its memory is not only of keys and values") from error
     return _pairs_in(own), cross
 
 
@@ -241,6 +246,14 @@ def with_length(graph: Graph, length: int) -> Graph:
 def with_state(model: Any, context: int, encoder: Graph | None) -> Graph:
     own, cross = cache_shapes(model, encoder.inputs if encoder else {})
     return _add_source(_at_a_position(WithState(model, own, context), context), cross, encoder)
+
+
+def ignores_later_tokens(model: Any) -> bool:
+    """For a model that has its weights."""
+    ids = torch.arange(5, 13)[None]
+    with torch.no_grad():
+        short, long = (model(ids[:, :n], use_cache=False).logits[0, 3] for n in (4, 8))
+    return not compare("logits", long, short, DEFAULT_TOLERANCE).mismatch
 
 
 def without_cache(model: Any, context: int, has_state: bool) -> Graph:

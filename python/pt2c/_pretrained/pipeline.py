@@ -184,6 +184,6 @@ def export(request: Request, convert: Convert) -> ExportResult:
         with _quiet():
             verified = compare_with_original(repository, source, plan, output)
     else:
-        plan.notes.append("no weight was loaded, so no result was compared; --verify does that")
+        plan.notes.append("the result was not compared with the real model; --verify does that")
     files = tuple(str(output.with_name(name)) for name in names)
     return ExportResult(plan.task, files, tuple(plan.notes), verified)

@@ -10,6 +10,7 @@ from pt2c._pretrained import decoders, encoders
 from pt2c._pretrained.inputs import IMAGE, TEXT, Preprocessing
 from pt2c._pretrained.repository import Repository
 from pt2c._pretrained.tracing import Graph, NotExportableError
+from pt2c.errors import Error
 
 DEFAULT_CONTEXT = 2048
 # For a model that reads its whole context at each call.
@@ -94,6 +95,12 @@ def plan_for_generation(
     device: str,
     is_context_given: bool,
 ) -> Plan:
+    not_causal = Error(
+        f"{repository.name} attends to later tokens too, and so does not generate one by one",
+        "export it with torch.export yourself, and give the archive to `pt2c convert`",
+    )
+    if getattr(model.config, "causal", True) is False or getattr(model.config, "attn_type", "") == "bi":
+        raise not_causal
     plan = Plan("text generation", context, {output.name: {}})
     methods, is_onnx = plan.files[output.name], output.suffix == ".onnx"
     has_signatures = output.suffix == ".tflite" or (output.suffix == ".aimodel" and device != "cpu")
@@ -114,6 +121,10 @@ def plan_for_generation(
     except NotExportableError as error:
         if encoder:
             raise
+        # Without a cache it reads its padding. Only the real weights show whether that is harmless.
+        is_unknown = not isinstance(error, decoders.OtherMemoryError)
+        if is_unknown and not decoders.ignores_later_tokens(repository.load(with_weights=True)):
+            raise not_causal from error
         plan.context = context if is_context_given else min(context, SHORT_CONTEXT)
         decoder, cache = decoders.without_cache(model, plan.context, not is_onnx), "none"
         methods |= methods_of(decoder)
