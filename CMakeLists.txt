@@ -45,6 +45,8 @@ target_include_directories(pt2c_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURC
 set(library_dependencies simdjson fmt deflate zlib protozero flatbuffers eigen stb lzma_sdk)
 list(TRANSFORM library_dependencies PREPEND pt2c_ OUTPUT_VARIABLE dependency_targets)
 target_link_libraries(pt2c_library PRIVATE ${dependency_targets} Threads::Threads)
+# No system has this as a library, so libpt2c.a holds it.
+target_sources(pt2c_library PRIVATE $<TARGET_OBJECTS:pt2c_lzma_sdk>)
 set_source_files_properties(src/base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PT2C_VERSION="${PROJECT_VERSION}")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from torch.export import ExportedProgram
+from transformers.models.auto import modeling_auto
 
 from pt2c._pretrained import decoders, encoders
 from pt2c._pretrained.inputs import IMAGE, TEXT, Preprocessing
@@ -82,6 +83,15 @@ def _token_ids(model: Any, tokenizer: Any) -> dict[str, list[int]]:
     return {"eos_token_ids": list(dict.fromkeys(ends)), "start_token_ids": _as_list(start)}
 
 
+def _is_bidirectional(config: Any) -> bool:
+    """An architecture for masked words is causal only where its configuration says so."""
+    if config.is_encoder_decoder:
+        return False
+    is_causal = getattr(config, "is_decoder", False) or getattr(config, "causal", False)
+    is_for_masks = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    return (is_for_masks and not is_causal) or getattr(config, "attn_type", "") == "bi"
+
+
 def _has_equal_heads(graph: Graph) -> bool:
     return len({x.shape for x in graph.inputs.values() if x.ndim == 4}) == 1
 
@@ -99,7 +109,7 @@ def plan_for_generation(
         f"{repository.name} attends to later tokens too, and so does not generate one by one",
         "export it with torch.export yourself, and give the archive to `pt2c convert`",
     )
-    if getattr(model.config, "causal", True) is False or getattr(model.config, "attn_type", "") == "bi":
+    if _is_bidirectional(model.config):
         raise not_causal
     plan = Plan("text generation", context, {output.name: {}})
     methods, is_onnx = plan.files[output.name], output.suffix == ".onnx"

@@ -102,7 +102,8 @@ MaybeTensor grouped_mm(Tensor rows, Tensor weights, MaybeTensor given_ends) {
   if (!given_ends || rows.rank() != 2 || weights.rank() != 3 || !static_sizes(rows.shape()) ||
       !static_sizes(weights.shape()) || rows.numel().is(0))
     return {};
-  const auto [count, experts] = std::pair(rows.size(0), weights.size(0));
+  const Dim count = rows.size(0);
+  const Dim experts = weights.size(0);
   const Dim block = ceil_div(count, experts);
   const Dim blocks = min(count, count / block + experts);
   const auto before = [&](Tensor ends) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// MLIR's bytecode, version 6, for a module of one dialect: https://mlir.llvm.org/docs/BytecodeFormat.
+// MLIR's bytecode, version 6, for a module of one dialect:
+// https://mlir.llvm.org/docs/BytecodeFormat.
 
 #include <string>
 #include <unordered_map>
@@ -40,8 +41,8 @@ struct Operation;
 
 /// It has one block.
 struct Region {
-  Values arguments = {};
-  std::vector<Operation> operations = {};
+  Values arguments;
+  std::vector<Operation> operations;
 };
 
 struct Operation {

@@ -65,11 +65,6 @@ bool may_broadcast_to_nothing(const Shape& shape) {
 
 Tensor elementwise(std::string_view name, Tensors operands, MaybeDType result) {
   const Shape shape = broadcast_shape(operands);
-  // The runtime keeps some sizes as plain numbers, and fails where they meet a tensor.
-  if (shape.empty() && operands[0].dtype() == DType::Int64) {
-    for (Tensor& x : operands) x = reshape(Builder::current().as_tensor(x), {1});
-    return reshape(elementwise(name, operands, result), {});
-  }
   if (may_broadcast_to_nothing(shape)) {
     const auto whole =
         std::ranges::find_if(operands, [&](Tensor x) { return same(x.shape(), shape); });

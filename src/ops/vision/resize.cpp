@@ -111,9 +111,10 @@ Shape Resizing::sizes() const {
 }
 
 void add_for_every_resizing(RuleSet& rules, MaybeTensor (*resize)(Tensor, const Resizing&),
-                            bool with_antialiasing) {
+                            bool with_antialiasing, bool with_cubic) {
   for (const Form& form : kForms) {
-    if (form.antialias && !with_antialiasing) continue;
+    if ((form.antialias && !with_antialiasing) || (form.filter == Filter::Cubic && !with_cubic))
+      continue;
     if (Resizing{form.filter}.is_nearest()) {
       rules.add(form.op, [&form, resize](Tensor x, const Shape& sizes, MaybeScale first,
                                          MaybeScale second, MaybeScale third) {

@@ -26,9 +26,9 @@ struct Resizing {
   Shape sizes() const;
 };
 
-/// Registers `resize` for every upsampling operator, or for those without antialiasing.
+/// Registers `resize` for every upsampling operator, or only for the simpler ones.
 void add_for_every_resizing(RuleSet& rules, MaybeTensor (*resize)(Tensor, const Resizing&),
-                            bool with_antialiasing = true);
+                            bool with_antialiasing = true, bool with_cubic = true);
 
 /// Resizes with gathers, one axis at a time.
 MaybeTensor resample(Tensor x, const Resizing& resizing);

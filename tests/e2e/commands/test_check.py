@@ -160,13 +160,14 @@ def test_codes_registry_page_and_file_tests_are_in_step():
 OPTIONS = {
     "onnx": [{}, {"opset": 13}, {"quantize": "int8"}, {"device": "npu"}],
     "executorch": [{}, {"delegate": "none"}, {"runtime": "executorch-llm"}],
+    "coreai": [{}, {"device": "npu"}],
     "litert": [{}, {"integer_io": True}, {"narrow_float64": True}, {"device": "micro"}],
 }
 
 
 def disagreements(archive):
     """Yields the options under which `check` passes and `convert` fails, or the other way."""
-    for (target, choices), to in zip(OPTIONS.items(), ["onnx", "pte", "tflite"], strict=True):
+    for (target, choices), to in zip(OPTIONS.items(), ["onnx", "pte", "aimodel", "tflite"], strict=True):
         for options in choices:
             try:
                 is_written = bool(pt2c.convert(archive, f"model.{to}", **options).files)

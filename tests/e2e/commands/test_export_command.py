@@ -99,6 +99,11 @@ def test_positions_that_start_after_the_padding_token():
     exported(saved(small_decoder("roberta", is_decoder=True)), context=16)
 
 
+def test_a_model_that_attends_to_later_tokens_is_refused():
+    with pytest.raises(pt2c.Error, match="attends to later tokens"):
+        exported(saved(small_decoder("roberta", is_decoder=False)), context=16)
+
+
 @pytest.mark.parametrize("to", FORMATS)
 def test_an_encoder_decoder_stores_its_decoder_once(to):
     sizes = {"d_model": 64, "d_kv": 16, "d_ff": 2048, "num_layers": 1, "vocab_size": 32}

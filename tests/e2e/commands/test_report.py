@@ -60,7 +60,7 @@ def test_verdicts_and_diagnostics_are_those_of_check(page, blocks):
     page.open(blocks)
     for target in "onnx", "executorch", "aten", "core", "edge":
         answer = json.loads(run_pt2c("check", blocks, "--target", target, "--format=json").stdout)
-        page.click("#targets button", target)
+        page.click(f"#targets button:nth-of-type({page.each('#targets b').index(target) + 1})")
         assert page.text("#targets [aria-checked=true] .sign") == "✕"
         page.click("[aria-controls=diagnostics]")
         cards = page.each("#diagnostics article")

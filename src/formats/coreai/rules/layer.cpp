@@ -124,9 +124,7 @@ Tensor avg_pool(Tensor x, Sizes kernel, Sizes stride, Sizes padding, bool ceil_m
 /// The kernel reads at `(place + 0.5 - offset) / scale - 0.5`.
 MaybeTensor resize(Tensor x, const Resizing& resizing) {
   const bool is_nearest = resizing.is_nearest();
-  if ((!is_nearest && resizing.filter != Filter::Linear) || x.rank() != 4 ||
-      !kFloatsUpTo32.contains(x.dtype()) || x.numel().is(0))
-    return {};
+  if (!kFloatsUpTo32.contains(x.dtype()) || x.numel().is(0)) return {};
   std::vector<double> scales{1, 1};
   std::vector<double> offsets{0, 0};
   for (const ResizedAxis& axis : resizing.axes) {
@@ -143,8 +141,8 @@ MaybeTensor resize(Tensor x, const Resizing& resizing) {
   }
   const Shape shape = with_last_sizes(x, resizing.sizes());
   Op op("interpolate", {x},
-        {vector_of(shape), constant(scales, {4}, DType::Float32),
-         constant(offsets, {4}, DType::Float32)});
+        {vector_of(shape), constant(scales, {x.rank()}, DType::Float32),
+         constant(offsets, {x.rank()}, DType::Float32)});
   return op.with(is_nearest ? "nearest_neighbor" : "linear").shaped(shape);
 }
 
@@ -169,7 +167,7 @@ void add_layer_rules(RuleSet& rules) {
   rules.add("aten::avg_pool1d", avg_pool<1>, Promote::Halves).only(kFloats);
   rules.add("aten::avg_pool2d", avg_pool<2>, Promote::Halves).only(kFloats);
   rules.add("aten::avg_pool3d", avg_pool<3>, Promote::Halves).only(kFloats);
-  add_for_every_resizing(rules, resize, /*with_antialiasing=*/false);
+  add_for_every_resizing(rules, resize, /*with_antialiasing=*/false, /*with_cubic=*/false);
 }
 
 }  // namespace pt2c::coreai

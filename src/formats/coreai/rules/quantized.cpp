@@ -87,8 +87,8 @@ MaybeTensor linear(Tensor x, const Arg& packed, MaybeTensor bias, int64_t roundi
 }  // namespace
 
 void add_quantized_rules(RuleSet& rules) {
-  for (const std::string_view op : {kQuantize, kQuantizeBy}) rules.add(op, quantize);
-  for (const std::string_view op : {kDequantize, kDequantizeBy}) rules.add(op, dequantize);
+  rules.add(kQuantize, quantize);
+  rules.add(kDequantize, dequantize);
   rules.add(kDequantizeChannels, dequantize_channels);
   rules.add(kGroupedLinear, linear);
   rules.add(kWidenCodes, saturated);

@@ -118,7 +118,7 @@ Tensor scaled(const Args& args, const Quantizer& result) {
   require(same(codes.shape(), result_types()[0].shape), "its factor adds axes");
   Quantizer same_values = result;
   same_values.scale /= factor;
-  require(!has_many_ties(quantization_of(codes).scale / same_values.scale),
+  require(is_for_device() || !has_many_ties(quantization_of(codes).scale / same_values.scale),
           "many of its results lie halfway between two steps, where integers round otherwise");
   return as_quantized(requantized(codes, same_values), quantization_for(result));
 }
