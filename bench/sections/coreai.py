@@ -6,10 +6,9 @@ from pathlib import Path
 from converters import pt2c_program
 from coreai_runtime import Function
 from recording import load_runs
-from worker import Aborted, Worker
 
 from bench.table import Table
-from bench.timing import race, seconds_beside_copy
+from bench.timing import process_seconds, race, seconds_beside_copy
 from bench.workspace import Workspace
 
 
@@ -35,13 +34,14 @@ def run(workspace: Workspace) -> None:
             "Latency / peer's": ".2f",
         }
     )
-    out, runtime = workspace.scratch / "model.aimodel", Worker(timeout=3600)
+    out = workspace.scratch / "model.aimodel"
     for entry, peer in workspace.with_peer(".aimodel"):
         command = [pt2c_program(), "convert", entry.archive, "-o", out]
         ours, copying = seconds_beside_copy(command, entry.archive, out)
+        process_seconds(command, out, repeats=1)  # The copy has taken its place.
         try:
-            latency, ratio = runtime.call(_race, out, peer.path, entry.arrays)
-        except (Aborted, RuntimeError):
+            latency, ratio = _race(out, peer.path, entry.arrays)
+        except RuntimeError:
             workspace.left_out[".aimodel"].append(entry.name)
             continue
         figures = peer.seconds / ours, ours / (2 * copying + 0.05), _size(out) / _size(peer.path)

@@ -59,7 +59,7 @@ std::optional<Tensors> in_int32() {
   const std::string_view op = current_operator().name;
   const bool may_overflow = op == "aten::mul.Tensor" && !provably_fits(operands);
   if (may_overflow && std::ranges::any_of(operands, is_large_factor)) return {};
-  const Types wanted = result_types();
+  const Types& wanted = result_types();
   Types types = wanted;
   for (Type& type : types) {
     if (type.is_number) return {};
