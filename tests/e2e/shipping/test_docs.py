@@ -17,8 +17,9 @@ def downloads(page):
 
 
 def failure_in(page):
-    # A fork has PyTorch imported already, but not the pool of threads that loading weights needs.
-    context = multiprocessing.get_context("spawn" if downloads(page) else "fork")
+    # A fork of this process could hang, as it would have ONNX Runtime's sessions without their threads.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch.export._trace"])
     with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(run_page, page.absolute(), Path.cwd()).result()
 
