@@ -11,7 +11,6 @@ from recording import Run
 
 from bench import smollm2
 
-
 SIZES: dict[str, Any] = {
     "hidden_size": 2048,
     "intermediate_size": 5632,

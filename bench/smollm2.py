@@ -28,7 +28,9 @@ def prose(length: int) -> list[int]:
 
 def save_samples(path: Path, count: int = 33) -> None:
     """Paragraphs of other texts than `prose`."""
-    words = [word for name, text in topics.items() if name != "objects" for word in text.split()[:150]]
+    words = [
+        word for name, text in topics.items() if name != "objects" for word in text.split()[:150]
+    ]
     path.write_text("\n\n".join(" ".join(words[i * 170 :][:170]) for i in range(count)), "utf-8")
 
 

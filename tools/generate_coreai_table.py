@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,10 @@ ATTRIBUTES = {
     "pad": ("padding_mode = #coreai.padding_mode<{}>", "constant"),
     "scan": ("scan_op = 0 : i32", "sum"),
     "scatter_along_axis": ("scatter_mode = #coreai.scatter_mode<{}>", "update add mul max min"),
-    "interpolate": ("interpolation_mode = #coreai.interpolation_mode<{}>", "linear nearest_neighbor"),
+    "interpolate": (
+        "interpolation_mode = #coreai.interpolation_mode<{}>",
+        "linear nearest_neighbor",
+    ),
 }
 
 
@@ -125,7 +129,9 @@ def samples() -> Iterator[tuple[str, Sample]]:
 
 def inputs_of(sample: Sample, dtype: str) -> list[Any]:
     """Whole numbers that divide each other, so that every dtype gives the same result."""
-    shapes: list[Any] = [tuple(map(abs, each)) for each in sample.operands if not isinstance(each, str)]
+    shapes: list[Any] = [
+        tuple(map(abs, each)) for each in sample.operands if not isinstance(each, str)
+    ]
     rows = [[1, 0], [1, 1]] if dtype == "bool" else [[4, 2, 8, 6], [2, 1]]
     return [np.resize(rows[i % 2], shape).astype("f") for i, shape in enumerate(shapes)]
 
@@ -192,7 +198,7 @@ def entries(bytecode: bytes) -> tuple[set[tuple[int, ...]], set[tuple[int, ...]]
         sections[bytecode[at]], at = bytecode[start : start + size], start + size
     count, _, _, _, *rest = (value for value, _ in varints(sections[3]))
     ends = np.cumsum([0, *(size >> 1 for size in rest[:count] + rest[count + 2 :])])
-    spans = zip(ends[:-1], ends[1:], strict=True)
+    spans = pairwise(ends)
     encoded = [tuple(value for value, _ in varints(sections[2][a:b])) for a, b in spans]
     return set(encoded[:count]), set(encoded[count:])
 

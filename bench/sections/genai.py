@@ -48,5 +48,7 @@ def run(workspace: Workspace) -> None:
             execute(smollm2.builder_command(source, theirs, precision))
         decoders += [exported(precision, *flags), _loaded(f"GenAI, {precision}", theirs)]
     smollm2.save_samples(samples := workspace.scratch / "samples.txt")
-    decoders += [exported(name, "--calibrate", samples, *flags) for name, flags in CALIBRATED.items()]
+    decoders += [
+        exported(name, "--calibrate", samples, *flags) for name, flags in CALIBRATED.items()
+    ]
     compare(decoders)

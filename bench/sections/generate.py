@@ -32,6 +32,8 @@ def run(workspace: Workspace) -> None:
     recipe, ours = workspace.upstream / "smollm2.pte", workspace.scratch / "smollm2/model.pte"
     if not recipe.exists():
         Worker(timeout=3600).call(smollm2.run_recipe, recipe, LENGTH + 1)
-    execute(smollm2.export_command(smollm2.folder(), ours, "--quantize=int4", f"--context={LENGTH + 1}"))
+    execute(
+        smollm2.export_command(smollm2.folder(), ours, "--quantize=int4", f"--context={LENGTH + 1}")
+    )
     programs = {"pt2c": ours, "ExecuTorch": recipe}
     compare([Decoder(name, path.stat().st_size, _loaded(path)) for name, path in programs.items()])

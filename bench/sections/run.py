@@ -22,5 +22,7 @@ def run(workspace: Workspace) -> None:
         module, (args, kwargs) = program.module(), program.example_inputs
         command = ["taskset", "--cpu-list", "0", pt2c_program(), "run", entry.archive]
         with torch.no_grad():
-            ours, eager, ratio = race(partial(execute, command), partial(module, *args, **kwargs), 2, 4)
+            ours, eager, ratio = race(
+                partial(execute, command), partial(module, *args, **kwargs), 2, 4
+            )
         table.add(entry.name, ours * 1e3, eager * 1e3, ratio)

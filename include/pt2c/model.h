@@ -59,8 +59,10 @@ class Model {
   /// `program` picks among several in one archive. Both throw an Error if it cannot be read.
   /// `checkpoint` has the weights that were on the meta device at export: a .safetensors file, the
   /// index of several, or their folder.
-  static Model open(const std::string& path, const std::string& program = {}, const std::string& checkpoint = {});
-  static Model from_bytes(std::string archive, const std::string& program = {}, const std::string& checkpoint = {});
+  static Model open(const std::string& path, const std::string& program = {},
+                    const std::string& checkpoint = {});
+  static Model from_bytes(std::string archive, const std::string& program = {},
+                          const std::string& checkpoint = {});
 
   Summary summary() const;
   /// The graph as it was saved, for people to read. This text may change between releases.

@@ -76,9 +76,9 @@ Exit parse_and_run(std::vector<std::string> words, Console& console) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {export_command(), inspect_command(), check_command(),      convert_command(), verify_command(),
-          run_command(),     partition_command(),  report_command(),  explain_command(),
-          ops_command(),     completion_command(), manual_command()};
+  return {export_command(),  inspect_command(), check_command(),      convert_command(),
+          verify_command(),  run_command(),     partition_command(),  report_command(),
+          explain_command(), ops_command(),     completion_command(), manual_command()};
 }
 
 Exit run(std::vector<std::string> arguments, Console& console) {

@@ -17,7 +17,9 @@ struct Console {
   std::ostream& err;
   bool colour_out = false;
   bool colour_err = false;
-  std::function<Model(const std::string& path, const std::string& program, const std::string& checkpoint)> open = Model::open;
+  std::function<Model(const std::string& path, const std::string& program,
+                      const std::string& checkpoint)>
+      open = Model::open;
   bool err_is_terminal = false;
 };
 

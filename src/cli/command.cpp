@@ -40,7 +40,8 @@ std::vector<Option> with_model_options(std::vector<Option> others) {
 
 Model open_model(const std::string& path, const Arguments& arguments, const Console& console) {
   const InterfaceChanges changes = interface_changes(arguments);
-  return with_interface(console.open(path, arguments.text("--program"), arguments.text("--checkpoint")), changes);
+  return with_interface(
+      console.open(path, arguments.text("--program"), arguments.text("--checkpoint")), changes);
 }
 
 Model open_model(const Arguments& arguments, const Console& console) {

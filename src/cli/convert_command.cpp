@@ -151,7 +151,9 @@ Command convert_command() {
   return {"convert", "Write a model as " + extensions(),
           with_several_models(with_model_options(with_conversion_options(with_renaming_options({
               {"-o,--output", "FILE", "Its extension names the format", Option::Use::Required},
-              {"--checkpoint", "PATH", "For weights that were on the meta device at export: a .safetensors file, the index of several, or their folder"},
+              {"--checkpoint", "PATH",
+               "For weights that were on the meta device at export: a .safetensors file, the index "
+               "of several, or their folder"},
               list_kernels_option(),
           })))),
           run_convert};

@@ -16,7 +16,8 @@ std::string explanation(const Arguments& arguments, const Console& console) {
   std::string topic = arguments.text("TOPIC");
   if (arguments.has("--node")) {
     if (topic.empty()) throw Error("--node needs a model", "pt2c explain MODEL --node NAME");
-    return explain_node(console.open(topic, arguments.text("--program"), ""), arguments.text("--node"),
+    return explain_node(console.open(topic, arguments.text("--program"), ""),
+                        arguments.text("--node"),
                         arguments.text("--target", std::string(all_formats()[0].name)),
                         {conversion_options(arguments), false, {}});
   }

@@ -18,7 +18,8 @@ int main(int argc, char** argv) {
   console.err_is_terminal = is_terminal(Stream::Err);
   // The model is held until the process ends, which is quicker than freeing it piece by piece.
   std::vector<pt2c::Model> held;
-  console.open = [&](const std::string& path, const std::string& program, const std::string& checkpoint) {
+  console.open = [&](const std::string& path, const std::string& program,
+                     const std::string& checkpoint) {
     return held.emplace_back(pt2c::Model::open(path, program, checkpoint));
   };
   std::exit(static_cast<int>(pt2c::cli::run(arguments, console)));

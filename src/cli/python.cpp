@@ -57,7 +57,8 @@ void hand_over_to_python(std::string_view module, std::string_view extra, const 
   throw Error(
       fmt::format("{} needs pt2c's Python package, which is not in {}", command.name,
                   join(pythons, " or ")),
-      fmt::format("run `pip install 'pt2c[{}]'`, or set PT2C_PYTHON to a Python that has it", extra));
+      fmt::format("run `pip install 'pt2c[{}]'`, or set PT2C_PYTHON to a Python that has it",
+                  extra));
 }
 
 }  // namespace pt2c::cli

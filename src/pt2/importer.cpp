@@ -79,7 +79,8 @@ void read_description(const Json& root, Program& program) {
   });
 }
 
-Program import_entries(Entries given, std::string_view path, std::string_view name, const AbsentWeights& absent) {
+Program import_entries(Entries given, std::string_view path, std::string_view name,
+                       const AbsentWeights& absent) {
   const auto entries = std::make_shared<Entries>(std::move(given));
   const Package package = open_package(*entries, path, name, absent);
   Program program = import_package(package);
@@ -92,7 +93,8 @@ Program import_entries(Entries given, std::string_view path, std::string_view na
 
 }  // namespace
 
-Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name, const AbsentWeights& absent) {
+Program import_program(const std::shared_ptr<const InputFile>& file, std::string_view name,
+                       const AbsentWeights& absent) {
   if (!starts_like_zip(*file)) reject_foreign_file(*file);
   Program program = import_entries(zip_entries(file), file->path(), name, absent);
   program.archive = file;

@@ -83,7 +83,8 @@ StoredProgram find_program(const Entries& entries, std::string_view path,
   return choose(programs, program);
 }
 
-Package open_package(Entries& entries, std::string_view path, std::string_view program, const AbsentWeights& absent) {
+Package open_package(Entries& entries, std::string_view path, std::string_view program,
+                     const AbsentWeights& absent) {
   const StoredProgram chosen = find_program(entries, path, program);
   if (chosen.name.empty()) {
     return {entries.read(chosen.root + std::string(kFlatGraph), kJsonBytesLimit),

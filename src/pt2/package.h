@@ -24,6 +24,6 @@ StoredProgram find_program(const Entries& entries, std::string_view path, std::s
 
 /// Opens what `find_program` finds. `entries` must outlive the result.
 Package open_package(Entries& entries, std::string_view path, std::string_view program,
- const AbsentWeights& absent = {});
+                     const AbsentWeights& absent = {});
 
 }  // namespace pt2c

@@ -274,8 +274,7 @@ void read_raw_weights(Entries& entries, const std::string& folder, const std::st
       weights.emplace(name, absent(name, dtype, sizes));
       return;
     }
-    weights.emplace(name, weight_in(storage, dtype, sizes,
-                                    static_integers((*meta)["strides"]),
+    weights.emplace(name, weight_in(storage, dtype, sizes, static_integers((*meta)["strides"]),
                                     (*meta)["storage_offset"]["as_int"].integer(), name));
   });
 }

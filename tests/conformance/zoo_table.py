@@ -19,6 +19,7 @@ PAGE = Path(__file__).parents[2] / "docs/models.md"
 TARGETS = {"onnx": "ONNX", "pte": "`.pte`", "tflite": "`.tflite`", "aimodel": "`.aimodel`"}
 PEERS = {"onnx": "`torch.onnx.export`", "pte": "ExecuTorch's lowering"}
 NOT_RUN = "not run"
+KINDS = ["ok", "partial", "refused", "broken", "WRONG", NOT_RUN]
 GPU = "`.tflite` on the GPU"
 # The static architectures for images and text.
 GPU_GROUPS = ("causal/", "text/", "image/", "timm/")
@@ -34,12 +35,13 @@ INTRODUCTION = """# Models
 
 Which architectures convert, and then compute what eager PyTorch computes. Each is built from its
 default configuration, with fewer layers, narrower layers and a smaller vocabulary, and with random
-weights. An architecture has a row in each group that tests it, and the totals count rows. A `dynamic` one is also run at another batch and
-length, and a `cached` one takes and gives its keys and values. Of a vision-language model under
+weights. A `dynamic` one is also run at another batch and length, and a `cached` one takes and gives
+its keys and values. Of a vision-language model under
 `in_parts`, the image encoder and the decoder are judged, without what joins them. PyTorch's
 exporter and ExecuTorch's lowering to XNNPACK get the same archive; Hugging Face's exporters rewrite
 the experts first. The static ones for images and text also run on LiteRT's GPU in float32, with
 `--device gpu`; `partial` means right, with operators left on the CPU.
+The totals count each architecture once, by its worst result in any group.
 `make zoo ARGS="--peer onnx --peer pte"` writes this page.
 """
 
@@ -73,13 +75,23 @@ def obstacles(skipped: dict[str, str]) -> str:
     return table(["Why", "Architectures"], [[why, ", ".join(each)] for why, each in names.items()])
 
 
+def tally(cells: dict[str, str]) -> Counter[str]:
+    """Counts each architecture once, by its worst verdict in any group."""
+    verdicts = defaultdict(set)
+    for name, verdict in cells.items():
+        verdicts[name.split("/")[1]].add(verdict.split(":")[0].replace("mispredicted", "partial"))
+    return Counter(
+        max(own - {NOT_RUN}, key=KINDS.index, default=NOT_RUN) for own in verdicts.values()
+    )
+
+
 def page(rows: dict[str, list[str]], skipped: dict[str, str]) -> str:
     titles = [*TARGETS.values(), GPU, *PEERS.values()]
-    tallies = [Counter(row[i].split(":")[0] for row in rows.values()) for i in range(len(titles))]
-    shown = [i for i, tally in enumerate(tallies) if tally[NOT_RUN] < len(rows)]
-    kinds = ["ok", "partial", "refused", "broken", "WRONG", NOT_RUN]
-    summary = [[titles[i], *(str(tallies[i][kind]) for kind in kinds)] for i in shown]
-    parts = [INTRODUCTION, table([f"Of {len(rows)}", *kinds], summary)]
+    tallies = [tally({name: row[i] for name, row in rows.items()}) for i in range(len(titles))]
+    count = tallies[0].total()
+    shown = [i for i, each in enumerate(tallies) if each[NOT_RUN] < count]
+    summary = [[titles[i], *(str(tallies[i][kind]) for kind in KINDS)] for i in shown]
+    parts = [INTRODUCTION, table([f"Of {count}", *KINDS], summary)]
     for group in dict.fromkeys(name.split("/")[0] for name in rows):
         own = [
             [name.split("/")[1], *(row[i] for i in shown)]

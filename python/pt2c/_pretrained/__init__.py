@@ -36,7 +36,7 @@ def export_pretrained(
     trust_remote_code: bool = False,
     **options: Any,
 ) -> ExportResult:
-    """Writes a model of transformers, sentence-transformers or timm, and its tokenizer or processor.
+    """Writes a model of transformers, sentence-transformers or timm, with its preprocessing.
 
     `model` is a name on the Hugging Face hub, or a folder. `context` is the most tokens that it
     takes. `verify` compares the result with the real model. `options` are those of `convert`.

@@ -1,6 +1,7 @@
 """`export --verify`: the real model in PyTorch against the exported files in their runtime."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,9 @@ _STEPS = 4
 def _compare(methods: Methods, name: str, got: torch.Tensor, want: torch.Tensor) -> Comparison:
     got = with_dtype_of(want, got)
     if methods.is_lossy():
-        return measure_loss(name, got, want, DEFAULT_MAX_LOSS, {want.shape[-1]} if name == "logits" else set())
+        return measure_loss(
+            name, got, want, DEFAULT_MAX_LOSS, {want.shape[-1]} if name == "logits" else set()
+        )
     return compare(name, got, want, DEFAULT_TOLERANCE)
 
 
@@ -37,7 +40,9 @@ def _trial(title: str, comparisons: Callable[[], Iterator[Comparison]]) -> Trial
         return Trial(title, failure=f"the runtime fails: {first_line(error)}")
 
 
-def _generate(model: Any, generator: Generator, source: Tensors, turns: list[list[int]]) -> Iterator[Comparison]:
+def _generate(
+    model: Any, generator: Generator, source: Tensors, turns: list[list[int]]
+) -> Iterator[Comparison]:
     """After each turn, both get the real model's next tokens."""
     generator.start(source)
     tokens: list[int] = []
@@ -56,11 +61,13 @@ def _generation_trials(model: Any, source: Preprocessing, path: Path) -> Iterato
     generator = Generator(path)
     if start := generator.description["start_token_ids"]:
         for seed in (0, 1):
-            inputs = source.example(1, seed)
-            yield _trial(f"example {seed + 1}", lambda: _generate(model, generator, inputs, [start]))  # noqa: B023
+            call = partial(_generate, model, generator, source.example(1, seed), [start])
+            yield _trial(f"example {seed + 1}", call)
         return
     prompt = source.example(1)[TEXT][0].tolist()[:6]
-    yield _trial("a prompt, and a second turn", lambda: _generate(model, generator, {}, [prompt, prompt[:3]]))
+    yield _trial(
+        "a prompt, and a second turn", lambda: _generate(model, generator, {}, [prompt, prompt[:3]])
+    )
     yield _trial("a prompt of one token", lambda: _generate(model, generator, {}, [prompt[:1]]))
 
 

@@ -43,7 +43,9 @@ class Stored(torch.Tensor):
     parts: tuple[Part, ...]
 
     def __new__(cls, parts: tuple[Part, ...], like: torch.Tensor) -> Stored:
-        self: Stored = torch.Tensor._make_wrapper_subclass(cls, like.shape, dtype=like.dtype, device="cpu")
+        self: Stored = torch.Tensor._make_wrapper_subclass(
+            cls, like.shape, dtype=like.dtype, device="cpu"
+        )
         self.parts = parts
         return self
 
@@ -165,5 +167,7 @@ class Weightless:
     def write_index(self, path: Path) -> None:
         """For `convert --checkpoint`."""
         parts = {name: [each.name for each in own] for name, own in self._listed.items()}
-        files = {each.name: str(each.file.absolute()) for own in self._listed.values() for each in own}
+        files = {
+            each.name: str(each.file.absolute()) for own in self._listed.values() for each in own
+        }
         path.write_text(json.dumps({"weight_map": files, "parts": parts}), encoding="utf-8")

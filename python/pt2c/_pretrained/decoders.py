@@ -116,7 +116,9 @@ class WithPast(Generating):
             torch._check(excess <= 0)
             torch._check(excess >= 0)
         cache = _cache_of([_GrowingLayer(*pair) for pair in past])
-        return {"logits": self.logits(ids, cache, inputs, **more)} | _named("present", _pairs_in(cache))
+        return {"logits": self.logits(ids, cache, inputs, **more)} | _named(
+            "present", _pairs_in(cache)
+        )
 
 
 class WithState(Generating):

@@ -70,7 +70,9 @@ class SentenceEmbedding(nn.Module):
                 named = config.get("pooling_mode") or flagged
                 self._modes = [named] if isinstance(named, str) else named
             elif kind in ("Dense", "Normalize"):
-                self.head.append(_dense(repository, step["path"]) if kind == "Dense" else _Normalize())
+                self.head.append(
+                    _dense(repository, step["path"]) if kind == "Dense" else _Normalize()
+                )
             else:
                 raise Error(f"pt2c does not know the step {step['type']} of {repository.name}")
 

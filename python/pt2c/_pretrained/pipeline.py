@@ -89,7 +89,9 @@ def _require_matched(repository: Repository, model: Any, plan: Plan) -> None:
                     raise Error(f"the checkpoint has no tensor that fits the weight {lacking}")
 
 
-def _calibration(request: Request, source: Preprocessing, method: Method, folder: Path) -> list[Path]:
+def _calibration(
+    request: Request, source: Preprocessing, method: Method, folder: Path
+) -> list[Path]:
     """The user's samples as files of tensors. Those that already are such pass through."""
     if request.takes_pixels:
         return request.samples
@@ -122,7 +124,9 @@ def _write_preprocessing(
         model.generation_config.to_json_file(folder / "generation_config.json")
 
 
-def _write_description(repository: Repository, source: Preprocessing, plan: Plan, folder: Path) -> None:
+def _write_description(
+    repository: Repository, source: Preprocessing, plan: Plan, folder: Path
+) -> None:
     description = {"task": plan.task, "files": list(plan.files)} | plan.generation
     if plan.generation or source.kind == TEXT:
         description["context_length"] = plan.context
@@ -135,7 +139,12 @@ def _write_description(repository: Repository, source: Preprocessing, plan: Plan
 
 
 def _convert(
-    request: Request, source: Preprocessing, plan: Plan, weights: Weightless, folder: Path, convert: Convert
+    request: Request,
+    source: Preprocessing,
+    plan: Plan,
+    weights: Weightless,
+    folder: Path,
+    convert: Convert,
 ) -> None:
     for number, (file, methods) in enumerate(plan.files.items()):
         with tempfile.TemporaryDirectory(prefix="pt2c-") as name:
@@ -176,7 +185,9 @@ def export(request: Request, convert: Convert) -> ExportResult:
         if not (output.parent.exists() and output.parent.samefile(repository.folder)):
             _write_preprocessing(repository, source, model, folder)
         _write_description(repository, source, plan, folder)
-        names = sorted((each.name for each in folder.iterdir()), key=lambda n: (n != output.name, n))
+        names = sorted(
+            (each.name for each in folder.iterdir()), key=lambda n: (n != output.name, n)
+        )
     verified = None
     if request.verify:
         from pt2c._pretrained.checking import compare_with_original

@@ -60,7 +60,12 @@ def _traced(graph: Graph, length: int | None = None) -> Method:
 
 
 def plan_for_one_call(
-    model: Any, repository: Repository, source: Preprocessing, output: Path, context: int, device: str
+    model: Any,
+    repository: Repository,
+    source: Preprocessing,
+    output: Path,
+    context: int,
+    device: str,
 ) -> Plan:
     module = encoders.module_for(model, repository)
     # The other formats are for phones, and plan their memory for the largest batch.
@@ -157,6 +162,8 @@ def plan_for_generation(
         plan.options |= {"runtime": "onnxruntime", "genai": True, "constants": constants}
     elif output.suffix == ".pte":
         lengths = dict.fromkeys(("get_max_seq_len", "get_max_context_len"), plan.context)
-        constants = {name: [n] for name, n in lengths.items()} | ({"get_eos_ids": ends} if ends else {})
+        constants = {name: [n] for name, n in lengths.items()} | (
+            {"get_eos_ids": ends} if ends else {}
+        )
         plan.options |= {"runtime": "executorch-llm", "constants": constants}
     return plan

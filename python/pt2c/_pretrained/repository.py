@@ -80,7 +80,10 @@ class Repository:
         """In float32. Without weights, it has a `Stored` for each."""
         source: dict[str, Any] = {"pretrained_model_name_or_path": self.folder}
         if not with_weights:
-            source = {"pretrained_model_name_or_path": None, "state_dict": stored_tensors(self.folder)}
+            source = {
+                "pretrained_model_name_or_path": None,
+                "state_dict": stored_tensors(self.folder),
+            }
         model, report = self._model_class().from_pretrained(
             **source,
             config=self.config,

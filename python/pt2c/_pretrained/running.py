@@ -38,13 +38,19 @@ class Methods:
         path = self._path.with_suffix(".encoder.onnx") if name == "encode" else self._path
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        session = self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        session = self.session = onnxruntime.InferenceSession(
+            path, options, ["CPUExecutionProvider"]
+        )
         self.marks = session.get_modelmeta().custom_metadata_map
         names = [each.name for each in session.get_inputs()]
-        return lambda x: list(run_session(session, dict(zip(names, x.values(), strict=True))).values())
+        return lambda x: list(
+            run_session(session, dict(zip(names, x.values(), strict=True))).values()
+        )
 
     def _pte(self, name: str) -> Call:
-        program = self._shared.get("program") or self._shared.setdefault("program", load_pte(self._path))
+        program = self._shared.get("program") or self._shared.setdefault(
+            "program", load_pte(self._path)
+        )
         self.marks = program.method_names
         method = program.load_method(name or "forward")
         return lambda x: [y.clone() for y in method.execute([v.contiguous() for v in x.values()])]
@@ -57,7 +63,9 @@ class Methods:
         self.marks = signature.metadata
         convert = narrowed if DEVICE in self.marks else torch.as_tensor
         return lambda x: list(
-            signature.run(dict(zip(signature.inputs, map(convert, x.values()), strict=True))).values()
+            signature.run(
+                dict(zip(signature.inputs, map(convert, x.values()), strict=True))
+            ).values()
         )
 
     def _coreai(self, name: str) -> Call:
@@ -65,7 +73,9 @@ class Methods:
 
         function = Function(self._path, name or "main", self._shared)
         self.marks = marks_of(self._path)
-        return lambda x: list(function.run(dict(zip(function.inputs, x.values(), strict=True))).values())
+        return lambda x: list(
+            function.run(dict(zip(function.inputs, x.values(), strict=True))).values()
+        )
 
 
 class Generator:
@@ -108,7 +118,9 @@ class Generator:
             chunk = self._tokens[start:last][: self._chunk]
             self._at(self._prefill, start, chunk + [0] * (self._chunk - len(chunk)))
             start += len(chunk)
-        return [self._at(self._decode, i, self._tokens[i : i + 1]) for i in range(start, last + 1)][-1]
+        return [self._at(self._decode, i, self._tokens[i : i + 1]) for i in range(start, last + 1)][
+            -1
+        ]
 
     def _at(self, method: Call, position: int, tokens: list[int]) -> torch.Tensor:
         inputs = {TEXT: torch.tensor([tokens]), "input_pos": torch.tensor([position])}

@@ -84,7 +84,10 @@ def _mismatch_after(
 
 
 def divergence_by_bisection(
-    runtime: ExecuTorchRuntime | LiteRt | CoreAi, original: Original, inputs: list[Any], tolerance: float
+    runtime: ExecuTorchRuntime | LiteRt | CoreAi,
+    original: Original,
+    inputs: list[Any],
+    tolerance: float,
 ) -> tuple[str, Comparison, tuple[str, ...]] | None:
     """Gives the archive's name for the value, how it differs, and notes."""
     nodes = [node for node in original.program.graph.nodes if _is_comparable(node)]

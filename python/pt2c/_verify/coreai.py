@@ -65,7 +65,10 @@ def marks_of(path: Path) -> dict[str, str]:
 def with_dtype_of(want: Any, got: torch.Tensor) -> torch.Tensor:
     """Undoes the dtypes that stand in for int64 and bfloat16."""
     dtype = torch.as_tensor(want).dtype
-    is_stand_in = (got.dtype, dtype) in {(torch.int32, torch.int64), (torch.float32, torch.bfloat16)}
+    is_stand_in = (got.dtype, dtype) in {
+        (torch.int32, torch.int64),
+        (torch.float32, torch.bfloat16),
+    }
     return got.to(dtype) if is_stand_in else got
 
 
@@ -111,5 +114,7 @@ class CoreAi:
         return list(self._call(inputs).values())
 
     def pairs(self, inputs: list[Any], expected: Expected, original: Original) -> Iterator[Pair]:
-        for name, got, want, step in named_pairs(self._call(inputs), self._inputs, expected, original):
+        for name, got, want, step in named_pairs(
+            self._call(inputs), self._inputs, expected, original
+        ):
             yield name, with_dtype_of(want, got), want, step

@@ -25,7 +25,9 @@ class Signature:
         from ai_edge_litert.interpreter import Interpreter
 
         self._read_tables(path, key)
-        self._model: Any = beside._model if beside else Interpreter(str(path), num_threads=torch.get_num_threads())
+        self._model: Any = (
+            beside._model if beside else Interpreter(str(path), num_threads=torch.get_num_threads())
+        )
         self.runner = self._model.get_signature_runner(key)
 
     def _read_tables(self, path: Path, key: str) -> None:

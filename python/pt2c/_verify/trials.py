@@ -82,7 +82,9 @@ class Verifier:
         usual = max(self._original.tolerance(), FLOAT16_TOLERANCE if is_in_float16 else 0)
         self._tolerance = usual if tolerance is None else tolerance
 
-    def _load(self, output: Path, method: str | None) -> OnnxRuntime | ExecuTorchRuntime | LiteRt | CoreAi:
+    def _load(
+        self, output: Path, method: str | None
+    ) -> OnnxRuntime | ExecuTorchRuntime | LiteRt | CoreAi:
         program = self._original.program
         if self._device:
             return on_device(output, program, method, self._device)

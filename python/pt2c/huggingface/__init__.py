@@ -18,7 +18,13 @@ from pt2c._signature import is_frozen, own_outputs
 from pt2c._source import StrPath, save_program
 from pt2c.errors import ConversionWarning
 from pt2c.huggingface._fidelity import require_eager_results
-from pt2c.huggingface._runners import ConvertedFile, CoreAiRunner, ExecutorchRunner, LiteRtRunner, OnnxRunner
+from pt2c.huggingface._runners import (
+    ConvertedFile,
+    CoreAiRunner,
+    ExecutorchRunner,
+    LiteRtRunner,
+    OnnxRunner,
+)
 
 __all__ = [
     "CoreAiConfig",

@@ -22,7 +22,7 @@ MOST_DISTANCE = 1.5
 
 
 def _cut_into_layers(module: torch.fx.GraphModule, sample: Any) -> tuple[Any, list[torch.Tensor]]:
-    """Makes each quantize's codes an output, and gives its users PyTorch's quantised values as an input."""
+    """Makes each quantize's result an output, and gives its users PyTorch's as an input."""
     interpreter = torch.fx.Interpreter(module, garbage_collect_values=False)
     interpreter.run(*sample)
     graph, copies, outputs, inputs = torch.fx.Graph(), {}, [], list(sample)

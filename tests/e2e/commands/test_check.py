@@ -167,7 +167,9 @@ OPTIONS = {
 
 def disagreements(archive):
     """Yields the options under which `check` passes and `convert` fails, or the other way."""
-    for (target, choices), to in zip(OPTIONS.items(), ["onnx", "pte", "aimodel", "tflite"], strict=True):
+    for (target, choices), to in zip(
+        OPTIONS.items(), ["onnx", "pte", "aimodel", "tflite"], strict=True
+    ):
         for options in choices:
             try:
                 is_written = bool(pt2c.convert(archive, f"model.{to}", **options).files)

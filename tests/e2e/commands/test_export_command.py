@@ -29,7 +29,7 @@ def _with_apple_packages():
 def saved(model, with_tokenizer=False, **options):
     model.save_pretrained("source", **options)
     if with_tokenizer:
-        vocabulary = {word: i for i, word in enumerate(WORDS.split() + ["[PAD]", "[CLS]", "[SEP]"])}
+        vocabulary = {word: i for i, word in enumerate([*WORDS.split(), "[PAD]", "[CLS]", "[SEP]"])}
         transformers.BertTokenizer(vocab=vocabulary).save_pretrained("source")
     return Path("source")
 
@@ -70,7 +70,9 @@ def test_genai_generates_from_one_token_in_a_shared_cache():
     model = small_decoder("qwen3", head_dim=16, eos_token_id=127)
     exported(saved(model), context=32)
     assert "GroupQueryAttention" in op_types(Path("out/model.onnx"))
-    assert json.loads(Path("out/genai_config.json").read_text())["search"]["past_present_share_buffer"]
+    assert json.loads(Path("out/genai_config.json").read_text())["search"][
+        "past_present_share_buffer"
+    ]
     loaded = og.Model("out")
     generator = og.Generator(loaded, og.GeneratorParams(loaded))
     generator.append_tokens([5])
@@ -116,8 +118,10 @@ def test_an_encoder_decoder_stores_its_decoder_once(to):
 
 def sentence_model():
     source = saved(transformers.AutoModel.from_config(small_config("bert")), with_tokenizer=True)
-    steps = [{"path": path, "type": f"sentence_transformers.models.{kind}"}
-             for path, kind in [("", "Transformer"), ("1", "Pooling"), ("2", "Normalize")]]
+    steps = [
+        {"path": path, "type": f"sentence_transformers.models.{kind}"}
+        for path, kind in [("", "Transformer"), ("1", "Pooling"), ("2", "Normalize")]
+    ]
     (source / "modules.json").write_text(json.dumps(steps))
     (source / "1").mkdir()
     (source / "1/config.json").write_text('{"pooling_mode_mean_tokens": true}')
@@ -160,7 +164,10 @@ def ask_for_code(source):
     ("spoil", "message"),
     [
         (drop_a_weight, "no tensor that fits the weight model.layers.1.mlp.up_proj.weight"),
-        (lambda source: (source / "model.safetensors").unlink(), "lacks its file model.safetensors"),
+        (
+            lambda source: (source / "model.safetensors").unlink(),
+            "lacks its file model.safetensors",
+        ),
         (lambda source: os.truncate(source / "model.safetensors", 999), "cannot read"),
         (lambda source: (source / "config.json").unlink(), "has no config.json"),
         (ask_for_code, "pass --trust-remote-code"),
@@ -196,7 +203,7 @@ def test_convert_takes_the_weights_of_a_meta_model_from_a_checkpoint():
     assert "--checkpoint" in run_pt2c("convert", "model.pt2", "-o", "model.onnx").stderr
     top, bottom = (each.clone() for each in model.weight.data.chunk(2))
     save_file({"top": top, "bottom": bottom, "bias": model.bias.data}, "a.safetensors")
-    with pytest.raises(pt2c.Error, match="no tensor for the weight 0.weight"):
+    with pytest.raises(pt2c.Error, match=r"no tensor for the weight 0\.weight"):
         pt2c.convert("model.pt2", "model.onnx", checkpoint="a.safetensors")
     index = {"weight_map": {"top": "a.safetensors"}, "parts": {"0.weight": ["top", "bottom"]}}
     Path("index.json").write_text(json.dumps(index))

@@ -224,7 +224,11 @@ def test_a_damaged_file_is_an_error_or_is_read(archive, name):
     if name.endswith("g"):
         Image.fromarray(pixels(1)[0].numpy()).save(name)
     else:
-        savers = {"npy": np.save, "npz": np.savez, "safetensors": lambda f, x: save_file({"x": x}, f)}
+        savers = {
+            "npy": np.save,
+            "npz": np.savez,
+            "safetensors": lambda f, x: save_file({"x": x}, f),
+        }
         savers[name[2:]](name, images(2))
     sound, random = Path(name).read_bytes(), np.random.default_rng(0)
     for _ in range(25):

@@ -57,7 +57,10 @@ def test_an_archive_of_hugging_faces_exporter_needs_no_trust(tmp_path):
 
     sizes = dict(hidden_size=64, intermediate_size=64, num_hidden_layers=1, num_attention_heads=2)
     config = transformers.AutoConfig.for_model("llama", vocab_size=99, **sizes)
-    model, ids = transformers.AutoModelForCausalLM.from_config(config).eval(), torch.randint(99, (2, 5))
+    model, ids = (
+        transformers.AutoModelForCausalLM.from_config(config).eval(),
+        torch.randint(99, (2, 5)),
+    )
     example = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
     DynamoExporter().export_for_generation(model, example, DynamoConfig()).save_pretrained(tmp_path)
     archive = tmp_path / "decode.pt2"

@@ -12,8 +12,16 @@ import torch
 import torch.nn.functional as F
 from coreai_runtime import Function, apple_paths
 from generation import small_decoder
-from support import assert_converts, assert_refused, convert, output_of, pt2c_program, run_pt2c
-from support import run, save
+from support import (
+    assert_converts,
+    assert_refused,
+    convert,
+    output_of,
+    pt2c_program,
+    run,
+    run_pt2c,
+    save,
+)
 from torch import nn, randn, tensor
 from worker import Worker
 

@@ -93,7 +93,9 @@ def test_the_table_of_oldest_releases(to, flags, oldest):
     said = output_of(pt2c_program(), "convert", save(model, (x,)), "-o", out, *flags.split())
     assert f"{oldest} and later" in said
     first, before = (each and Release(PACKAGES[to][0], each) for each in RUN_AS[oldest])
-    slack = 0.25 if "int4" in flags or "--calibrate" in flags else 0.03 if "--quantize" in flags else 0
+    slack = (
+        0.25 if "int4" in flags or "--calibrate" in flags else 0.03 if "--quantize" in flags else 0
+    )
     assert_computes(out, model, (x,), slack=slack, on=first)
     if before:
         with pytest.raises(Exception, match=REJECTION):

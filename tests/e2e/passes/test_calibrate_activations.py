@@ -85,7 +85,7 @@ def lopsided():
     ("make", "draw", "name"), [(lopsided, images, "inner.3"), (Encoder, tokens, "up")]
 )
 def test_small_channels_are_scaled_up(make, draw, name):
-    """The whole model loses less than that one layer's input would with its channels as they are."""
+    """The whole model loses less than that one layer's input would without smoothing."""
     model, others = make(), draw(16)
 
     def rounded(_, given):

@@ -13,11 +13,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def downloads(page):
-    return any(re.search("from_pretrained|pt2c export", example.text) for example in examples_in(page))
+    return any(
+        re.search("from_pretrained|pt2c export", example.text) for example in examples_in(page)
+    )
 
 
 def failure_in(page):
-    # A fork of this process could hang, as it would have ONNX Runtime's sessions without their threads.
+    # A plain fork would have ONNX Runtime's sessions without their threads, and could hang.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["torch.export._trace"])
     with ProcessPoolExecutor(1, context) as pool:
