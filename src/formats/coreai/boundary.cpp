@@ -157,7 +157,8 @@ void tie_checks_to_outputs(Graph& lowered) {
     const Type type{lowered.dtype_of(smallest->value()), lowered.type_of(smallest->value()).shape};
     if (type.dtype != DType::Float32) zero = add("cast", {zero}, {type.dtype, {1}});
     if (type.shape.empty())
-      zero = add("reshape", {zero, lowered.add_constant(Constant::from_bytes(DType::Int32, {0}, ""))}, type);
+      zero = add("reshape",
+                 {zero, lowered.add_constant(Constant::from_bytes(DType::Int32, {0}, ""))}, type);
     *smallest =
         add(is_bool(type.dtype) ? "broadcasting_or" : "broadcasting_sub", {*smallest, zero}, type);
   }

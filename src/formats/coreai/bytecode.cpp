@@ -41,7 +41,8 @@ void pad(FilePlan& plan, uint64_t start) {
 /// A region's values are numbered after those of the regions around it, unless it is isolated.
 class OperationWriter {
  public:
-  OperationWriter(Index location, size_t value_count) : location_(location), numbers_(value_count) {}
+  OperationWriter(Index location, size_t value_count)
+      : location_(location), numbers_(value_count) {}
 
   void write(Encoding& out, const Operation& op, Index first_free) {
     out.number(op.name);
@@ -153,7 +154,8 @@ FilePlan Module::resource_sections(const std::vector<Constant>& resources, uint6
   }
   FilePlan plan;
   plan.append(section(kResourceSizes, sizes));
-  plan.append(Encoding().byte(kResources | kIsAligned).number(blobs.size()).number(kAlignment).bytes);
+  plan.append(
+      Encoding().byte(kResources | kIsAligned).number(blobs.size()).number(kAlignment).bytes);
   pad(plan, start);
   plan.append(std::move(blobs));
   return plan;

@@ -31,8 +31,8 @@ std::string objection(const Graph& graph, const Node& node) {
 }
 
 Delegation place(const Program& lowered, const Origins& excluded) {
-  return place_nodes(lowered.graph, {objection, multiply_accumulates, [](const Node&) { return true; }},
-                     excluded);
+  return place_nodes(lowered.graph,
+                     {objection, multiply_accumulates, [](const Node&) { return true; }}, excluded);
 }
 
 constexpr std::string_view kGpu = "coreai-gpu";
@@ -40,7 +40,8 @@ constexpr std::string_view kNpu = "coreai-npu";
 
 template <const std::string_view& kDevice>
 void adapt(Recipe& recipe) {
-  static const RuleSet kRules{accelerators::add_float16_mask_rules, accelerators::add_routing_rules};
+  static const RuleSet kRules{accelerators::add_float16_mask_rules,
+                              accelerators::add_routing_rules};
   accelerators::adapt(recipe, kDevice, kRules);
 }
 

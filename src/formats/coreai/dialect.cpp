@@ -144,7 +144,8 @@ Operand Writer::add(std::string_view name, const Operands& operands, const Tenso
                     std::string_view attribute) {
   // With a number, the runtime would make 1 of a dynamic shape's size of 0.
   if (name.starts_with(kBroadcasting) && !result.is_static() && operands.size() == 2 &&
-      operands[0].type.rank() == result.rank() && (operands[1].type.sizes.empty() || operands[1].type.sizes == Ints{1})) {
+      operands[0].type.rank() == result.rank() &&
+      (operands[1].type.sizes.empty() || operands[1].type.sizes == Ints{1})) {
     const Operand shape = add("get_shape", {operands[0]}, {DType::UInt32, {result.rank()}});
     const Operand whole = add("broadcast_to", {operands[1], shape}, operands[0].type);
     return add(name.substr(kBroadcasting.size()), {operands[0], whole}, result);

@@ -38,7 +38,9 @@ class Narrowing {
     ValueId& half = halves_.contains(id.index) ? halves_[id.index] : copies_[id.index];
     if (half) return half;
     if (const Constant* constant = graph_.constant_of(id))
-      return half = graph_.add_constant(constant->narrow_form().value_or(*constant).cast_to(DType::Float16), graph_[id].name);
+      return half = graph_.add_constant(
+                 constant->narrow_form().value_or(*constant).cast_to(DType::Float16),
+                 graph_[id].name);
     add_cast(id, half = half_like(id));
     return half;
   }
@@ -84,7 +86,8 @@ class Narrowing {
       if (!is_wide(operand.value())) continue;
       const Constant* constant = graph_.constant_of(operand.value());
       if (constant != nullptr && needs_float32(*constant)) return false;
-      has_weight = has_weight || (constant != nullptr && constant->numel() > kMostEvaluatedElements);
+      has_weight =
+          has_weight || (constant != nullptr && constant->numel() > kMostEvaluatedElements);
       has_half = has_half || halves_.contains(operand.value().index);
     }
     const bool makes_weight = view.name() == kSplat || view.name() == "gather_nd";

@@ -74,9 +74,10 @@ Tensor elementwise(std::string_view name, Tensors operands, MaybeDType result) {
     for (Tensor& x : operands)
       x = same(x.shape(), shape) ? x : emit("broadcast_to", {x, sizes}, {x.dtype(), shape});
   }
-  // The optimiser may crash where it merges the constants of two plain operators.
+  // The optimiser overruns its memory where it merges the constant of a plain operator with a
+  // smaller one, also if it has first to compute that constant.
   const auto is_plain = [&](Tensor x) {
-    return same(x.shape(), operands[0].shape()) && !is_constant(x);
+    return same(x.shape(), operands[0].shape()) && !facts_of(x).is_fixed;
   };
   const std::string variant =
       fmt::format("{}{}", std::ranges::all_of(operands, is_plain) ? "" : "broadcasting_", name);

@@ -124,6 +124,8 @@ def test_functions_share_their_weights_and_a_state_that_starts_as_it_was_saved()
         lambda x: (x.long() * 99).to(torch.int8),
         lambda x: x.to(torch.int8)[None] @ x.to(torch.int8)[:, None],
         lambda x: x[x > 99].sum(),
+        lambda x: x[x.argsort() < 4].reshape(2, 2),
+        lambda x: x.repeat_interleave(x.argsort()).reshape(2, 5),
         lambda x: F.conv1d(x[x > 99].view(-1, 1, 1), torch.ones(2, 1, 1)).relu().softmax(1),
     ],
 )
@@ -148,6 +150,11 @@ def test_a_loop_keeps_its_values_apart(seed):
         return torch.while_loop(lambda i, *_: i < 3, body, start)
 
     check(loop, tensor(0), *(randn(12, 12) for _ in range(3)))
+
+
+def test_a_bias_beside_a_constant_that_the_runtime_computes():
+    layer, table = nn.Linear(64, 64), randn(1, 512, 64)
+    check(lambda x: layer(x) + layer(table), randn(1, 512, 64))
 
 
 def test_a_check_fails_the_call():

@@ -32,18 +32,21 @@ Tensor composite(std::string_view name, std::string_view inputs, const Tensors& 
   for (const Tensor x : operands) {
     for (Dim& size : types.emplace_back(Type{x.dtype(), x.shape()}).shape) {
       if (size.is_static()) continue;
-      const auto known = std::ranges::find_if(own_sizes, [&](auto each) { return each.first.is(size); });
+      const auto known =
+          std::ranges::find_if(own_sizes, [&](auto each) { return each.first.is(size); });
       size = known != own_sizes.end() ? known->second
                                       : own_sizes.emplace_back(size, data_dependent_size()).second;
     }
   }
   Builder& builder = Builder::current();
   Args names;
-  for (const std::string_view each : split(inputs, ' ')) names.emplace_back(builder.context().intern(each));
+  for (const std::string_view each : split(inputs, ' '))
+    names.emplace_back(builder.context().intern(each));
   names.resize(operands.size());
   Node node = make_node(builder.context(), kComposite, Args(operands.begin(), operands.end()),
                         Args{name, names, settings});
-  node.args.emplace_back(builder.block(types, [&](const Tensors& in) { return Tensors{formula(in)}; }));
+  node.args.emplace_back(
+      builder.block(types, [&](const Tensors& in) { return Tensors{formula(in)}; }));
   return builder.emit_unshared(std::move(node), {{operands[0].dtype(), shape}})[0];
 }
 
@@ -79,11 +82,11 @@ MaybeTensor rotary(Tensor x, Tensor cos, Tensor sin, bool is_interleaved) {
   if (!may_be_composite(x) || !x.size(-1).is_static()) return {};
   const Args settings{setting("base", 1e4), setting("interleaved", is_interleaved),
                       setting("scale", 1.0), setting("version", 1)};
-  return composite("rope", "input cos sin", {x, unsqueeze(cos, 1), unsqueeze(sin, 1)}, x.shape(),
-                   settings, [&](const Tensors& own) {
-                     return call(kRotary,
-                                 {own[0], squeeze(own[1], 1), squeeze(own[2], 1), is_interleaved});
-                   });
+  return composite(
+      "rope", "input cos sin", {x, unsqueeze(cos, 1), unsqueeze(sin, 1)}, x.shape(), settings,
+      [&](const Tensors& own) {
+        return call(kRotary, {own[0], squeeze(own[1], 1), squeeze(own[2], 1), is_interleaved});
+      });
 }
 
 /// Empty unless it has the dtype of `x`.

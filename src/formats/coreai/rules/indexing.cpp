@@ -28,9 +28,16 @@ IndexRun checked_run(Tensor x, const Indices& indices) {
   return run;
 }
 
+/// The call's result may have a static size where `places` has one from the data.
+Tensor gather_at(Tensor x, Tensor places) {
+  Shape shape(places.shape().begin(), places.shape().end() - 1);
+  shape.insert(shape.end(), x.shape().begin() + places.size(-1).constant_term(), x.shape().end());
+  return reshape(Op("gather_nd", {x}, {places}).shaped(shape), result_types()[0].shape);
+}
+
 Tensor take(Tensor x, int64_t axis, Tensor index) {
   index = to_gather(index, x.size(axis));
-  if (axis == 0) return Op("gather_nd", {x}, {unsqueeze(index, -1)}).result();
+  if (axis == 0) return gather_at(x, unsqueeze(index, -1));
   const Shape shape = resized(x, axis, index.numel());
   const Tensor places = expand(along(flatten(index), axis, x.rank()), shape);
   return reshape(Op("gather_along_axis", {x}, {places, axis_operand(axis)}).shaped(shape),
@@ -54,7 +61,7 @@ Tensor take_elements(Tensor x, int64_t axis, Tensor index) {
 MaybeTensor index_get(Tensor x, const Indices& indices) {
   const IndexRun run = is_for_device() ? checked_run(x, indices) : IndexRun(indices);
   if (run.first_axis > 0) return {};
-  return Op("gather_nd", {x}, {as_index(coordinates(run.tensors, run.shape))}).result();
+  return gather_at(x, as_index(coordinates(run.tensors, run.shape)));
 }
 
 MaybeTensor index_put(Tensor x, const Indices& indices, Tensor values, bool accumulates) {

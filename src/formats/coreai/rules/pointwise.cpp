@@ -14,14 +14,14 @@ struct Row {
 };
 
 constexpr Row kUnary[] = {
-    {"aten::abs", "abs"},         {"aten::acos", "acos"},       {"aten::acosh", "acosh"},
-    {"aten::asin", "asin"},       {"aten::asinh", "asinh"},     {"aten::atan", "atan"},
-    {"aten::atanh", "atanh"},     {"aten::cos", "cos"},         {"aten::cosh", "cosh"},
-    {"aten::erf", "erf"},         {"aten::exp", "exp"},         {"aten::log", "log"},
-    {"aten::logical_not", "not"}, {"aten::round", "round"},
-    {"aten::rsqrt", "rsqrt"},     {"aten::sigmoid", "sigmoid"}, {"aten::silu", "silu"},
-    {"aten::sin", "sin"},         {"aten::sinh", "sinh"},       {"aten::sqrt", "sqrt"},
-    {"aten::tan", "tan"},         {"aten::tanh", "tanh"},
+    {"aten::abs", "abs"},         {"aten::acos", "acos"},   {"aten::acosh", "acosh"},
+    {"aten::asin", "asin"},       {"aten::asinh", "asinh"}, {"aten::atan", "atan"},
+    {"aten::atanh", "atanh"},     {"aten::cos", "cos"},     {"aten::cosh", "cosh"},
+    {"aten::erf", "erf"},         {"aten::exp", "exp"},     {"aten::log", "log"},
+    {"aten::logical_not", "not"}, {"aten::round", "round"}, {"aten::rsqrt", "rsqrt"},
+    {"aten::sigmoid", "sigmoid"}, {"aten::silu", "silu"},   {"aten::sin", "sin"},
+    {"aten::sinh", "sinh"},       {"aten::sqrt", "sqrt"},   {"aten::tan", "tan"},
+    {"aten::tanh", "tanh"},
 };
 
 constexpr Row kArithmetic[] = {{"aten::add.Tensor", "add"},
