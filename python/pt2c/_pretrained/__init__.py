@@ -5,10 +5,12 @@ Only this file imports without the `export` extra.
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import importlib.util
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,18 @@ def require_extra() -> None:
         )
 
 
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Imports and tracing make millions of objects that live on. Scanning them takes a third."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def export_pretrained(
     model: StrPath,
     output: StrPath,
@@ -42,7 +56,8 @@ def export_pretrained(
     takes. `verify` compares the result with the real model. `options` are those of `convert`.
     """
     require_extra()
-    from pt2c._pretrained.pipeline import Request, export
+    with collector_paused():
+        from pt2c._pretrained.pipeline import Request, export
 
     def convert_archives(archives: Mapping[str, Path], path: Path, own: dict[str, Any]) -> None:
         constants = own.get("constants", {}) | dict(options.get("constants") or {})

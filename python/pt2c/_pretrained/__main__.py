@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pt2c._command import DOES_NOT_FIT, DONE, run_command
-from pt2c._pretrained import require_extra
+from pt2c._pretrained import collector_paused, require_extra
 from pt2c._verify.text import printable_lines, result_text
 
 
@@ -42,7 +42,8 @@ def _flags(options: Mapping[str, Any], given: list[str]) -> Iterator[str]:
 def _run() -> int:
     arguments, given = _parse()
     require_extra()
-    from pt2c._pretrained.pipeline import Request, export
+    with collector_paused():
+        from pt2c._pretrained.pipeline import Request, export
 
     def convert_archives(archives: Mapping[str, Path], path: Path, own: dict[str, Any]) -> None:
         methods = [f"{name}={each}" if name else str(each) for name, each in archives.items()]

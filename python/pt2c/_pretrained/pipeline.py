@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from logging import ERROR, getLogger
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 import transformers
 
 from pt2c._export.program import TARGETS
-from pt2c._pretrained import tracing
+from pt2c._pretrained import collector_paused, tracing
 from pt2c._pretrained.checkpoint import Weightless
 from pt2c._pretrained.inputs import TEXT, Preprocessing
 from pt2c._pretrained.plan import (
@@ -54,6 +55,9 @@ def _quiet() -> Iterator[None]:
     logging: Any = transformers.utils.logging
     level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
+    torch_log = getLogger("torch")
+    torch_level = torch_log.level
+    torch_log.setLevel(ERROR)
     logging.disable_progress_bar()
     try:
         with warnings.catch_warnings():
@@ -62,6 +66,7 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.set_verbosity(level)
+        torch_log.setLevel(torch_level)
         if has_bars:
             logging.enable_progress_bar()
 
@@ -168,7 +173,7 @@ def export(request: Request, convert: Convert) -> ExportResult:
         )
     if request.verify:
         require_extra(output)
-    with _quiet(), staged(output.parent) as folder:
+    with _quiet(), collector_paused(), staged(output.parent) as folder:
         repository = Repository(request.model, request.trust_remote_code)
         model = repository.load(with_weights=False)
         weights = Weightless(model)

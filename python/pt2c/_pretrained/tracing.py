@@ -3,10 +3,12 @@
 import contextlib
 import copy
 import io
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import nn
@@ -50,8 +52,10 @@ class Graph:
             shapes[inputs[name]] = sizes
         # Without this setting, export takes for granted that no dynamic size is 0 or 1.
         any_size = shape_config.patch(backed_size_oblivious=True)
+        # Heads that share keys then need no copies of them, which are slow to trace.
+        shared_keys = mock.patch.dict(os.environ, TRANSFORMERS_SDPA_FORCE_GQA="1")
         try:
-            with torch.no_grad(), any_size, contextlib.redirect_stderr(io.StringIO()):
+            with torch.no_grad(), any_size, shared_keys, contextlib.redirect_stderr(io.StringIO()):
                 return torch.export.export(self.module, (), inputs, dynamic_shapes=shapes)
         except Exception as error:
             raise NotExportableError(
