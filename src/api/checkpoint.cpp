@@ -7,41 +7,17 @@
 
 #include "base/platform/platform.h"
 #include "base/text.h"
+#include "ir/joined.h"
 #include "ir/type.h"
 #include "pt2/json.h"
 #include "pt2c/error.h"
 #include "run/tensor_files.h"
-
 
 namespace pt2c {
 namespace {
 
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
-
-/// The bytes of several tensors, one after another.
-class Joined final : public ByteSource {
- public:
-  explicit Joined(std::vector<Constant> parts) : parts_(std::move(parts)) {
-    for (const Constant& part : parts_) ends_.push_back(size() + part.byte_size());
-  }
-
-  uint64_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
-
-  void read(uint64_t offset, std::span<std::byte> into) const override {
-    for (auto i = std::ranges::upper_bound(ends_, offset) - ends_.begin(); !into.empty(); ++i) {
-      const uint64_t left = ends_.at(i) - offset;
-      const size_t count = std::min<uint64_t>(left, into.size());
-      parts_[i].storage->read(parts_[i].extent().end() - left, into.first(count));
-      into = into.subspan(count);
-      offset += count;
-    }
-  }
-
- private:
-  std::vector<Constant> parts_;
-  std::vector<uint64_t> ends_;
-};
 
 class Checkpoint {
  public:
@@ -70,10 +46,10 @@ class Checkpoint {
       count += parts.emplace_back(found->second).numel();
     }
     const DType stored = parts.at(0).dtype;
-    const bool fits = (parts_.contains(name) ? product(to_shape(sizes)).is(count)
-                                             : parts[0].sizes == sizes) &&
-                      std::ranges::count(parts, stored, &Constant::dtype) == std::ssize(parts) &&
-                      (stored == dtype || (is_floating(stored) && is_floating(dtype)));
+    const bool fits =
+        (parts_.contains(name) ? product(to_shape(sizes)).is(count) : parts[0].sizes == sizes) &&
+        std::ranges::count(parts, stored, &Constant::dtype) == std::ssize(parts) &&
+        (stored == dtype || (is_floating(stored) && is_floating(dtype)));
     if (!fits) {
       throw Error(fmt::format("the weight {} is {}, and {} in the checkpoint is {}", name,
                               to_string(Type{dtype, to_shape(sizes)}), names[0],
@@ -82,8 +58,9 @@ class Checkpoint {
     // Tied weights get one storage.
     StoragePtr& storage = storages_[names];
     if (storage == nullptr) {
-      const auto bytes = std::make_shared<const Joined>(std::move(parts));
-      storage = std::make_shared<Storage>(bytes, ByteRange{0, bytes->size()}, names[0], std::nullopt);
+      const auto bytes = joined_bytes(std::move(parts));
+      storage =
+          std::make_shared<Storage>(bytes, ByteRange{0, bytes->size()}, names[0], std::nullopt);
     }
     const Constant view = Constant::view_of(storage, stored, sizes, strides_of(sizes), 0, name);
     return stored == dtype ? view : view.cast_to(dtype);
@@ -106,7 +83,8 @@ class Checkpoint {
     const std::optional<Json> parts = document.root().find("parts");
     if (!parts) return;
     parts->for_each_member([&](std::string_view name, const Json& list) {
-      list.for_each([&](const Json& part) { parts_[std::string(name)].emplace_back(part.string()); });
+      list.for_each(
+          [&](const Json& part) { parts_[std::string(name)].emplace_back(part.string()); });
     });
   }
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "api/checkpoint.h"
 #include "base/platform/platform.h"
 #include "ir/text_form.h"
 #include "ir/tied_weights.h"
 #include "pt2/importer.h"
-#include "api/checkpoint.h"
 
 namespace pt2c {
 namespace {
@@ -45,14 +45,17 @@ std::vector<Summary::OperatorCount> count_operators(const Graph& graph) {
 
 }  // namespace
 
-Model Model::open(const std::string& path, const std::string& program, const std::string& checkpoint) {
+Model Model::open(const std::string& path, const std::string& program,
+                  const std::string& checkpoint) {
   if (std::error_code missing; std::filesystem::is_directory(platform::path_of(path), missing))
     return Model(std::make_shared<Program>(import_folder(path, program, weights_in(checkpoint))));
   return import_model(std::make_shared<InputFile>(path), program, checkpoint);
 }
 
-Model Model::from_bytes(std::string archive, const std::string& program, const std::string& checkpoint) {
-  return import_model(std::make_shared<InputFile>("the archive", std::move(archive)), program, checkpoint);
+Model Model::from_bytes(std::string archive, const std::string& program,
+                        const std::string& checkpoint) {
+  return import_model(std::make_shared<InputFile>("the archive", std::move(archive)), program,
+                      checkpoint);
 }
 
 Summary Model::summary() const {

@@ -29,9 +29,9 @@ void OutputFolder::require_replaceable() const {
     // The Finder leaves this in a folder that it has shown.
     const bool is_known = std::ranges::count(names_, name) > 0 || name == ".DS_Store";
     if (is_known && !entry.is_directory(failure)) continue;
-    throw Error(fmt::format("cannot replace {}: {} in it is no part of a model", path_,
-                            printable(name)),
-                "move that away, or choose another output");
+    throw Error(
+        fmt::format("cannot replace {}: {} in it is no part of a model", path_, printable(name)),
+        "move that away, or choose another output");
   }
   if (failure) throw Error(fmt::format("cannot read {}: {}", path_, failure.message()));
 }

@@ -17,7 +17,8 @@ namespace npu { Npu neutron(); }
 // clang-format on
 
 std::span<const Format> all_formats() {
-  static const Format kFormats[] = {onnx::format(), executorch::format(), litert::format(), coreai::format()};
+  static const Format kFormats[] = {onnx::format(), executorch::format(), litert::format(),
+                                    coreai::format()};
   return kFormats;
 }
 

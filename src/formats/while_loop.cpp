@@ -7,7 +7,8 @@
 namespace pt2c {
 
 // It carries the step, the condition, the loop's own values, and room for all of its rows.
-Tensors WhileLoop::operator()(MaybeTensor count, Tensor condition, const Tensors& carried, const Arg& body) const {
+Tensors WhileLoop::operator()(MaybeTensor count, Tensor condition, const Tensors& carried,
+                              const Arg& body) const {
   Builder& builder = Builder::current();
   const Types& results = result_types();
   Types given;

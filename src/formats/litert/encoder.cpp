@@ -9,8 +9,8 @@
 
 #include "formats/litert/builtins.h"
 #include "formats/litert/in_place.h"
-#include "pt2c/error.h"
 #include "formats/unique_names.h"
+#include "pt2c/error.h"
 
 namespace pt2c::litert {
 namespace {

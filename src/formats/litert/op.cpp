@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 #include "devices/accelerators/table.h"
+#include "formats/int32_sizes.h"
 #include "formats/litert/builtins.h"
 #include "ir/builder.h"
 #include "lowering/narrowing.h"
 #include "ops/quantized/grouped.h"
-#include "formats/int32_sizes.h"
 
 namespace pt2c::litert {
 namespace {

@@ -6,15 +6,17 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/narrow_weights.h"
 #include "formats/onnx/checks.h"
 #include "formats/onnx/integer_kernels.h"
 #include "formats/onnx/opset.h"
 #include "formats/onnx/own_operators.h"
 #include "formats/onnx/registry.h"
+#include "formats/onnx/residual_norms.h"
 #include "formats/onnx/rules/grouped.h"
 #include "formats/onnx/shared_cache.h"
 #include "formats/onnx/user_rules.h"
-#include "formats/narrow_weights.h"
+#include "passes/sibling_layers.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -65,6 +67,7 @@ LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset
   recipe.user_rules = user_rules(options);
   bool shares_cache = false;
   if (options.runtime) {
+    recipe.late_passes = {{"siblings", merge_sibling_layers}, {"residuals", fuse_residual_norms}};
     recipe.target.rules.insert(recipe.target.rules.begin(), &own_product_rules());
     recipe.lower = [&](const Lowered& canonical, const Target& target, const Delegation&) {
       std::optional<Lowered> shared =

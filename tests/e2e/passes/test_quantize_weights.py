@@ -91,6 +91,26 @@ def test_runtimes_use_their_integer_kernels(kind):
     assert ("embedding_byte" if kind == "int8" else "index_select") in kernels_of(program)
 
 
+class Gated(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gate, self.up, self.down = nn.Linear(64, 96), nn.Linear(64, 96), nn.Linear(96, 64)
+        self.plain, self.norm = nn.Linear(64, 64, bias=False), nn.RMSNorm(64)
+        nn.init.normal_(self.norm.weight)
+
+    def forward(self, x):
+        x = self.plain(x) + self.down(self.gate(x).sigmoid() * self.up(x))
+        return x + self.norm(x)
+
+
+def test_sibling_layers_are_one_product_and_a_sum_joins_its_norm():
+    model, x = Gated(), randn(2, 5, 64)
+    out = converted(save(model, (x,), [(0, 1)]), "onnxruntime", "--quantize", "int8")
+    types = [node.op_type for node in onnx.load(out).graph.node]
+    assert (types.count("MatMulNBits"), types.count("SkipSimplifiedLayerNormalization")) == (3, 1)
+    assert max(loss_of(out, model, each) for each in (x, x[:1, :1])) < 0.03
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="QEMU runs this Python")
 def test_nothing_saturates_without_vnni():
     model, x = nn.Linear(128, 32, bias=False), torch.ones(4, 128)

@@ -3,10 +3,10 @@
 #include "ops/core/control.h"
 
 #include "formats/litert/op.h"
+#include "formats/while_loop.h"
 #include "ir/builder.h"
 #include "lowering/nan_checks.h"
 #include "ops/core/check.h"
-#include "formats/while_loop.h"
 
 namespace pt2c::litert {
 namespace {

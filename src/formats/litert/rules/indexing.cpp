@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include "devices/accelerators/rules.h"
+#include "formats/indices.h"
 #include "formats/litert/op.h"
 #include "ir/builder.h"
 #include "kernels/fold.h"
 #include "ops/core/check.h"
-#include "formats/indices.h"
 
 namespace pt2c::litert {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "formats/indices.h"
 #include "formats/onnx/op.h"
 #include "ops/nn/experts.h"
-#include "formats/indices.h"
 
 namespace pt2c::onnx {
 namespace {
