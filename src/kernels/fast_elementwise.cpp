@@ -14,6 +14,9 @@ namespace {
 float larger(float a, float b) { return a > b || a != a ? a : b; }
 float smaller(float a, float b) { return a < b || a != a ? a : b; }
 
+/// Norms square, and the library's function takes far longer for that.
+float power(float x, float exponent) { return exponent == 2 ? x * x : std::pow(x, exponent); }
+
 template <typename Function>
 Arrays mapped(const KernelCall& call, Function function) {
   const Array x = call.tensor(0);
@@ -108,6 +111,7 @@ void add_fast_elementwise_kernels(Kernels& kernels) {
       {"aten::sub.Tensor", binary(std::minus())},
       {"aten::mul.Tensor", binary(std::multiplies())},
       {"aten::div.Tensor", binary(std::divides())},
+      {"aten::pow.Tensor_Tensor", binary(power)},
       {"aten::maximum", binary(kLarger)},
       {"aten::minimum", binary(kSmaller)},
       {"aten::eq.Tensor", binary(std::equal_to())},

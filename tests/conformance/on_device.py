@@ -57,6 +57,8 @@ def judge_on(entry: Entry, place: str, by_default: bool = False, float16: bool =
             inputs = [as_pairs(each) for each in run.inputs]
             (got,), on_cpu, causes = run_at(place, out, inputs, float16=float16)
         except (Aborted, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and "a size depends on the data" in done.stderr:
+                return Verdict("refused", "the runtime takes no size that depends on the data")
             return Verdict("broken", str(error).strip().splitlines()[-1])
     tolerance = 0.05 if float16 else TOLERANCES.get(place, 1e-3)
     if why := difference(got, run.outputs, tolerance, run.slack):

@@ -159,10 +159,11 @@ Tensor matrix_rank(Tensor a, MaybeTensor absolute, MaybeTensor relative, bool he
 }
 
 Tensor pinv(Tensor a, MaybeTensor absolute, MaybeTensor relative, bool hermitian) {
-  const Svd parts = decompose(hermitian ? mirror_lower(a) : a);
+  // PyTorch lets an empty batch of Hermitian matrices be other than square.
+  const Svd parts = decompose(hermitian ? mirror_lower(reshape(a, resized(a, -2, a.size(-1)))) : a);
   const Tensor inverted =
       where(are_significant(parts.values, a, absolute, relative), reciprocal(parts.values), 0);
-  return compose(parts.v, inverted, parts.u, a.dtype());
+  return reshape(compose(parts.v, inverted, parts.u, a.dtype()), transpose(a, -1, -2).shape());
 }
 
 }  // namespace

@@ -152,9 +152,9 @@ def test_a_loop_keeps_its_values_apart(seed):
     check(loop, tensor(0), *(randn(12, 12) for _ in range(3)))
 
 
-def test_a_bias_beside_a_constant_that_the_runtime_computes():
+def test_constants_that_the_runtime_computes_when_it_loads():
     layer, table = nn.Linear(64, 64), randn(1, 512, 64)
-    check(lambda x: layer(x) + layer(table), randn(1, 512, 64))
+    check(lambda x: layer(x) + layer(table) + F.gelu(layer(table)), randn(1, 512, 64))
 
 
 def test_a_check_fails_the_call():

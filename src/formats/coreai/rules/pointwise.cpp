@@ -133,7 +133,8 @@ void add_pointwise_rules(RuleSet& rules) {
   });
   rules.add("aten::floor", round_down);
   rules.add("aten::ceil", [](Tensor x) { return -floor(-x); });
-  rules.add("aten::gelu", [](Tensor x, std::string_view approximate) {
+  rules.add("aten::gelu", [](Tensor x, std::string_view approximate) -> MaybeTensor {
+    if (facts_of(x).is_fixed) return {};  // The optimiser crashes where it would fold this.
     return Op("gelu", {x}).with(approximate).like(x);
   });
   const auto quotient = [](Tensor a, Tensor b, std::string_view rounding) {
