@@ -55,6 +55,11 @@ WHOLE = {
         _mask(),
     ),
     "padded_attention": lambda: (padded_attention, randn(2, 2, 5, 4), _mask()),
+    "long_product": lambda: (
+        torch.matmul,
+        torch.full((1, 2, 4, 4000), 1 / 4000),
+        torch.rand(1, 2, 4000, 4) + 1,
+    ),
     "large_norms": lambda: (
         lambda x: (F.rms_norm(x, (16,), eps=1e-6), F.layer_norm(x, (16,)), F.normalize(x, dim=-1)),
         randn(2, 3, 16) * 3000,

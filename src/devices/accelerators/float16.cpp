@@ -33,6 +33,28 @@ MaybeTensor scaled_mask(Tensor a, Tensor b) {
   return where(is_zero, cast(0, a.dtype()), where(is_zero, cast(1, a.dtype()), a) * b);
 }
 
+/// `x == -inf`, for a mask that is scaled by a huge number. In float16 that alone would hold.
+MaybeTensor is_mask_infinite(Tensor x, Tensor limit) {
+  if (known_value(limit) != -INFINITY) return {};
+  for (const std::string_view op : {"aten::view", "aten::expand", "aten::slice.Tensor"}) {
+    const Args* moved = made_by(op, x);
+    if (moved == nullptr) continue;
+    Args args = *moved;
+    const MaybeTensor source = is_mask_infinite(tensor_of(args.front()), limit);
+    if (!source) return {};
+    args.front() = *source;
+    return call(op, args);
+  }
+  const Args* scaled = made_by("aten::mul.Tensor", x);
+  for (size_t i = 0; scaled != nullptr && i < 2; ++i) {
+    const double factor = known_value(tensor_of(scaled->at(i))).value_or(0);
+    if (std::isfinite(factor) && factor < -kLargest)
+      return expand(tensor_of(scaled->at(1 - i)) > float_limits(x.dtype()).largest / -factor,
+                    x.shape());
+  }
+  return {};
+}
+
 MaybeTensor attention(Tensor query, Tensor key, Tensor value, MaybeTensor mask, double dropout,
                       bool is_causal, std::optional<double> scale, bool enable_gqa) {
   AttentionOperands in(query, key, value, mask, is_causal, scale, enable_gqa);
@@ -131,6 +153,7 @@ void limit_mask(AttentionOperands& in, MaybeTensor mask) {
 
 void add_float16_mask_rules(RuleSet& rules) {
   rules.add("aten::mul.Tensor", scaled_mask).only({DType::Float32});
+  rules.add("aten::eq.Tensor", is_mask_infinite).only({DType::Float32});
   rules.add("aten::_softmax", softmax).only({DType::Float32});
 }
 

@@ -121,8 +121,11 @@ MaybeTensor grouped_mm(Tensor rows, Tensor weights, MaybeTensor given_ends) {
   const Tensor starts = before(ends);
   guard(all(starts <= ends, {0}), "the offsets of grouped_mm do not decrease");
   const Tensor width = cast(block, DType::Int32);
-  const Tensor block_ends =
-      cast(cumsum(truncated_div(ends - starts + width - 1, width), 0), DType::Int32);
+  // Qualcomm's NPU fails to compile a cumsum of this quotient.
+  const Tensor is_up_to = positions(experts) <= unsqueeze(positions(experts), 1);
+  const Tensor block_ends = cast(
+      sum(truncated_div(ends - starts + width - 1, width) * cast(is_up_to, DType::Int32), {-1}),
+      DType::Int32);
   // From a row's place among the blocks to its own.
   const Tensor shifts = starts - before(block_ends) * width;
 

@@ -41,8 +41,23 @@ MaybeTensor running_count(Tensor x, int64_t axis) {
   return x;
 }
 
+/// In float16, a sum of a thousand small terms loses the last ones, as in attention over a sound.
+MaybeTensor product_in_runs(Tensor a, Tensor b) {
+  constexpr int64_t kRun = 384;
+  const int64_t terms = a.size(-1).static_value().value_or(0);
+  if (terms <= 1024 || b.rank() < 3 || is_constant(a) || is_constant(b)) return {};
+  const auto run = [&](int64_t first) {
+    const int64_t count = std::min(kRun, terms - first);
+    return matmul(narrow(a, -1, first, count), narrow(b, -2, first, count));
+  };
+  Tensor total = run(0);
+  for (int64_t first = kRun; first < terms; first += kRun) total = total + run(first);
+  return total;
+}
+
 /// The GPU wants the first operand to vary, and both to have the same batch.
 MaybeTensor aligned_product(Tensor a, Tensor b) {
+  if (const MaybeTensor y = product_in_runs(a, b)) return y;
   if (is_constant(a) && !is_constant(b))
     return transpose(matmul(transpose(b, -1, -2), transpose(a, -1, -2)), -1, -2);
   const Shape& shape = result_types()[0].shape;

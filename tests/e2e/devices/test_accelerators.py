@@ -87,7 +87,9 @@ def test_partition_agrees_with_the_runtime(name, side, place):
     archive = save(model, [x])
     result = pt2c.convert(archive, f"model.{to}", device=device)
     is_predicted_whole = all(each.code != "W0701" for each in result.diagnostics)
-    _, on_cpu, causes = run_at(place, Path(f"model.{to}"), [x.numpy()])
+    # LiteRT tells when it loads, and its Python API cannot read every dtype.
+    calls = [] if to == "tflite" else [[x.numpy()]]
+    _, on_cpu, causes = run_at(place, Path(f"model.{to}"), *calls)
     assert is_predicted_whole == (on_cpu == 0), causes
     assert is_predicted_whole or side == 1
 

@@ -36,7 +36,7 @@ class CachedDecoder(nn.Module):
         updated = []
 
         class Cache(transformers.DynamicCache):
-            def update(self, keys, values, layer, *_):
+            def update(self, keys, values, layer, *_, **__):
                 for old, new in zip(stored[2 * layer :], (keys, values), strict=False):
                     updated.append(old.index_copy(2, positions, new))
                 return updated[-2], updated[-1]
