@@ -74,7 +74,6 @@ def _generation_trials(model: Any, source: Preprocessing, path: Path) -> Iterato
 def _call(module: Any, source: Preprocessing, plan: Plan, path: Path) -> Iterator[Comparison]:
     methods, graph = Methods(path), plan.files[path.name][""].graph
     run = methods.open()
-    assert graph.from_sample is not None
     inputs = graph.from_sample(source.example(1, seed=1 if graph.dynamic else 0))
     taken = list(inputs.values())
     if MARK in methods.marks and isinstance(methods.marks, dict):

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 from torch._subclasses import FakeTensorMode
+from transformers import GenerationMixin
 from transformers import cache_utils as caches
 
 from pt2c._pretrained.inputs import TEXT, Tensors
@@ -13,6 +14,8 @@ from pt2c._pretrained.tracing import Graph, NotExportableError, any_length, up_t
 from pt2c._verify.comparing import DEFAULT_TOLERANCE, compare
 
 SOURCE_MASK = "encoder_attention_mask"
+_ANSWER = "decoder_input_ids"
+_LONGEST_ANSWER = 64
 Pairs = list[tuple[torch.Tensor, torch.Tensor]]
 
 
@@ -197,7 +200,21 @@ def _add_source(graph: Graph, cross: Pairs, encoder: Graph | None) -> Graph:
         dynamic |= {name: {2: length} for name in inputs}
     elif TEXT in encoder.inputs:
         inputs[SOURCE_MASK] = encoder.inputs["attention_mask"]
-    return Graph(graph.module, graph.inputs | inputs, dynamic, from_sample=None)
+
+    def from_sample(sample: Tensors) -> Tensors:
+        return graph.from_sample({TEXT: sample[_ANSWER]}) | {name: sample[name] for name in inputs}
+
+    return Graph(graph.module, graph.inputs | inputs, dynamic, from_sample)
+
+
+def with_answer(model: Any, source: Tensors, context: int) -> Tensors:
+    """Adds what the decoder takes while it answers `source`. For a model that has its weights."""
+    # Whisper's own `generate` leaves out the tokens that start its answer.
+    answer = GenerationMixin.generate(
+        model, **source, max_new_tokens=min(context - 1, _LONGEST_ANSWER), do_sample=False
+    )
+    mask = {SOURCE_MASK: source["attention_mask"]} if "attention_mask" in source else {}
+    return source | mask | Encoder(model)(**source) | {_ANSWER: answer}
 
 
 def _counts_from_padding(model: Any) -> bool:
@@ -242,7 +259,13 @@ def _at_a_position(module: nn.Module, context: int) -> Graph:
 
 def with_length(graph: Graph, length: int) -> Graph:
     tokens = {TEXT: torch.zeros(1, length, dtype=torch.int64)}
-    return Graph(graph.module, graph.inputs | tokens, from_sample=graph.from_sample)
+
+    def from_sample(sample: Tensors) -> Tensors:
+        inputs = graph.from_sample(sample)
+        # The text is repeated, since padding would be no real input.
+        return inputs | {TEXT: inputs[TEXT].repeat(1, length)[:, :length]}
+
+    return Graph(graph.module, graph.inputs | tokens, from_sample=from_sample)
 
 
 def with_state(model: Any, context: int, encoder: Graph | None) -> Graph:

@@ -10,7 +10,6 @@ from logging import ERROR, getLogger
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import transformers
 
 from pt2c._export.program import TARGETS
@@ -18,7 +17,6 @@ from pt2c._pretrained import collector_paused, tracing
 from pt2c._pretrained.checkpoint import Weightless
 from pt2c._pretrained.inputs import TEXT, Preprocessing
 from pt2c._pretrained.plan import (
-    Method,
     Plan,
     default_context,
     own_limit,
@@ -26,6 +24,7 @@ from pt2c._pretrained.plan import (
     plan_for_one_call,
 )
 from pt2c._pretrained.repository import Repository
+from pt2c._pretrained.samples import Samples
 from pt2c._pretrained.staging import staged
 from pt2c._verify import require_extra
 from pt2c.errors import ConversionWarning, Error
@@ -33,8 +32,6 @@ from pt2c.results import ExportResult
 
 Convert = Callable[[Mapping[str, Path], Path, dict[str, Any]], None]
 """Writes archives as one file. The options that it gets yield to the user's."""
-
-_TENSOR_FILES = ".npz", ".npy", ".safetensors"
 
 
 @dataclass(frozen=True)
@@ -94,31 +91,6 @@ def _require_matched(repository: Repository, model: Any, plan: Plan) -> None:
                     raise Error(f"the checkpoint has no tensor that fits the weight {lacking}")
 
 
-def _calibration(
-    request: Request, source: Preprocessing, method: Method, folder: Path
-) -> list[Path]:
-    """The user's samples as files of tensors. Those that already are such pass through."""
-    if request.takes_pixels:
-        return request.samples
-    found: list[Path] = []
-    for given in request.samples:
-        files = sorted(given.iterdir()) if given.is_dir() else [given]
-        own = [each for each in files if source.reads(each)]
-        if not own or given.suffix.lower() in _TENSOR_FILES:
-            found.append(given)
-            continue
-        for sample in (each for path in own for each in source.samples(path)):
-            if method.graph.from_sample is None:
-                raise Error("the decoder of an encoder-decoder takes only samples of tensors")
-            if method.length:
-                # The text is repeated, since padding would be no real input.
-                sample[TEXT] = sample[TEXT].repeat(1, method.length)[:, : method.length]
-            found.append(folder / f"sample-{len(found)}.npz")
-            arrays: Any = {name: x.numpy() for name, x in method.graph.from_sample(sample).items()}
-            np.savez(found[-1], **arrays)
-    return found
-
-
 def _write_preprocessing(
     repository: Repository, source: Preprocessing, model: Any, folder: Path
 ) -> None:
@@ -144,12 +116,7 @@ def _write_description(
 
 
 def _convert(
-    request: Request,
-    source: Preprocessing,
-    plan: Plan,
-    weights: Weightless,
-    folder: Path,
-    convert: Convert,
+    samples: Samples, plan: Plan, weights: Weightless, folder: Path, convert: Convert
 ) -> None:
     for number, (file, methods) in enumerate(plan.files.items()):
         with tempfile.TemporaryDirectory(prefix="pt2c-") as name:
@@ -159,8 +126,8 @@ def _convert(
                 for key, each in methods.items()
             }
             weights.write_index(index := scratch / "index.json")
-            samples = _calibration(request, source, next(iter(methods.values())), scratch)
-            options = {"checkpoint": index, "calibrate": samples} | ({} if number else plan.options)
+            files = samples.files_for([each.graph for each in methods.values()], scratch)
+            options = {"checkpoint": index, "calibrate": files} | ({} if number else plan.options)
             convert(archives, folder / file, options)
 
 
@@ -185,7 +152,8 @@ def export(request: Request, convert: Convert) -> ExportResult:
         else:
             plan = plan_for_one_call(*common)
         _require_matched(repository, model, plan)
-        _convert(request, source, plan, weights, folder, convert)
+        samples = Samples(request.samples, request.takes_pixels, repository, source, plan)
+        _convert(samples, plan, weights, folder, convert)
         # The model's own folder has these already.
         if not (output.parent.exists() and output.parent.samefile(repository.folder)):
             _write_preprocessing(repository, source, model, folder)

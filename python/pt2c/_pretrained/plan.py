@@ -24,8 +24,6 @@ _LIMITS = "max_target_positions", "max_position_embeddings", "n_positions", "max
 class Method:
     graph: Graph
     program: ExportedProgram
-    length: int | None = None
-    """The number of tokens that it takes, if that is fixed."""
 
 
 @dataclass
@@ -39,6 +37,7 @@ class Plan:
     generation: dict[str, Any] = field(default_factory=dict)
     """For pt2c.json. Empty for a model that is called once."""
     notes: list[str] = field(default_factory=list)
+    encoder: Graph | None = None
 
 
 def own_limit(repository: Repository) -> int | None:
@@ -55,8 +54,8 @@ def default_context(repository: Repository) -> int:
     return int(min(filter(None, limits)))
 
 
-def _traced(graph: Graph, length: int | None = None) -> Method:
-    return Method(graph, graph.trace(), length)
+def _traced(graph: Graph) -> Method:
+    return Method(graph, graph.trace())
 
 
 def plan_for_one_call(
@@ -123,11 +122,13 @@ def plan_for_generation(
     if model.config.is_encoder_decoder:
         encoder = encoders.graph_of(decoders.Encoder(model), source, context, has_signatures, False)
 
+    plan.encoder = encoder
+
     def methods_of(graph: Graph) -> dict[str, Method]:
         if not has_signatures:
             return {"decode" if encoder and not is_onnx else "": _traced(graph)}
         lengths = {"prefill": min(PREFILL_LENGTH, plan.context), "decode": 1}
-        return {name: _traced(decoders.with_length(graph, n), n) for name, n in lengths.items()}
+        return {name: _traced(decoders.with_length(graph, n)) for name, n in lengths.items()}
 
     try:
         make = decoders.with_past if is_onnx else decoders.with_state
@@ -151,7 +152,7 @@ def plan_for_generation(
     ends = plan.generation["eos_token_ids"]
 
     if has_signatures:
-        plan.generation["prefill_length"] = methods["prefill"].length
+        plan.generation["prefill_length"] = methods["prefill"].graph.inputs[TEXT].shape[1]
         plan.options["share_state"] = True
     if encoder and is_onnx:
         plan.files[f"{output.stem}.encoder.onnx"] = {"": _traced(encoder)}

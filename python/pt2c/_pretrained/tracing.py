@@ -42,8 +42,8 @@ class Graph:
     """Takes its inputs by name, and gives a dict of tensors."""
     inputs: dict[str, torch.Tensor]
     dynamic: Mapping[str, Sizes] = field(default_factory=dict)
-    from_sample: Callable[[dict[str, torch.Tensor]], dict[str, torch.Tensor]] | None = dict
-    """Makes its inputs of the processor's. None if it cannot."""
+    from_sample: Callable[[dict[str, torch.Tensor]], dict[str, torch.Tensor]] = dict
+    """Makes its inputs of the processor's."""
 
     def trace(self) -> ExportedProgram:
         inputs = {name: x.clone() for name, x in self.inputs.items()}

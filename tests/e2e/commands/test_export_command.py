@@ -148,6 +148,17 @@ def test_the_command_calibrates_on_text():
     assert "wrote out/model.onnx" in done.stdout
 
 
+@pytest.mark.parametrize("to", ["onnx", "pte"])
+def test_an_encoder_decoder_is_calibrated_on_its_own_answers(to):
+    sizes = {"d_model": 64, "d_kv": 16, "d_ff": 64, "num_layers": 1, "vocab_size": 32}
+    config = transformers.T5Config(**sizes, num_heads=4, decoder_start_token_id=0)
+    source = sentence_model()
+    transformers.T5ForConditionalGeneration(config).save_pretrained("t5")
+    transformers.AutoTokenizer.from_pretrained(source).save_pretrained("t5")
+    Path("notes.txt").write_text("\n\n".join(" ".join(np.roll(WORDS.split(), i)) for i in range(6)))
+    exported("t5", to, context=16, calibrate="notes.txt", quantize="int8")
+
+
 def drop_a_weight(source):
     tensors = load_file(source / "model.safetensors")
     del tensors["model.layers.1.mlp.up_proj.weight"]
