@@ -56,6 +56,8 @@ class OnnxAccelerator:
         if device == "npu":
             is_real = found[0].device.type == onnxruntime.OrtHardwareDeviceType.NPU
             settings = {"backend_path": plug_in.get_qnn_htp_path()}
+            # By default the CPU quantises the inputs and dequantises the outputs.
+            settings["offload_graph_io_quantization"] = "0"
             settings |= {} if is_real else _SIMULATED_CHIP
         self._scratch = tempfile.TemporaryDirectory()
         options = onnxruntime.SessionOptions()

@@ -78,6 +78,8 @@ def run_session(session: Any, inputs: dict[str, Any]) -> dict[str, torch.Tensor]
     for each in session.get_inputs():
         if each.type == "tensor(int32)" and each.name in tensors:
             tensors[each.name] = narrowed(tensors[each.name])
+        if each.type == "tensor(float16)" and each.name in tensors:
+            tensors[each.name] = tensors[each.name].half()
     feed = {name: _to_ort(tensor) for name, tensor in tensors.items()}
     names = [each.name for each in session.get_outputs()]
     return dict(zip(names, map(_from_ort, session.run_with_ort_values(names, feed)), strict=True))

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "devices/accelerators/rules.h"
 #include "devices/accelerators/table.h"
+#include "formats/onnx/node_type.h"
 #include "formats/onnx/registry.h"
 #include "partition/cost.h"
 #include "partition/placement.h"
@@ -16,8 +17,6 @@ using namespace accelerators;
 
 constexpr std::string_view kGpu = "onnx-gpu";
 constexpr std::string_view kNpu = "onnx-npu";
-
-std::string_view type_of(const Node& node) { return after(node.op->base_name(), "::"); }
 
 int64_t multiply_accumulates(const Graph& graph, const Node& node) {
   const std::string_view type = type_of(node);
@@ -37,6 +36,11 @@ std::string objection(std::string_view device, const Graph& graph, const Node& n
   const std::string_view type = type_of(node);
   // The runtime hands the NPU a quantised operator together with these.
   if (device == kNpu && is_one_of(type, "QuantizeLinear DequantizeLinear")) return "";
+  // The table has only what is written at the default opset.
+  if (device == kGpu &&
+      is_one_of(type,
+                "GroupQueryAttention MatMulNBits RotaryEmbedding SkipSimplifiedLayerNormalization"))
+    return "";
   const DType result = graph.dtype_of(node.results[0]);
   DType operand = result;
   if (!node.args.empty() && type != "Where") {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/narrow_weights.h"
 #include "formats/onnx/checks.h"
+#include "formats/onnx/float16.h"
 #include "formats/onnx/integer_kernels.h"
 #include "formats/onnx/opset.h"
 #include "formats/onnx/own_operators.h"
@@ -76,8 +77,10 @@ LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset
       return shared ? std::move(*shared) : finish(canonical, target, {}, pipeline.attempts());
     };
   }
-  recipe.complete = [opset](Lowered& lowered) {
+  recipe.complete = [&](Lowered& lowered) {
     place_checks(lowered.program.graph);
+    if (options.genai && options.device == "gpu" && !has_errors(lowered.findings))
+      compute_decoder_in_float16(lowered.program, opset);
     store_narrow(lowered.program.graph, [opset](ValueId stored) {
       return Node{find_operator("Cast", opset), {stored, DType::Float32}, {"", "to"}};
     });

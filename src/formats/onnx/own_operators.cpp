@@ -1,5 +1,6 @@
 #include "formats/onnx/own_operators.h"
 
+#include "devices/accelerators/rules.h"
 #include "formats/onnx/rules/attention.h"
 #include "formats/onnx/rules/grouped.h"
 #include "formats/onnx/user_node.h"
@@ -59,8 +60,10 @@ MaybeTensor rows(const Arg& packed, Tensor index) {
 /// GenAI continues only one sequence with several tokens, and so needs no `kTakesLongBatches`.
 template <bool kTakesLongBatches>
 MaybeTensor attention() {
-  const std::optional<AttentionCall> in = AttentionCall::current();
+  std::optional<AttentionCall> in = AttentionCall::current();
   if (!in || !in->cache) return std::nullopt;
+  if (is_for_device() && in->has_float_mask)
+    accelerators::limit_mask(*in, tensor_of(current_arguments()[3]));
   const auto& [past_key, past_value, new_key, new_value] = *in->cache;
   const auto [batch, heads, tokens, size] =
       std::array{in->query.size(0), in->query.size(1), in->query.size(2), in->query.size(3)};

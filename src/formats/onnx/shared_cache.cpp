@@ -38,6 +38,7 @@ std::optional<Lowered> with_shared_cache(const Program& source, const Lowered& c
   if (has_errors(canonical.findings)) return std::nullopt;
   const std::map<size_t, Dim> caches = Decoder(canonical.program).lengths_in_use(source);
   if (caches.empty()) return std::nullopt;
+  target.carries_nan = false;  // That would copy each cache.
   target.rules.insert(target.rules.begin(), &own_attention_rules(is_for_genai));
   if (!is_for_genai) {
     Lowered lowered = finish(canonical, target, {}, attempts);

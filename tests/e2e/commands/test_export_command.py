@@ -91,6 +91,15 @@ def test_sharded_bfloat16_weights_that_are_fused_on_loading_are_not_read(monkeyp
     exported(source, context=16)
 
 
+def test_a_decoder_for_a_gpu_is_float16():
+    model = small_decoder("llama")
+    exported(saved(model), context=16, device="gpu")
+    assert onnx_session(Path("out/model.onnx")).get_inputs()[-1].type == "tensor(float16)"
+    assert json.loads(Path("out/genai_config.json").read_text())["search"][
+        "past_present_share_buffer"
+    ]
+
+
 @pytest.mark.parametrize("to", ["onnx", "pte"])
 def test_a_recurrent_model_works_without_a_cache(to):
     (note,) = exported(saved(small_decoder("mamba", state_size=4)), to, context=16).notes

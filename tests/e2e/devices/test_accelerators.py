@@ -1,13 +1,16 @@
 """Models in the real runtimes of GPUs and of an NPU. `make test-devices` runs these."""
 
 import os
+import re
 from pathlib import Path
 
 import catalog
 import numpy as np
+import onnx
 import pytest
 import torch
 from device_cases import MISREAD, WHOLE, With
+from generation import small_decoder
 from on_device import difference, judge_on
 from places import PLACES, environment, run_at
 from support import convert, run_pt2c, save
@@ -102,6 +105,22 @@ def test_verify_runs_there_and_tells_where(place):
     done = run_pt2c("verify", archive, out, "--on", device, env=os.environ | environment(place))
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"every operator ran on the {device.upper()}" in done.stdout
+
+
+@pytest.mark.parametrize("quantize", [None, "int4"])
+def test_a_decoder_for_genai_runs_its_layers_on_the_gpu_in_float16(quantize):
+    model, ids = small_decoder("llama"), torch.arange(3, 9)[None]
+    model.save_pretrained("source")
+    pt2c.export_pretrained("source", "model.onnx", context=16, device="gpu", quantize=quantize)
+    graph = onnx.load("model.onnx").graph
+    sizes = [[each.dim_value for each in x.type.tensor_type.shape.dim] for x in graph.input[3:]]
+    past = [np.zeros((1, heads, 0, size), np.float16) for _, heads, _, size in sizes]
+    inputs = [ids.numpy(), np.ones((1, 6), np.int32), np.arange(6)[None], *past]
+    (got,), _, on_cpu = run_at("onnx-gpu", Path("model.onnx"), inputs)
+    assert "GroupQueryAttention" in {node.op_type for node in graph.node}
+    assert not [each for each in on_cpu if re.search("Attention|MatMul|Norm|Rotary", each)]
+    wanted = model(ids).logits[:, -1:].detach().numpy()
+    assert difference(got[:1], [wanted], 0.3 if quantize else 0.02) == ""
 
 
 @pytest.mark.parametrize("kind", ["int8", "int4"])
