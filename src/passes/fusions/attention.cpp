@@ -68,8 +68,9 @@ Tensor attention(Tensor query, Tensor key, Tensor value, Scores scores) {
   }
   const Tensor y =
       call(kAttention, {query, transpose(key, 2, 3), value, scores.bias, 0.0, false, scores.scale});
-  // The operator gives zeros for a query that sees no key, and a softmax NaN.
-  if (!scores.bias || !may_hide_a_whole_row(*scores.bias)) return y;
+  // The operator gives zeros for a query that sees no key, and a softmax NaN. In a device's
+  // float16, the lowest float32 would count as hiding a key.
+  if (is_for_device() || !scores.bias || !may_hide_a_whole_row(*scores.bias)) return y;
   return y + where(any(*scores.bias != -INFINITY, {-1}, true), cast(0, y.dtype()), NAN);
 }
 
