@@ -49,8 +49,11 @@ Normalised by_own_statistics(Tensor x, const Ints& axes, MaybeTensor weight, May
   const Moments moments = moments_of(x, axes);
   Tensor inverse = moments.inverse_deviation(eps);
   if (eps == 0) inverse = where(moments.variance == 0, 0, inverse);
+  // A mean that is refined by what is left of `x` makes NaN of an infinity.
+  const Tensor total = sum(cast(x, moments.mean.dtype()), axes, true);
+  const Tensor centre = where(isnan(moments.mean), total, moments.mean);
   Normalised out{rescale(x, moments.mean, inverse, per_channel(weight, x), per_channel(bias, x)),
-                 flatten(cast(moments.mean, x.dtype())),
+                 flatten(cast(centre, x.dtype())),
                  flatten(cast(inverse, x.dtype())),
                  {}};
   const auto update = [&](MaybeTensor running, Tensor observed) {
@@ -58,7 +61,7 @@ Normalised by_own_statistics(Tensor x, const Ints& axes, MaybeTensor weight, May
     out.running.push_back(x.numel().is(0) ? *running : blend(*running, observed, momentum));
   };
   const Dim count = reduced_count(x, axes);
-  update(running_mean, moments.mean);
+  update(running_mean, centre);
   update(running_variance, moments.variance * count / (count - 1));
   return out;
 }

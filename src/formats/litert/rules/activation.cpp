@@ -45,6 +45,7 @@ MaybeTensor leaky_relu(Tensor x, Scalar slope) {
 
 MaybeTensor prelu(Tensor x, Tensor slopes) {
   if (x.rank() > 4 || x.rank() == 0 || !same(broadcast_shape({x, slopes}), x.shape())) return {};
+  if (!facts_of(slopes).is_fixed) return {};  // At 0, the kernel would hide a slope that is NaN.
   return Op("PRELU", {x, slopes.rank() == 0 ? flatten(slopes) : slopes}).like(x) + nan_of(x);
 }
 

@@ -33,6 +33,7 @@ MaybeTensor multiply_some_matrices(Tensor a, Tensor b) {
 
 Tensor multiply_floats(Tensor a, Tensor b) {
   const Shape shape = result_types()[0].shape;
+  if (product(shape).is(0)) return full(shape, 0, a.dtype());
   if (const MaybeTensor y = multiply_some_matrices(a, b)) return *y;
   // The kernels fail on a sum of no terms.
   if (may_be_zero(a.size(-1)) && !(product(shape) % a.size(-1)).is(0)) {
