@@ -214,7 +214,7 @@ def with_answer(model: Any, source: Tensors, context: int) -> Tensors:
         model, **source, max_new_tokens=min(context - 1, _LONGEST_ANSWER), do_sample=False
     )
     mask = {SOURCE_MASK: source["attention_mask"]} if "attention_mask" in source else {}
-    return source | mask | Encoder(model)(**source) | {_ANSWER: answer}
+    return source | mask | Encoder(model).forward(**source) | {_ANSWER: answer}
 
 
 def _counts_from_padding(model: Any) -> bool:
