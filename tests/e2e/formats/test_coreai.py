@@ -124,6 +124,8 @@ def test_functions_share_their_weights_and_a_state_that_starts_as_it_was_saved()
         lambda x: (x.long() * 99).to(torch.int8),
         lambda x: x.to(torch.int8)[None] @ x.to(torch.int8)[:, None],
         lambda x: x[x > 99].sum(),
+        lambda x: x.abs().byte().scatter_reduce(0, x.argsort() // 4, x.abs().byte(), "prod"),
+        lambda x: x.scatter_reduce(0, x.argsort() // 4, x.sqrt(), "amax"),
         lambda x: x[x.argsort() < 4].reshape(2, 2),
         lambda x: x.repeat_interleave(x.argsort()).reshape(2, 5),
         lambda x: F.conv1d(x[x > 99].view(-1, 1, 1), torch.ones(2, 1, 1)).relu().softmax(1),

@@ -93,6 +93,19 @@ Tensor scatter(std::string_view mode, Tensor x, int64_t axis, Tensor index, Tens
       .like(x);
 }
 
+Tensor scatter_reduce(Tensor x, int64_t axis, Tensor index, Tensor source,
+                      std::string_view reduce) {
+  if (reduce == "prod") {
+    const Tensor wide = is_integer(x.dtype()) ? cast(x, product_dtype(x.dtype())) : x;
+    return cast(scatter("mul", wide, axis, index, source), x.dtype());
+  }
+  const Tensor y = scatter(reduce.substr(1), x, axis, index, source);
+  if (!is_floating(x.dtype()) || !(facts_of(x).may_be_nan || facts_of(source).may_be_nan)) return y;
+  // The kernel's minimum and maximum pass over a NaN.
+  const auto flags = [](Tensor each) { return cast(isnan(each), DType::Int32); };
+  return where(scatter("max", flags(x), axis, index, flags(source)) > 0, NAN, y);
+}
+
 }  // namespace
 
 void add_indexing_rules(RuleSet& rules) {
@@ -109,11 +122,7 @@ void add_indexing_rules(RuleSet& rules) {
              return scatter("add", full(x.shape(), 0, terms.dtype()), axis, index, terms);
            });
   });
-  rules.add("aten::scatter_reduce.two",
-            [](Tensor x, int64_t axis, Tensor index, Tensor source, std::string_view reduce) {
-              const std::string_view mode = reduce == "prod" ? "mul" : reduce.substr(1);
-              return scatter(mode, x, axis, index, source);
-            });
+  rules.add("aten::scatter_reduce.two", scatter_reduce);
   rules.add("aten::nonzero", [](Tensor mask) {
     return accelerators::widened(Op("non_zero", {mask}).yielding(DType::Int32).result());
   });
