@@ -154,9 +154,11 @@ def test_a_loop_keeps_its_values_apart(seed):
     check(loop, tensor(0), *(randn(12, 12) for _ in range(3)))
 
 
-def test_constants_that_the_runtime_computes_when_it_loads():
-    layer, table = nn.Linear(64, 64), randn(1, 512, 64)
-    check(lambda x: layer(x) + layer(table) + F.gelu(layer(table)), randn(1, 512, 64))
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("function", [torch.clone, F.gelu, nn.Softmax(-1)])
+def test_constants_that_the_runtime_computes_when_it_loads(function, dtype):
+    layer, (table, x) = nn.Linear(64, 64, dtype=dtype), randn(2, 1, 512, 64, dtype=dtype)
+    check(lambda x: layer(x) + function(layer(table)), x.clone())
 
 
 def test_a_check_fails_the_call():

@@ -148,6 +148,8 @@ MaybeTensor resize(Tensor x, const Resizing& resizing) {
 
 MaybeTensor softmax(Tensor x, int64_t axis, bool half_to_float) {
   if (x.rank() == 0 || x.numel().is(0)) return {};
+  // The optimiser folds this to wrong values.
+  if (x.dtype() == DType::Float64 && facts_of(x).is_fixed) return {};
   const DType dtype = half_to_float ? DType::Float32 : x.dtype();
   Op op("softmax", {cast(x, product_dtype(dtype))}, {axis_operand(x.wrap(axis))});
   return if_any(x.numel(), [&] { return cast(op.like(x), dtype); });
