@@ -8,6 +8,7 @@ import onnx
 import pytest
 import timm
 import torch
+from coreai_runtime import use_apple_packages
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import (
     XNNPACKQuantizer,
     get_symmetric_quantization_config,
@@ -63,15 +64,17 @@ def test_a_sliding_window_is_exported_and_verified():
     assert pt2c.verify(program, "exported/model.onnx").ok
 
 
-@pytest.mark.parametrize("name", ["Onnx", "Executorch", "LiteRt"])
+@pytest.mark.parametrize("name", ["Onnx", "Executorch", "LiteRt", "CoreAi"])
 def test_a_quantiser_in_the_configuration(name):
+    use_apple_packages()
     backend = importlib.import_module("pt2c.huggingface")
     model = small_decoder("llama", use_cache=False, initializer_range=0.02, intermediate_size=512)
     inputs = {"input_ids": torch.randint(3, 128, (1, 5))}
     int8 = XNNPACKQuantizer().set_global(get_symmetric_quantization_config(is_per_channel=True))
     config = getattr(backend, f"{name}Config")(quantizer=PT2EQuantizer(int8, [inputs]))
     exported = getattr(backend, f"{name}Exporter")().export(model, inputs, config)
-    assert exported.program.path.stat().st_size < 2 * model.num_parameters()
+    files = [exported.program.path, *exported.program.path.glob("*")]
+    assert sum(each.stat().st_size for each in files) < 2 * model.num_parameters()
     expected = model(**inputs).logits
     assert (exported(**inputs).logits - expected).norm() < 0.1 * expected.norm()
 
