@@ -118,9 +118,9 @@ class Generator:
             chunk = self._tokens[start:last][: self._chunk]
             self._at(self._prefill, start, chunk + [0] * (self._chunk - len(chunk)))
             start += len(chunk)
-        return [self._at(self._decode, i, self._tokens[i : i + 1]) for i in range(start, last + 1)][
-            -1
-        ]
+        for position in range(start, last):
+            self._at(self._decode, position, self._tokens[position : position + 1])
+        return self._at(self._decode, last, self._tokens[last:])
 
     def _at(self, method: Call, position: int, tokens: list[int]) -> torch.Tensor:
         inputs = {TEXT: torch.tensor([tokens]), "input_pos": torch.tensor([position])}

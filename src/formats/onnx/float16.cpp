@@ -4,9 +4,7 @@
 
 #include "analysis/decoder.h"
 #include "base/text.h"
-#include "formats/narrow_activations.h"
 #include "formats/onnx/node_type.h"
-#include "formats/onnx/opset.h"
 
 namespace pt2c::onnx {
 namespace {
@@ -29,7 +27,7 @@ Float16Nodes::Use use_of(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-void compute_decoder_in_float16(Program& lowered, int opset) {
+void compute_decoder_in_float16(Program& lowered, decltype(Float16Nodes::cast) cast) {
   Graph& graph = lowered.graph;
   const std::vector<Decoder::Cache> caches = Decoder(lowered).caches;
   if (lowered.outputs.size() != caches.size() + 1) return;
@@ -40,10 +38,8 @@ void compute_decoder_in_float16(Program& lowered, int opset) {
     inputs.push_back(cache.input);
     outputs.push_back(inputs.size());
   }
-  const auto cast = [opset](ValueId id, DType dtype) {
-    return Node{find_operator("Cast", opset), {id, dtype}, {"", "to"}};
-  };
-  compute_in_float16(lowered, {std::bind_front(use_of, std::cref(graph)), cast}, inputs, outputs);
+  compute_in_float16(lowered, {std::bind_front(use_of, std::cref(graph)), std::move(cast)}, inputs,
+                     outputs);
   for (const NodeId id : graph.main().nodes) {
     if (type_of(graph[id]) != "SkipSimplifiedLayerNormalization") continue;
     // Its statistics, which nothing reads, are float32 in any case.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ir/program.h"
+#include "formats/narrow_activations.h"
 
 namespace pt2c::onnx {
 
 /// Its layers and its caches become float16, and its logits stay float32.
-void compute_decoder_in_float16(Program& lowered, int opset);
+void compute_decoder_in_float16(Program& lowered, decltype(Float16Nodes::cast) cast);
 
 }  // namespace pt2c::onnx

@@ -77,13 +77,14 @@ LoweredModel lower_at(const Program& source, const Pipeline& pipeline, int opset
       return shared ? std::move(*shared) : finish(canonical, target, {}, pipeline.attempts());
     };
   }
+  const auto cast_node = [opset](ValueId id, DType dtype) {
+    return Node{find_operator("Cast", opset), {id, dtype}, {"", "to"}};
+  };
   recipe.complete = [&](Lowered& lowered) {
     place_checks(lowered.program.graph);
     if (options.genai && options.device == "gpu" && !has_errors(lowered.findings))
-      compute_decoder_in_float16(lowered.program, opset);
-    store_narrow(lowered.program.graph, [opset](ValueId stored) {
-      return Node{find_operator("Cast", opset), {stored, DType::Float32}, {"", "to"}};
-    });
+      compute_decoder_in_float16(lowered.program, cast_node);
+    store_narrow(lowered.program.graph, [&](ValueId id) { return cast_node(id, DType::Float32); });
     check_boundary(lowered, opset);
   };
   Lowered lowered = pipeline.lower(source, std::move(recipe)).lowered;

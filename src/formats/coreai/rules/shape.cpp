@@ -33,18 +33,14 @@ Tensor broadcast(Tensor x, const Shape& shape) {
 
 /// The starts, ends and steps of a slice along one axis. The runtime clamps them as Python does.
 Tensors window(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
-  const auto fitted = [](Dim bound, int64_t most = INT32_MAX) -> Dim {
-    return bound.is_static() ? std::clamp<int64_t>(bound.constant_term(), -INT32_MAX, most) : bound;
+  const auto for_all_axes = [&](Dim bound, int64_t others) {
+    Shape all(x.shape().size(), others);
+    all[axis] = bound.is_static()
+                    ? std::clamp<int64_t>(bound.constant_term(), -INT32_MAX, INT32_MAX)
+                    : bound;
+    return vector_of(all);
   };
-  Shape starts(x.shape().size(), 0);
-  Shape steps(x.shape().size(), 1);
-  // The optimiser does not clamp an end where it folds constants.
-  Shape ends;
-  for (const Dim size : x.shape()) ends.push_back(fitted(size.static_value().value_or(INT32_MAX)));
-  starts[axis] = fitted(start);
-  ends[axis] = fitted(end, ends[axis].constant_term());
-  steps[axis] = fitted(step);
-  return {vector_of(starts), vector_of(ends), vector_of(steps)};
+  return {for_all_axes(start, 0), for_all_axes(end, INT32_MAX), for_all_axes(step, 1)};
 }
 
 Tensor take_range(Tensor x, int64_t axis, Dim start, Dim end, Dim step) {
