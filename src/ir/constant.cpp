@@ -42,11 +42,14 @@ std::optional<size_t> axis_of(const Scale& scale, const Ints& sizes) {
 }
 
 /// Has `move(scale, axis)` fit each scale of `view` to it. `before` are the sizes that it had.
+/// The view keeps each run of `intact` elements as it is, and so any scale that repeats in one.
 template <typename Move>
-std::optional<Constant> with_scales_moved(Constant view, const Ints& before, Move move) {
+std::optional<Constant> with_scales_moved(Constant view, const Ints& before, int64_t intact,
+                                          Move move) {
   for (Transform& transform : view.transforms) {
     auto* scale = std::get_if<Scale>(&transform.action);
     if (scale == nullptr || scale->factors->size() == 1) continue;
+    if (intact > 1 && intact % checked_mul(scale->run, std::ssize(*scale->factors)) == 0) continue;
     const std::optional<size_t> axis = axis_of(*scale, before);
     if (!axis) return std::nullopt;
     scale->run = elements_after(view.sizes, move(*scale, *axis));
@@ -168,7 +171,7 @@ std::optional<Constant> Constant::permuted(const Ints& axes) const {
     view.sizes[i] = sizes[static_cast<size_t>(axes[i])];
     view.strides[i] = strides[static_cast<size_t>(axes[i])];
   }
-  return with_scales_moved(std::move(view), sizes, [&](const Scale&, size_t axis) {
+  return with_scales_moved(std::move(view), sizes, 1, [&](const Scale&, size_t axis) {
     return static_cast<size_t>(std::find(axes.begin(), axes.end(), axis) - axes.begin());
   });
 }
@@ -188,13 +191,15 @@ std::optional<Constant> Constant::sliced(size_t axis, int64_t start, int64_t len
   view.offset += start * strides[axis];
   view.sizes[axis] = length;
   if (length > 1) view.strides[axis] *= step;
-  return with_scales_moved(std::move(view), sizes, [&](Scale& scale, size_t scaled_axis) {
-    if (scaled_axis != axis) return scaled_axis;
-    std::vector<float> kept;
-    for (int64_t i = 0; i < length; ++i) kept.push_back((*scale.factors)[start + i * step]);
-    scale.factors = std::make_shared<std::vector<float>>(std::move(kept));
-    return axis;
-  });
+  return with_scales_moved(std::move(view), sizes, elements_after(sizes, axis),
+                           [&](Scale& scale, size_t scaled_axis) {
+                             if (scaled_axis != axis) return scaled_axis;
+                             std::vector<float> kept;
+                             for (int64_t i = 0; i < length; ++i)
+                               kept.push_back((*scale.factors)[start + i * step]);
+                             scale.factors = std::make_shared<std::vector<float>>(std::move(kept));
+                             return axis;
+                           });
 }
 
 Constant Constant::scaled(size_t axis, std::vector<float> factors) const {

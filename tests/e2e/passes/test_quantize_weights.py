@@ -91,6 +91,14 @@ def test_runtimes_use_their_integer_kernels(kind):
     assert ("embedding_byte" if kind == "int8" else "index_select") in kernels_of(program)
 
 
+@each_format
+def test_a_convolution_that_is_normalised_along_its_kernel(to):
+    model, x = nn.utils.parametrizations.weight_norm(nn.Conv1d(64, 64, 8), dim=2), randn(1, 64, 20)
+    nn.init.uniform_(model.parametrizations.weight.original0, 0.5, 2)
+    out = convert(save(model, (x,)), Path(f"model.{to}"), "--quantize", "int8")
+    assert loss_of(out, model, x) < 0.03
+
+
 class Gated(nn.Module):
     def __init__(self):
         super().__init__()
